@@ -1,0 +1,1 @@
+"""The built-in nodes, by family. Every `Node` subclass with a type in this package is found by itself."""

@@ -1,0 +1,44 @@
+# The public names. `__init__.py` reads this file to import each one when it is first used.
+from .arrays import Array as Array
+from .arrays import as_array as as_array
+from .arrays import convert as convert
+from .arrays import namespace as namespace
+from .arrays import store as store
+from .arrays import to_float as to_float
+from .arrays import to_numpy as to_numpy
+from .errors import CrossframeError as CrossframeError
+from .errors import CrossframeWarning as CrossframeWarning
+from .errors import DriverError as DriverError
+from .errors import FallbackWarning as FallbackWarning
+from .errors import Location as Location
+from .errors import MachineError as MachineError
+from .errors import NodeError as NodeError
+from .errors import PipelineError as PipelineError
+from .errors import ShaderError as ShaderError
+from .errors import UsageError as UsageError
+from .errors import suggest as suggest
+from .formats import FORMATS as FORMATS
+from .formats import Format as Format
+from .formats import FormatName as FormatName
+from .formats import Image as Image
+from .formats import format_for as format_for
+from .graph.context import NodeContext as NodeContext
+from .graph.node import EndOfStream as EndOfStream
+from .graph.node import Node as Node
+from .graph.node import Wire as Wire
+from .graph.params import AnyPath as AnyPath
+from .graph.params import InputFile as InputFile
+from .graph.params import Params as Params
+from .graph.params import Rate as Rate
+from .graph.params import Size as Size
+from .graph.pipeline import Pipeline as Pipeline
+from .graph.pipeline import RenderedFrame as RenderedFrame
+from .graph.pipeline import open_pipeline as open_pipeline
+from .graph.time import Frame as Frame
+from .graph.time import Source as Source
+from .graph.time import Timeline as Timeline
+from .graph.usercode import Lender as Lender
+from .graph.usercode import UserCode as UserCode
+from .interop.machine import Machine as Machine
+
+__version__: str

@@ -1,0 +1,134 @@
+"""Frames as arrays: NumPy or CuPy, and the one conversion between formats."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .errors import NodeError, UsageError
+from .formats import Format, format_for
+
+Array: TypeAlias = Any
+"""A `cupy.ndarray` on a GPU, a `numpy.ndarray` without one."""
+
+_DLPACK_CPU = 1
+_FULL_SCALE = {"uint8": 255, "uint16": 65535, "bool": 1, "float16": 1, "float32": 1, "float64": 1}
+
+
+def namespace(array: Array, scipy: str | None = None) -> ModuleType:
+    """`cupy` for a CuPy array, otherwise `numpy`. With `scipy="ndimage"`, that SciPy module or CuPy's twin of it."""
+    cupy = sys.modules.get("cupy")
+    on_gpu = cupy is not None and isinstance(array, cupy.ndarray)
+    if scipy:
+        return importlib.import_module(f"cupyx.scipy.{scipy}" if on_gpu else f"scipy.{scipy}")
+    return cupy if cupy and on_gpu else np
+
+
+def as_array(value: Any, xp: ModuleType | None = None) -> Array:
+    """View any NumPy, CuPy or DLPack object as an array. With `xp`, move it to that module if it lives elsewhere."""
+    if namespace(value) is np and not isinstance(value, np.ndarray):
+        if not hasattr(value, "__dlpack__"):
+            raise UsageError(
+                f"expected an array, got {type(value).__name__}", fix="Give a NumPy or CuPy array, or a torch tensor."
+            )
+        if getattr(value, "requires_grad", False):
+            value = value.detach()
+        home = np if value.__dlpack_device__()[0] == _DLPACK_CPU else importlib.import_module("cupy")
+        value = home.from_dlpack(value)
+    if xp is None or namespace(value) is xp:
+        return value
+    return value.get() if xp is np else xp.asarray(value)
+
+
+def to_numpy(value: Any) -> np.ndarray[Any, Any]:
+    """The values of any array or tensor in host memory. A NumPy array comes back as it is."""
+    return as_array(value, np)
+
+
+def convert(array: Array, format: Format) -> Array:
+    """A new, contiguous copy of a frame in another format."""
+    shape = array.shape[:2] + ((4,) if format.channels == 4 else ())
+    result = namespace(array).empty(shape, format.dtype)
+    store(result, array)
+    return result
+
+
+def to_float(array: Array) -> Array:
+    """A new float32 copy of a frame, with the same channels, in which full scale is 1.0."""
+    return convert(array, format_for("float32", 4 if array.ndim == 3 else 1))
+
+
+def store(target: Array, value: Any) -> None:
+    """Write `value`, with 1, 3 or 4 channels and any strides, into the frame `target`.
+
+    Floats clamp and round into integers, and NaN becomes 0. One channel spreads to `(v, v, v, 1)`, a missing alpha
+    is 1, and a one-channel target takes red, as a shader's would.
+    """
+    value = as_array(value, namespace(target))
+    if value.ndim == 3 and value.shape[2] == 1:
+        value = value[..., 0]
+    _check(target, value)
+    if target.ndim == 2:
+        _rescale(target, value if value.ndim == 2 else value[..., 0])
+    elif value.shape == target.shape:
+        _rescale(target, value)
+    else:
+        _rescale(target[..., :3], value[..., None] if value.ndim == 2 else value)
+        target[..., 3] = _FULL_SCALE[target.dtype.name]
+
+
+def _check(target: Array, value: Array) -> None:
+    height, width = target.shape[:2]
+    if value.ndim not in (2, 3) or value.shape[2:] not in ((), (3,), (4,)):
+        channels_first = value.shape[-2:] == (height, width)
+        raise NodeError(
+            f"an array of shape {tuple(value.shape)} is no frame",
+            fix="Put the channels last, and drop any batch axis: permute(1, 2, 0) in torch."
+            if channels_first
+            else "A frame is (height, width), or (height, width, channels) with 1, 3 or 4 channels.",
+        )
+    if value.shape[:2] != (height, width):
+        got = f"{value.shape[1]}x{value.shape[0]}"
+        raise NodeError(
+            f"the array is {got}, but the node's size is {width}x{height}",
+            fix=f"Set `size: {got}` on the node, or give an array of shape ({height}, {width}, channels).",
+        )
+    if value.dtype.name not in _FULL_SCALE:
+        raise NodeError(
+            f"{value.dtype.name} is no frame format",
+            fix="Use floats from 0 to 1, or say what full scale is with .astype('uint8') or .astype('uint16').",
+        )
+
+
+def _rescale(target: Array, value: Array) -> None:
+    """Both libraries do the same float32 steps in the same order, so they give the same bytes."""
+    have, want = _FULL_SCALE[value.dtype.name], _FULL_SCALE[target.dtype.name]
+    xp = namespace(target)
+    if value.dtype == target.dtype or have == want == 1:
+        with np.errstate(over="ignore"):
+            xp.copyto(target, value, casting="unsafe")
+    elif xp is not np:
+        _rescale_kernel(have, want)(value, target)
+    elif want == 1:
+        np.divide(value, np.float32(have), out=target, dtype=np.float32, casting="unsafe")
+    else:
+        with np.errstate(over="ignore", invalid="ignore"):
+            unit = np.divide(value, np.float32(have), dtype=np.float32)
+        unit[np.isnan(unit)] = 0
+        np.clip(unit, 0, 1, out=unit)
+        unit *= np.float32(want)
+        np.rint(unit, out=target, casting="unsafe")
+
+
+@functools.cache
+def _rescale_kernel(have: int, want: int) -> Any:
+    import cupy
+
+    unit = "(float)x" if have == 1 else f"__fdiv_rn((float)x, {have}.0f)"
+    value = unit if want == 1 else f"rintf(__saturatef({unit}) * {want}.0f)"
+    return cupy.ElementwiseKernel("S x", "T y", f"y = (T)({value})", f"crossframe_rescale_{have}_{want}")

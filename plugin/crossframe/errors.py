@@ -1,0 +1,90 @@
+"""The errors and warnings that Crossframe raises, each with the exit code that the command gives it."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in a user's file. Lines count from 1."""
+
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+
+class CrossframeError(Exception):
+    """Base of all errors. The engine fills in `where` and `node` when the raiser left them out."""
+
+    exit_code = 1
+
+    def __init__(
+        self, cause: str, *, fix: str | None = None, where: Location | None = None, node: str | None = None
+    ) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.fix = fix
+        self.where = where
+        self.node = node
+
+    def __str__(self) -> str:
+        parts = [str(self.where) if self.where else "", f"node '{self.node}'" if self.node else "", self.cause]
+        text = ": ".join(part for part in parts if part)
+        return f"{text}\n  {self.fix}" if self.fix else text
+
+
+class NodeError(CrossframeError):
+    """A node failed while rendering. If the user's own Python raised, that exception is `__cause__`."""
+
+
+class PipelineError(CrossframeError):
+    """A pipeline file, a flag or an input file is wrong."""
+
+    exit_code = 2
+
+
+class ShaderError(PipelineError):
+    """GLSL did not compile or link."""
+
+
+class UsageError(CrossframeError):
+    """The library was called wrongly: use after close, a double map, the wrong thread, a bad argument."""
+
+    exit_code = 2
+
+
+class MachineError(CrossframeError):
+    """The machine lacks what was asked for."""
+
+    exit_code = 3
+
+
+class DriverError(MachineError):
+    """A CUDA, EGL or GL call failed. `code` is the driver's own number."""
+
+    def __init__(self, cause: str, *, code: int = 0, fix: str | None = None) -> None:
+        super().__init__(cause, fix=fix)
+        self.code = code
+
+
+class CrossframeWarning(UserWarning):
+    """Base of all warnings."""
+
+
+class FallbackWarning(CrossframeWarning):
+    """A faster way was refused and a slower one, with the same pixels, is in use."""
+
+
+def suggest(name: str, known: Iterable[str], what: str = "names") -> str:
+    """The fix for a wrong name: the nearest valid one, then the choices."""
+    choices = sorted(known)
+    if not choices:
+        return f"There are no {what} here."
+    nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.5)
+    shown = ", ".join(choices[:60]) + (", ..." if len(choices) > 60 else "")
+    return (f"Did you mean '{nearest[0]}'? " if nearest else "") + f"Known {what}: {shown}."

@@ -1,0 +1,88 @@
+"""The frame formats, and `Image`, which describes every frame of one node output."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+FormatName = Literal["rgba8", "rgba16", "rgba16f", "rgba32f", "r8", "r16", "r16f", "r32f"]
+
+
+@dataclass(frozen=True)
+class Format:
+    """How one pixel is stored. `name` is also the GLSL image qualifier, and GL's internal format in lower case."""
+
+    name: str
+    channels: int
+    dtype: np.dtype[Any]
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.kind == "f"
+
+    @property
+    def full_scale(self) -> int:
+        """The stored value that means 1.0."""
+        return 1 if self.is_float else 256**self.dtype.itemsize - 1
+
+    @property
+    def pixel_bytes(self) -> int:
+        return self.channels * self.dtype.itemsize
+
+    def with_channels(self, channels: int) -> Format:
+        """The format of the same depth with 1 or 4 channels."""
+        return format_for(self.dtype, channels)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+FORMATS: dict[str, Format] = {
+    prefix + depth: Format(prefix + depth, channels, np.dtype(dtype))
+    for prefix, channels in (("rgba", 4), ("r", 1))
+    for depth, dtype in (("8", "uint8"), ("16", "uint16"), ("16f", "float16"), ("32f", "float32"))
+}
+_BY_LAYOUT = {(format.dtype, format.channels): format for format in FORMATS.values()}
+
+
+def format_for(dtype: Any, channels: int) -> Format:
+    """The format with this element type and channel count. Raises `KeyError` if there is none."""
+    return _BY_LAYOUT[np.dtype(dtype), channels]
+
+
+@dataclass(frozen=True)
+class Image:
+    """What is known of an output before the first frame."""
+
+    width: int
+    height: int
+    format: Format = FORMATS["rgba8"]
+    colorspace: str = "srgb"
+    premultiplied: bool = False
+    exact: bool = False
+    """The values are labels, such as object ids: samplers never blend them."""
+    tags: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """Facts that nodes hand downstream with the picture, such as a video's colour tags or pixel aspect."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one frame as an array, top row first."""
+        return (self.height, self.width, 4) if self.format.channels == 4 else (self.height, self.width)
+
+    @property
+    def nbytes(self) -> int:
+        return self.width * self.height * self.format.pixel_bytes
+
+    def replace(self, **changes: Any) -> Image:
+        return dataclasses.replace(self, **changes)
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height} {self.format} {self.colorspace}"

@@ -1,0 +1,121 @@
+"""`NodeContext`: what a node may ask of the engine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from ..errors import Location, PipelineError
+from ..formats import Format, Image
+from .outputs import Outputs
+from .time import Timeline
+
+if TYPE_CHECKING:
+    from ..gl.context import Context
+    from ..interop.machine import Machine
+    from .spec import NodeSpec
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+C = TypeVar("C", bound=Closable)
+M = TypeVar("M", bound=BaseModel)
+
+
+class NodeContext:
+    """One node's view of its pipeline. `describe` and `setup` get the same object."""
+
+    # Known from `setup` on:
+    outputs: list[Image]
+    timeline: Timeline
+    frames: Sequence[int] | None
+    """The indices that this run keeps, in order. None: from 0 until a stream ends."""
+    writing: bool
+    """False when frames are only looked at, as in a test: the node must then have no effect outside the graph."""
+    sole_reader: list[bool]
+    """For each input, whether nothing else reads it, so that the node may change it after all."""
+    files: Outputs
+
+    def __init__(self, spec: NodeSpec, machine: Machine, inputs: Mapping[str, Image], default: Image) -> None:
+        self.name = spec.name
+        self.machine = machine
+        self.inputs = list(inputs.values())
+        self.input_names = list(inputs)
+        """The keys of `inputs:` where that is a mapping, otherwise "0", "1", ...; then those of `extra_inputs`."""
+        self.links = list(spec.links.values())
+        """The inputs as the file spells them."""
+        self.size: tuple[int, int] | None = spec.size
+        self.format: Format | None = spec.format
+        self.colorspace: str | None = spec.colorspace
+        """`size`, `format` and `colorspace` are the node's own keys, or None where it has none."""
+        self.default = default
+        """The pipeline's size and format, for nodes with no input."""
+        self.folder = spec.folder.path
+        self.files_read = list(spec.folder.read)
+        self.files_written: list[tuple[Path, Callable[[Path], bool] | None]] = []
+        self.owned = ExitStack()
+        self._spec = spec
+
+    @property
+    def gl(self) -> Context:
+        """The GL context. It is current during every call to a GL node."""
+        return self.machine.gl
+
+    @property
+    def xp(self) -> ModuleType:
+        """`cupy` or `numpy`. The engine's stream is current during every call to an array node."""
+        return self.machine.xp
+
+    def output(self, base: Image | None = None, **changes: Any) -> Image:
+        """`base` (by default the first input, or else the pipeline's image), then `changes`, then the node's keys."""
+        image = (base or (self.inputs[0] if self.inputs else self.default)).replace(**changes)
+        width, height = self.size or image.size
+        colorspace = self.colorspace or image.colorspace
+        return image.replace(
+            width=width,
+            height=height,
+            format=self.format or image.format,
+            colorspace=colorspace,
+            premultiplied=image.premultiplied and colorspace != "data",
+        )
+
+    def locate(self, *key: str | int) -> Location:
+        """Where a key of this node is, as in `locate("params", "amount")`; with no key, the node itself."""
+        return self._spec.locate(*key)
+
+    def locate_text(self, *key: str | int) -> Location:
+        """Where the first line of a key's text is, for code written inside the file."""
+        return self._spec.locate(*key, text=True)
+
+    def error(self, cause: str, *key: str | int, fix: str | None = None) -> PipelineError:
+        """An error, to raise, that points at one of this node's keys."""
+        return PipelineError(cause, fix=fix, where=self.locate(*key), node=self.name)
+
+    def check(self, model: type[M], values: Mapping[str, Any], *key: str | int) -> M:
+        """Validate the free-form mapping under `key` as the file's own keys are, with the same errors."""
+        return self._spec.check(model, values, *key)
+
+    def reads(self, paths: Iterable[Path]) -> None:
+        """Declare input files that are no `InputFile` parameter."""
+        self.files_read.extend(paths)
+
+    def will_write(self, path: Path, matches: Callable[[Path], bool] | None = None) -> None:
+        """In `describe`, declare an output. For a pattern, `matches` says whether a resolved path is among its files."""
+        self.files_written.append((Path(os.path.realpath(path)), matches))
+
+    def output_file(self, path: Path) -> Path:
+        """Where to write what should become `path`. It is moved there only once the whole render has succeeded."""
+        return self.files.stage(path)
+
+    def own(self, resource: C) -> C:
+        """Close `resource` after the node, in reverse order."""
+        self.owned.callback(resource.close)
+        return resource

@@ -1,0 +1,109 @@
+"""Frames and time: what sources offer, the timeline that they agree on, and one frame's place in it."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from ..errors import PipelineError
+
+DEFAULT_FPS = Fraction(30)
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a source node knows of its own time. A still is `Source()`: it has no rate and no end."""
+
+    fps: Fraction | None = None
+    """None if the source has no rate of its own, and simply gives one picture for each frame."""
+    frames: int | None = None
+    time_of: Callable[[int], Fraction] | None = None
+    """For a variable rate: when frame `i` starts, from 0. `time_of(frames)` is when the last one ends."""
+    stream: bool = False
+    """The length is unknown until the node raises `EndOfStream`."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """For writers: where the audio is, a sequence's first number."""
+
+    def frames_at(self, fps: Fraction) -> int | None:
+        """How many frames the source lasts at another rate."""
+        if self.frames is None or self.fps in (None, fps) and self.time_of is None:
+            return self.frames
+        assert self.fps is not None
+        return math.ceil((self.time_of(self.frames) if self.time_of else self.frames / self.fps) * fps)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The frames of a full render."""
+
+    fps: Fraction
+    frames: int | None
+    """None while only a stream's end can tell."""
+    clock: Source | None = None
+    """The source whose own frame times the pipeline keeps. None if `fps` was given, or no source has a rate."""
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    open_ended: bool = False
+    """Nothing sets a length, so `frames` is 1 by default and any range may be asked for."""
+
+    def time(self, index: int) -> Fraction:
+        """When a frame starts. `time(index + 1)` is when it ends."""
+        if self.clock and self.clock.time_of:
+            return self.clock.time_of(index)
+        return index / self.fps
+
+
+def agree(fps: Fraction | None, frames: int | None, sources: Mapping[str, Source]) -> Timeline:
+    """An explicit rate wins, sources that disagree need one, and the shortest source ends the run."""
+    clock = None
+    if fps is None:
+        rated = {name: source for name, source in sorted(sources.items()) if source.fps}
+        if len({source.fps for source in rated.values()}) > 1:
+            rates = ", ".join(f"'{name}' is {source.fps}" for name, source in rated.items())
+            raise PipelineError(f"the sources' frame rates differ: {rates}", fix="Set `fps:` at the top of the file.")
+        clock = next(iter(rated.values()), None)
+        fps = clock.fps if clock and clock.fps else DEFAULT_FPS
+    lengths = [source.frames if clock else source.frames_at(fps) for source in sources.values()]
+    count = min((length for length in (frames, *lengths) if length is not None), default=None)
+    if count is None and not any(source.stream for source in sources.values()):
+        return Timeline(fps, 1, clock, sources, open_ended=True)
+    return Timeline(fps, count, clock, sources)
+
+
+class Frame:
+    """One frame as one node sees it."""
+
+    __slots__ = ("_salt", "_timeline", "index", "meta", "warmup")
+
+    def __init__(self, index: int, meta: dict[str, Any], warmup: bool, timeline: Timeline, salt: str) -> None:
+        self.index = index
+        self.meta = meta
+        """Travels with the frame from node to node."""
+        self.warmup = warmup
+        """The frame is rendered only to bring stateful nodes up to date: it must leave no output."""
+        self._timeline = timeline
+        self._salt = salt
+
+    @property
+    def time(self) -> Fraction:
+        return self._timeline.time(self.index)
+
+    @property
+    def seconds(self) -> float:
+        """`time` as a float, for arithmetic with arrays."""
+        timeline = self._timeline
+        if timeline.clock and timeline.clock.time_of:
+            return float(self.time)
+        return self.index * timeline.fps.denominator / timeline.fps.numerator
+
+    @property
+    def seed(self) -> int:
+        """32 bits made from the pipeline's seed, the node's name and the index."""
+        digest = hashlib.blake2s(f"{self._salt}:{self.index}".encode(), digest_size=4).digest()
+        return int.from_bytes(digest, "little")
+
+    def __repr__(self) -> str:
+        return f"Frame(index={self.index}, time={self.time})"
