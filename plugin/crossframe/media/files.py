@@ -1,0 +1,49 @@
+"""What every reader and writer checks, and how a library's failure becomes one of our errors."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import CrossframeError, NodeError, PipelineError
+from ..graph.params import missing
+from ..limits import MAX_FRAME_SIDE
+
+PathLike = str | os.PathLike[str]
+PIPE = Path("-")
+
+
+def unreadable(path: Path, cause: str, fix: str | None = None) -> PipelineError:
+    return PipelineError(f"cannot read {'standard input' if path == PIPE else path}: {cause}", fix=fix)
+
+
+def unwritable(path: Path, cause: str, fix: str | None = None) -> NodeError:
+    return NodeError(f"cannot write {'standard output' if path == PIPE else path.name}: {cause}", fix=fix)
+
+
+def require_content(path: Path) -> None:
+    if not os.path.isfile(path):
+        raise PipelineError(missing(path))
+    if not os.access(path, os.R_OK):
+        raise unreadable(path, "permission denied")
+    if not path.stat().st_size:
+        raise unreadable(path, "the file is empty")
+
+
+def require_size(path: Path, width: int, height: int) -> None:
+    if not (0 < width <= MAX_FRAME_SIDE and 0 < height <= MAX_FRAME_SIDE):
+        raise unreadable(path, f"it is {width}x{height}, and each side must be from 1 to {MAX_FRAME_SIDE} pixels")
+
+
+@contextlib.contextmanager
+def failing_as(error: type[CrossframeError], path: Path) -> Iterator[None]:
+    """Turn a failure of FFmpeg or of the system into `unreadable` for a PipelineError, or else `unwritable`."""
+    from av import FFmpegError
+
+    try:
+        yield
+    except (FFmpegError, OSError) as failure:
+        report = unreadable if error is PipelineError else unwritable
+        raise report(path, failure.strerror or str(failure)) from None

@@ -1,0 +1,148 @@
+"""Writing still images."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import convert
+from ..errors import PipelineError, suggest
+from ..formats import Format, Image, format_for
+from .files import PathLike, unwritable
+from .images import first_line, openimageio
+from .layers import MAIN
+from .pixels import Pixels, is_opaque
+
+Options = Mapping[str, str | int | float]
+
+
+@dataclass(frozen=True)
+class ImageKind:
+    """What one kind of file can hold."""
+
+    name: str
+    dtypes: tuple[str, ...]
+    """From the shallowest to the deepest."""
+    alpha: bool = True
+    grey: bool = True
+    lossy: bool = False
+
+    def format_for(self, format: Format) -> Format:
+        """The format in which this file keeps the most of a frame."""
+        dtype = format.dtype.name
+        if dtype not in self.dtypes:
+            dtype = self.dtypes[0] if dtype == "uint8" else self.dtypes[-1]
+        return format_for(dtype, format.channels if self.grey else 4)
+
+
+_ALL = ("uint8", "uint16", "float16", "float32")
+_JPEG, _TIFF = ImageKind("JPEG", _ALL[:1], alpha=False, lossy=True), ImageKind("TIFF", _ALL)
+IMAGE_KINDS = {
+    ".png": ImageKind("PNG", _ALL[:2]),
+    ".jpg": _JPEG,
+    ".jpeg": _JPEG,
+    ".tif": _TIFF,
+    ".tiff": _TIFF,
+    ".webp": ImageKind("WebP", _ALL[:1], grey=False, lossy=True),
+    ".exr": ImageKind("EXR", _ALL[2:]),
+    ".npy": ImageKind("NumPy", _ALL),
+}
+
+
+def image_kind(path: Path) -> ImageKind:
+    suffix = path.suffix.lower()
+    if suffix not in IMAGE_KINDS:
+        raise PipelineError(f"cannot write {path.name} as an image", fix=suggest(suffix, IMAGE_KINDS, "extensions"))
+    return IMAGE_KINDS[suffix]
+
+
+def write_image(
+    path: PathLike, array: Pixels, image: Image | None = None, *, quality: int | None = None, options: Options = {}
+) -> None:
+    """Write a frame's values as they are, at the nearest depth that the file has. `image` supplies only tags.
+
+    `quality` is from 1 to 100, for JPEG (95 without it) and WebP (lossless without it). `options` are OpenImageIO
+    attributes, such as `compression`.
+    """
+    path = Path(path)
+    kind = image_kind(path)
+    format = kind.format_for(format_for(array.dtype, 4 if array.ndim == 3 else 1))
+    if (array.dtype, array.ndim == 3) != (format.dtype, format.channels == 4):
+        array = convert(array, format)
+    if kind.name == "NumPy":
+        _write_npy(path, array)
+        return
+    if array.ndim == 3 and (not kind.alpha or (kind.name == "WebP" and is_opaque(array))):
+        array = array[..., :3]
+    attributes: dict[str, Any] = {
+        "PNG": {"png:compressionLevel": 3},
+        "JPEG": {"compression": f"jpeg:{quality or 95}", "jpeg:subsampling": "4:4:4"},
+        "WebP": {"compression": f"webp:{quality}" if quality else "lossless:50"},
+        "TIFF": {"compression": "zip", "tiff:half": 1, "tiff:write_exif": 0},
+        "EXR": {"compression": "zip"},
+    }[kind.name]
+    if kind.name != "EXR":
+        attributes["oiio:UnassociatedAlpha"] = 1
+    _write(path, np.atleast_3d(array), None, image, attributes | dict(options))
+
+
+def write_layers(
+    path: PathLike, layers: Mapping[str, Pixels], image: Image | None = None, *, options: Options = {}
+) -> None:
+    """Write float frames of one size as the layers of one EXR file. The one called `rgba` is the main picture."""
+    channels = [
+        (("" if name == MAIN else f"{name}.") + letter, array.dtype)
+        for name, array in layers.items()
+        for letter in ("RGBA" if array.ndim == 3 else "Y")
+    ]
+    _write(Path(path), np.dstack(list(layers.values())), channels, image, {"compression": "zip", **options})
+
+
+def _write_npy(path: Path, array: Pixels) -> None:
+    try:
+        with open(path, "wb") as file:
+            np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(array := array.copy()))
+            file.write(array.data)  # unlike `np.save`, this reports why a write failed
+    except OSError as error:
+        raise unwritable(path, error.strerror or str(error)) from None
+
+
+def _write(
+    path: Path, data: Pixels, channels: list[tuple[str, Any]] | None, image: Image | None, attributes: dict[str, Any]
+) -> None:
+    oiio = openimageio()
+
+    def type_of(dtype: Any) -> Any:
+        return oiio.TypeDesc({"float16": "half", "float32": "float"}.get(dtype.name, dtype.name))
+
+    height, width, count = data.shape
+    spec = oiio.ImageSpec(width, height, count, type_of(data.dtype))
+    if channels:
+        spec.channelnames = [name for name, _ in channels]
+        spec.channelformats = [type_of(dtype) for _, dtype in channels]
+    tags = image.tags if image else {}
+    if "pixel_aspect" in tags:
+        spec["PixelAspectRatio"] = float(tags["pixel_aspect"])
+    if "icc" in tags and count > 1 and data.dtype.kind == "u":
+        spec.attribute("ICCProfile", oiio.TypeDesc(f"uint8[{len(tags['icc'])}]"), np.frombuffer(tags["icc"], np.uint8))
+    for name, value in attributes.items():
+        spec[name] = value
+    file = oiio.ImageOutput.create(path.suffix.lower()[1:])
+    written = file.open(str(path), spec) and file.write_image(np.ascontiguousarray(data))
+    if not (file.close() and written) or file.has_error or _is_full(path):
+        cause = first_line(file.geterror())
+        raise unwritable(path, "No space left on device" if _is_full(path) else cause)
+
+
+def _is_full(path: Path) -> bool:
+    """OpenImageIO does not notice when the last buffer of a file fails to reach the disk."""
+    try:
+        disk = os.statvfs(path.parent)
+    except OSError:
+        return False
+    return disk.f_blocks > 0 and disk.f_bavail == 0

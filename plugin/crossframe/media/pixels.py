@@ -1,0 +1,92 @@
+"""Changes to whole frames that files call for: orientation, the sRGB curve and premultiplied alpha."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import convert, store, to_float
+from ..formats import Image
+
+Pixels = np.ndarray[Any, Any]
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """What makes stored pixels upright: first swap the axes, then mirror."""
+
+    transpose: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    @classmethod
+    def from_exif(cls, code: int) -> Orientation:
+        return cls(code in (5, 6, 7, 8), code in (2, 3, 6, 7), code in (3, 4, 7, 8))
+
+    @classmethod
+    def from_matrix(cls, a: int, b: int, c: int, d: int) -> Orientation:
+        """From a display matrix, which shows the stored point (x, y) at (ax + cy, bx + dy); to the nearest right angle."""
+        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        return (height, width) if self.transpose else (width, height)
+
+    def apply(self, array: Pixels) -> Pixels:
+        """An upright view."""
+        return (array.swapaxes(0, 1) if self.transpose else array)[:: 1 - 2 * self.flip_y, :: 1 - 2 * self.flip_x]
+
+
+def put(target: Pixels, value: Pixels) -> None:
+    """`store`, but a turned view of the same format moves whole pixels, which is several times faster."""
+    if value.dtype == target.dtype and value.shape == target.shape and value.ndim == 3:
+        whole = {4: np.uint32, 8: np.uint64, 16: np.complex128}[4 * value.itemsize]
+        if value.strides[2] == value.itemsize:
+            target.view(whole)[...] = value.view(whole)
+            return
+    store(target, value)
+
+
+def is_opaque(array: Pixels) -> bool:
+    if array.ndim == 2:
+        return True
+    if array.dtype.kind == "f":
+        return not (array[..., 3] < 0.999).any()
+    # Alpha is the top of a little-endian pixel, so the least pixel has the least alpha.
+    least = int(np.ascontiguousarray(array).view(f"<u{4 * array.itemsize}").min())
+    return bool(least >> 24 * array.itemsize == np.iinfo(array.dtype).max)
+
+
+def unpremultiply(values: Pixels) -> None:
+    """In place, on float RGBA. Colour with no alpha is light that only adds, and stays."""
+    np.divide(values[..., :3], values[..., 3:], out=values[..., :3], where=values[..., 3:] > 0)
+
+
+def recode(array: Pixels, have: Image, want: Image) -> Pixels:
+    """The same picture in the format, colour space and kind of alpha of `want`; the array itself if they agree.
+
+    The only change of colour space is between `srgb` and `linear`.
+    """
+    curve = {("linear", "srgb"): _to_srgb, ("srgb", "linear"): _to_linear}.get((have.colorspace, want.colorspace))
+    has_alpha = array.ndim == 3 and have.colorspace != "data"
+    if not curve and not (has_alpha and have.premultiplied != want.premultiplied):
+        return array if have.format == want.format else convert(array, want.format)
+    values = to_float(array)
+    colour = values[..., :3] if array.ndim == 3 else values
+    with np.errstate(all="ignore"):
+        if has_alpha and have.premultiplied:
+            unpremultiply(values)
+        if curve:
+            colour[...] = curve(colour)
+        if has_alpha and want.premultiplied:
+            colour *= values[..., 3:]
+    return convert(values, want.format)
+
+
+def _to_srgb(value: Pixels) -> Pixels:
+    return np.where(value <= 0.0031308, value * 12.92, 1.055 * value ** (1 / 2.4) - 0.055)
+
+
+def _to_linear(value: Pixels) -> Pixels:
+    return np.where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)
