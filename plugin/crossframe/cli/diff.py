@@ -1,0 +1,43 @@
+"""`crossframe diff`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ._results import finish, print_result, report_options
+
+
+@click.command("diff")
+@click.argument("expected", type=click.Path(path_type=Path))
+@click.argument("actual", type=click.Path(path_type=Path))
+@click.option("--tolerance", metavar="LEVEL", help="A pixel that differs by more is an outlier.  [default: 2/255]")
+@click.option("--outliers", metavar="N|N%", help="How many outliers a frame may have.  [default: 0.1%]")
+@click.option("--ceiling", metavar="LEVEL", help="No pixel may differ by more.  [default: 32/255]")
+@click.option("--area", metavar="N", help="How many outliers any 3x3 area may have.  [default: 4]")
+@click.option("--bias", metavar="LEVEL", help="How far the mean of any channel may move.  [default: 1.5/255]")
+@click.option("--flip", metavar="X", help="The highest mean FLIP.")
+@click.option("--ssim", metavar="X", help="The lowest SSIM.")
+@click.option("--psnr", metavar="DB", help="The lowest PSNR.")
+@click.option("--mask", metavar="IMAGE", help="Black or transparent pixels of this image are not compared.")
+@click.option("--ignore", metavar="X,Y,W,H", multiple=True, help="A rectangle that is not compared. May be repeated.")
+@click.option("--metrics", is_flag=True, help="Measure FLIP, SSIM and PSNR for every frame, as for a single image.")
+@report_options
+def command(
+    expected: Path, actual: Path, metrics: bool, report: Path | None, junit: Path | None, as_json: bool, **limits: Any
+) -> None:
+    """Compare two images, sequences or videos.
+
+    A sequence is a folder, or a pattern such as frame_%04d.png. A LEVEL is a part of full scale, such as 3/255, 0.01
+    or 1%, or `off`.
+    """
+    from ..testing.diff import diff
+    from ..testing.limits import parse_limits
+    from ..testing.results import Run
+
+    allowed = parse_limits({name: value for name, value in limits.items() if value not in (None, ())}, prefix="--")
+    result = diff(expected, actual, allowed, all_metrics=metrics, pictures=report is not None)
+    print_result(result, as_json)
+    finish(Run([result]), report, junit, as_json)

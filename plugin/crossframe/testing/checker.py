@@ -1,0 +1,142 @@
+"""One test's pictures against its baselines, and the rules for writing new ones."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from types import TracebackType
+from typing import Literal
+
+import numpy as np
+
+from ..errors import PipelineError
+from ..media import read_image
+from .baselines import UNKNOWN, Baselines, NewerRecord
+from .comparison import Comparison, Failure, compare_pictures, is_blank, kept_pixels
+from .gallery import Gallery
+from .limits import Limits
+from .pictures import Picture
+from .results import FrameResult, Result
+
+Update = Literal["changed", "missing", "all"]
+
+
+class Checker:
+    """Fills in a result. `check` stages what an update would write, `confirm` tries it against a second render, and
+    leaving the block writes it all, or none of it if anything went wrong.
+
+    `accept` is the command that updates this test, up to the word for the kind of update.
+    """
+
+    def __init__(
+        self, result: Result, folder: Path, limits: Limits, accept: str, update: Update | None, pictures: bool
+    ) -> None:
+        self._result = result
+        self._baselines = Baselines(folder)
+        self._limits = limits
+        self._accept = accept
+        self._update = update
+        self._gallery = Gallery(limits, pictures)
+        self._unconfirmed: dict[str, FrameResult] = {}
+        self._sound = True
+        self._changed = False
+
+    def __enter__(self) -> Checker:
+        return self
+
+    @property
+    def wants_second_render(self) -> bool:
+        return bool(self._unconfirmed)
+
+    def check(self, name: str, picture: Picture) -> None:
+        kept_pixels(self._limits, picture.array.shape[:2])  # a wrong mask shows before there is a baseline
+        path = self._baselines.find(name, picture)
+        expected = renderer = None
+        if path is None:
+            comparison = Comparison([Failure("baseline", f"there is no {self._baselines.path(name, picture)}")])
+        else:
+            try:
+                expected, renderer = self._baselines.read(path)
+            except NewerRecord:
+                raise
+            except PipelineError as error:
+                comparison = Comparison([Failure("baseline", str(error))])
+            else:
+                comparison = self._compare(picture, expected)
+        frame = FrameResult.of(name, comparison)
+        frame.expected_renderer = renderer
+        self._result.frames.append(frame)
+        if self._update == "all" or (self._update == "changed" and not comparison) or (self._update and path is None):
+            self._baselines.stage(name, picture)
+            self._unconfirmed[name] = frame
+            frame.status = "updated"
+            self._warn(name, picture)
+        elif not comparison:
+            self._changed |= path is not None
+            self._result.accept = self._accept + ("changed" if self._changed else "missing")
+        if frame.status != "passed":
+            self._gallery.offer(frame, picture, expected)
+
+    def confirm(self, name: str, again: Picture) -> None:
+        """Compare a second render with the file that was staged, which also proves that the file reads back."""
+        if self._unconfirmed.pop(name, None):
+            staged = Picture(*read_image(self._baselines.staged[name]))
+            comparison = self._compare(again, staged)
+            if not comparison:
+                self.reject(
+                    "steady",
+                    f"two renders of frame {name} differ, so it cannot be a baseline",
+                    comparison,
+                    again,
+                    staged,
+                    name=f"{name}, second render against first",
+                )
+
+    def reject(
+        self, check: str, message: str, comparison: Comparison, actual: Picture, expected: Picture, *, name: str
+    ) -> None:
+        """Two renders of the same thing differ. That is a fault which no new baseline mends."""
+        frame = FrameResult.of(name, comparison)
+        frame.status, frame.failures = "failed", [Failure(check, message), *comparison.failures]
+        self._result.frames.append(frame)
+        self._gallery.offer(frame, actual, expected)
+        self._sound = False
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+        result, written = self._result, False
+        try:
+            if kind is None and self._unconfirmed and self._sound:
+                names = ", ".join(self._unconfirmed)
+                result.failures.append(Failure("steady", f"a second render did not give frame {names}"))
+            self._sound = self._sound and kind is None and not result.failures
+            if self._baselines.staged and self._sound:
+                self._baselines.commit(result.renderer or UNKNOWN)
+                written = True
+        finally:
+            if self._baselines.staged and not written:
+                result.notes.append("no baseline was written")
+                for frame in result.frames:
+                    if frame.status == "updated":
+                        frame.status = "skipped"
+            if not self._sound:
+                result.accept = None
+            self._baselines.close()
+        if kind is None:
+            self._gallery.attach()
+
+    def _compare(self, actual: Picture, expected: Picture) -> Comparison:
+        comparison = compare_pictures(actual, expected, self._limits)
+        if actual.image.format != expected.image.format and not _saved_as_grey(actual, expected):
+            message = f"the picture is {actual.image.format}, but {expected.image.format} was expected"
+            comparison.failures.insert(0, Failure("format", message))
+        return comparison
+
+    def _warn(self, name: str, picture: Picture) -> None:
+        if is_blank(picture, self._limits):
+            self._result.warnings.append(f"frame {name} is blank, so as a baseline it guards little")
+        if picture.image.format.is_float and np.isnan(picture.array).any():
+            self._result.warnings.append(f"frame {name} holds NaN, which the baseline will now expect")
+
+
+def _saved_as_grey(actual: Picture, expected: Picture) -> bool:
+    """PNG optimisers store an opaque grey RGBA picture as one channel. The values are still all compared."""
+    return not expected.image.format.is_float and expected.image.format.with_channels(4) == actual.image.format

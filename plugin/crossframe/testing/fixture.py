@@ -1,0 +1,135 @@
+"""The `visual` fixture: any renderer's pictures against baselines."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+
+from ..arrays import as_array, namespace
+from ..errors import UsageError
+from .baselines import file_name, folder_for, images_in, own_folder, unused
+from .checker import Checker
+from .limits import parse_limits
+from .pictures import Picture, as_picture
+from .pytest_items import accept_command, as_typed, findings
+from .results import Result
+
+
+@dataclass
+class _Rehearsal:
+    running: bool = True
+    pictures: dict[str, Picture] = field(default_factory=dict)
+
+
+_REHEARSAL = pytest.StashKey[_Rehearsal]()
+
+
+def rehearse(item: pytest.Item) -> None:
+    """Run a test once unseen, with fresh fixtures, so that an update has a second render to agree with."""
+    from _pytest.runner import runtestprotocol
+
+    rehearsal = item.stash[_REHEARSAL] = _Rehearsal()
+    # With the parent as what comes next, only the test's own fixtures are torn down.
+    runtestprotocol(item, log=False, nextitem=item.parent)  # type: ignore[arg-type]
+    rehearsal.running = False
+
+
+class Visual:
+    """Baselines live beside the test's module, in `baselines/<module>/<test>/`."""
+
+    def __init__(self, item: pytest.Item) -> None:
+        self._item = item
+        self._test = item.nodeid.partition("::")[2]
+        self._folder = folder_for(item.path, self._test.replace("::", "."))
+        self._rehearsal = item.stash.get(_REHEARSAL, _Rehearsal(running=False))
+        self._names: set[str] = set()
+        self._used: set[Path] = set()
+
+    def check(
+        self,
+        picture: Any,
+        name: str = "picture",
+        *,
+        renderer: str | None = None,
+        renderers: Sequence[str] = (),
+        **limits: Any,
+    ) -> None:
+        """Fail the test unless the picture agrees with its baseline.
+
+        `picture` is an array or tensor with the channels last, an image file's path, or a 2D texture of the current
+        GL context: its id, or a ModernGL texture. `name` tells several pictures of one test apart. `renderer` says
+        what made the picture, and `renderers` lists parts of such names that have baselines of their own. The other
+        keywords are the fields of `Limits`.
+        """
+        __tracebackhide__ = True
+        if name in self._names:
+            raise UsageError(f"this test has already checked '{name}'", fix="Give each picture its own name.")
+        self._names.add(name)
+        start, allowed = time.perf_counter(), parse_limits(limits)
+        actual, made_by = _take(picture)
+        if self._rehearsal.running:
+            self._rehearsal.pictures[name] = actual
+            return
+
+        item, stem, renderer = self._item, file_name(name), renderer or made_by
+        words = [renderers] if isinstance(renderers, str) else renderers
+        self._used |= {own_folder(self._folder, word, words) / stem for word in ("", *words)}
+        title = self._test if name == "picture" else f"{self._test} ({name})"
+        result = Result(as_typed(item, item.path), title, renderer=renderer)
+        update, pictures = item.config.getoption("crossframe_update"), item.config.getoption("crossframe_report")
+        folder = own_folder(self._folder, renderer, words)
+        with Checker(result, folder, allowed, accept_command(item), update, bool(pictures)) as checker:
+            checker.check(stem, actual)
+            if name in self._rehearsal.pictures:
+                checker.confirm(stem, self._rehearsal.pictures.pop(name))
+        result.seconds = time.perf_counter() - start
+        findings(item).results.append(result)
+        if not result.ok:
+            raise AssertionError(result.explain())
+
+    def finish(self) -> None:
+        """Note the baselines that this test did not use, and those of tests that its module no longer has."""
+        item = self._item
+        if self._rehearsal.running:
+            return
+        self._rehearsal.pictures.clear()
+        results = findings(item).results
+        spare = unused(self._folder, self._used) if results and all(result.ok for result in results) else []
+        if module := getattr(item, "module", None):
+            prefixes = {name[:60] for name in vars(module)}
+            for folder in self._folder.parent.glob("*"):
+                if folder.name[:60].partition("[")[0].partition(".")[0] not in prefixes and folder != self._folder:
+                    spare += images_in(folder)
+        findings(item).unused += [as_typed(item, path) for path in spare]
+
+
+def _take(value: Any) -> tuple[Picture, str]:
+    """The picture, and the best name for what made it."""
+    texture = getattr(value, "glo", value)
+    if isinstance(texture, Integral):
+        return _read_texture(int(texture))
+    picture = as_picture(value)
+    if not hasattr(value, "__dlpack__"):
+        return picture, "an image file"
+    library, array = type(value).__module__.partition(".")[0], as_array(value)
+    if namespace(array) is np:
+        return picture, f"{library} on the CPU"
+    return (
+        picture,
+        f"{library} on {namespace(array).cuda.runtime.getDeviceProperties(array.device.id)['name'].decode()}",
+    )
+
+
+def _read_texture(texture: int) -> tuple[Picture, str]:
+    from ..gl import GL
+    from ..interop.bridge import Bridge
+
+    with Bridge() as bridge, bridge.texture(texture).map() as array:
+        return as_picture(array), GL.glGetString(GL.GL_RENDERER).decode()

@@ -1,0 +1,19 @@
+"""A run as an HTML page, as JUnit XML and as JSON."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from ...graph.outputs import Outputs
+from .data import to_json, to_junit
+from .page import to_html
+
+__all__ = ["save", "to_html", "to_json", "to_junit"]
+
+
+def save(path: Path, text: str) -> None:
+    """Write a report whole or not at all, making its folder if need be."""
+    with contextlib.closing(Outputs()) as outputs:
+        outputs.stage(path).write_text(text, encoding="utf-8", errors="backslashreplace")
+        outputs.commit()

@@ -1,0 +1,115 @@
+"""What a run found. Plain data, so that it can pass between pytest workers and into any report."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..errors import CrossframeError, MachineError, PipelineError
+from .comparison import Comparison, Failure, Pixel
+
+Status = Literal["error", "failed", "updated", "skipped", "passed"]
+ORDER: tuple[Status, ...] = ("error", "failed", "updated", "skipped", "passed")
+_FRAMES_IN_TEXT = 3
+
+
+@dataclass
+class FrameResult:
+    name: str
+    status: Status = "passed"
+    failures: list[Failure] = field(default_factory=list)
+    """For a frame that was updated, how it differed from the old baseline."""
+    measures: dict[str, float] = field(default_factory=dict)
+    worst: Pixel | None = None
+    expected_renderer: str | None = None
+    pictures: str | None = None
+    """JSON for the HTML report's viewer."""
+
+    @classmethod
+    def of(cls, name: str, comparison: Comparison) -> FrameResult:
+        return cls(
+            name, "passed" if comparison else "failed", comparison.failures, comparison.measures, comparison.worst
+        )
+
+    def explain(self) -> str:
+        return str(Comparison(self.failures, self.measures, self.worst))
+
+
+@dataclass
+class Result:
+    """One test."""
+
+    file: str
+    name: str
+    frames: list[FrameResult] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    """Those that belong to no one frame."""
+    error: str | None = None
+    error_code: int = 0
+    skipped: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    renderer: str | None = None
+    accept: str | None = None
+    """The command that makes what was rendered the new baseline."""
+    seconds: float = 0
+
+    @property
+    def title(self) -> str:
+        return f"{self.file}::{self.name}" if self.name else self.file
+
+    @property
+    def status(self) -> Status:
+        if self.error or self.failures or self.skipped:
+            return "error" if self.error else "failed" if self.failures else "skipped"
+        # A test that compared nothing has shown nothing, and so has not passed.
+        return min((frame.status for frame in self.frames), key=ORDER.index, default="failed")
+
+    @property
+    def ok(self) -> bool:
+        return self.status not in ("error", "failed")
+
+    def stop(self, error: CrossframeError) -> None:
+        self.error, self.error_code = str(error), error.exit_code
+
+    def renderers(self) -> list[str]:
+        before = sorted({frame.expected_renderer for frame in self.frames if frame.expected_renderer})
+        return [f"expected by: {name}" for name in before] + [f"rendered by: {self.renderer}"] * bool(self.renderer)
+
+    def explain(self) -> str:
+        """Why the test did not pass."""
+        lines = [text for text in (self.error, self.skipped) if text]
+        lines += [f"{failure.check}: {failure.message}" for failure in self.failures]
+        failed = [frame for frame in self.frames if frame.status == "failed"]
+        for frame in failed[:_FRAMES_IN_TEXT]:
+            lines += [f"frame {frame.name}", textwrap.indent(frame.explain(), "  ")]
+        if len(failed) > _FRAMES_IN_TEXT:
+            lines.append(f"and {len(failed) - _FRAMES_IN_TEXT} more: {len(failed)} of {len(self.frames)} frames failed")
+        if failed or self.failures:
+            lines += self.renderers()
+        if self.accept:
+            lines.append(f"to accept: {self.accept}")
+        return "\n".join(lines)
+
+
+@dataclass
+class Run:
+    results: list[Result] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)
+    """Baselines that no test uses."""
+
+    def counts(self) -> dict[Status, int]:
+        counts = Counter(result.status for result in self.results)
+        return {status: counts[status] for status in ORDER}
+
+    def summary(self) -> str:
+        return ", ".join(f"{count} {status}" for status, count in self.counts().items() if count) or "no tests"
+
+    @property
+    def exit_code(self) -> int:
+        """0 only on evidence: something was compared or written, and nothing failed."""
+        if all(result.status == "skipped" for result in self.results):
+            return MachineError.exit_code if self.results else PipelineError.exit_code
+        return max(result.error_code or int(not result.ok) for result in self.results)

@@ -1,0 +1,191 @@
+"""Running the tests of pipeline files."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..arrays import to_numpy
+from ..errors import CrossframeError, PipelineError, suggest
+from ..graph.params import missing
+from ..graph.pipeline import Pipeline, open_pipeline
+from . import discovery
+from .baselines import ROOT, folder_for, images_in, unused
+from .checker import Checker, Update
+from .comparison import Failure, compare_pictures
+from .limits import Limits
+from .pictures import Picture
+from .results import Result, Run
+from .spec import PipelineTest, frame_name, load_tests
+
+WINDOWS = (1, 7)
+"""A hand-over for each frame, and a size that rarely divides a run."""
+
+
+@dataclass(frozen=True)
+class Options:
+    update: Update | None = None
+    all_routes: bool = False
+    pictures: bool = False
+    """Keep pictures for an HTML report."""
+    device: str | int = "auto"
+
+
+def run_paths(paths: Sequence[Path], options: Options, only: Sequence[str], done: Callable[[Result], None]) -> Run:
+    """Run the tests in files and folders. A file that cannot be used is one more result, and stops no other."""
+    run, tests = Run(), []
+    files, orphans = _find(paths)
+    for file in files:
+        try:
+            in_file = load_tests(file)
+        except CrossframeError as error:
+            run.results.append(Result(str(file), ""))
+            run.results[-1].stop(error)
+            done(run.results[-1])
+        else:
+            tests += in_file
+            run.unused += map(str, unused_baselines(in_file))
+    run.unused += map(str, orphans)
+    names = {test.name for test in tests}
+    for name in only:
+        if name not in names and not run.results:
+            raise PipelineError(f"there is no test '{name}'", fix=suggest(name, names, "tests"))
+    for test in tests:
+        if not only or test.name in only:
+            device = [] if options.device == "auto" else [f"--device={options.device}"]
+            accept = shlex.join(["crossframe", "test", str(test.file), f"--only={test.name}", *device, "--update"])
+            run.results.append(run_test(test, options, accept + " "))
+            done(run.results[-1])
+    return run
+
+
+def unused_baselines(tests: Sequence[PipelineTest]) -> list[Path]:
+    """`tests` are all those of one file."""
+    return unused(folder_for(tests[0].file), {path for test in tests for path in test.baselines()})
+
+
+def _find(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """The files to test, and the baselines of files that are gone or have no tests."""
+    files: list[Path] = []
+    orphans: list[Path] = []
+    for path in paths:
+        if not path.exists():
+            raise PipelineError(missing(path))
+        if not path.is_dir():
+            files.append(path)
+        for folder in discovery.folders_below(path):
+            found = [file for file in sorted(folder.glob("*")) if discovery.has_tests(file)]
+            owners = {file.stem for file in (*found, *folder.glob("*.py"))}
+            files += found
+            orphans += [
+                image for own in sorted(folder.glob(f"{ROOT}/*")) if own.name not in owners for image in images_in(own)
+            ]
+    if not files:
+        raise PipelineError(
+            f"found no tests in {', '.join(map(str, paths))}",
+            fix="A pipeline file has tests if it has a `tests:` section, such as tests: {edges: {frames: [0, 30]}}",
+        )
+    return list({os.path.abspath(file): file for file in files}.values()), list(dict.fromkeys(orphans))
+
+
+def run_test(test: PipelineTest, options: Options, accept: str) -> Result:
+    """`accept` is as for `Checker`."""
+    result = Result(str(test.file), test.name)
+    if test.spec.reason:
+        result.notes.append(f"reason: {test.spec.reason}")
+    start = time.perf_counter()
+    try:
+        _run(test, options, accept, result)
+    except CrossframeError as error:
+        error.where = error.where or test.document.locate("tests", test.name)
+        result.stop(error)
+    result.seconds = time.perf_counter() - start
+    return result
+
+
+def _run(test: PipelineTest, options: Options, accept: str, result: Result) -> None:
+    def opened(**how: Any) -> Pipeline:
+        return open_pipeline(test.file, set=test.spec.set, device=options.device, **how)
+
+    with contextlib.ExitStack() as stack:
+        with opened() as pipeline:
+            machine = pipeline.machine
+            if test.spec.requires == "cuda" and not machine.cuda:
+                result.skipped = "it requires CUDA, which is not in use here"
+                return
+            _require_frames(test, pipeline)
+            arrays = f"CuPy on {machine.name}" if machine.cuda else "NumPy"
+            result.renderer = f"{machine.renderer}; {arrays}"
+            folder = test.folder(result.renderer)
+            checker = stack.enter_context(Checker(result, folder, test.spec, accept, options.update, options.pictures))
+            first: dict[str, Picture] = {}
+            for name, picture in _render(test, pipeline):
+                checker.check(name, picture)
+                if options.all_routes:
+                    first[name] = picture
+            if len(result.frames) != len(test.spec.frames):
+                _wrong_count(result, "the pipeline", len(result.frames), len(test.spec.frames))
+            refusals = machine.try_routes() if options.all_routes else {}
+        if checker.wants_second_render:
+            with opened() as pipeline:
+                for name, picture in _render(test, pipeline):
+                    checker.confirm(name, picture)
+        for route, refusal in refusals.items():
+            if refusal:
+                result.notes.append(f"could not try {route}: {refusal.cause}")
+                continue
+            runs = []
+            for window in WINDOWS:
+                with opened(route=route, window=window) as pipeline:
+                    _demand_same_bytes(_render(test, pipeline), first, f"{route}, window {window}", checker, result)
+                    runs.append(pipeline.last_run)
+            _note_route(route, runs, result)
+
+
+def _require_frames(test: PipelineTest, pipeline: Pipeline) -> None:
+    timeline = pipeline.plan(test.node).timeline
+    if timeline.frames is not None and not timeline.open_ended and test.spec.frames[-1] >= timeline.frames:
+        raise PipelineError(
+            f"test '{test.name}' names frame {test.spec.frames[-1]}, but the pipeline has {timeline.frames}",
+            fix=f"Frames count from 0, so the last is {timeline.frames - 1}.",
+            where=test.document.locate("tests", test.name, "frames"),
+        )
+
+
+def _render(test: PipelineTest, pipeline: Pipeline) -> Iterator[tuple[str, Picture]]:
+    for frame in pipeline.frames(test.node, frames=test.spec.frames):
+        yield frame_name(frame.index), Picture(to_numpy(frame.array), frame.image)
+
+
+def _wrong_count(result: Result, source: str, count: int, wanted: int) -> None:
+    result.failures.append(Failure("frames", f"{source} gave {count} of the test's {wanted} frames", count, wanted))
+
+
+def _demand_same_bytes(
+    frames: Iterator[tuple[str, Picture]], first: dict[str, Picture], way: str, checker: Checker, result: Result
+) -> None:
+    count = 0
+    for name, picture in frames:
+        count += 1
+        if name in first and picture.array.tobytes() != first[name].array.tobytes():
+            comparison = compare_pictures(picture, first[name], Limits(tolerance=0, outliers=0))  # type: ignore[arg-type]
+            message = f"the bytes by {way} differ from those of the first render"
+            checker.reject("route", message, comparison, picture, first[name], name=f"{name} by {way}")
+    if count != len(first):
+        _wrong_count(result, way, count, len(first))
+
+
+def _note_route(route: str, runs: list[Any], result: Result) -> None:
+    """Say what really ran: a pipeline may have no crossing, or may need a window of 1."""
+    used = {name for run in runs for name in run.routes}
+    if used - {route}:
+        result.failures.append(Failure("route", f"{route} was asked for, but {', '.join(sorted(used))} ran"))
+    windows = " and ".join(map(str, sorted({run.window for run in runs})))
+    crossing = "" if used else " (nothing crosses between GL and arrays)"
+    result.notes.append(f"tried {route} with window {windows}{crossing}")

@@ -1,0 +1,97 @@
+"""The `tests:` section of a pipeline file."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+
+from ..errors import PipelineError
+from ..graph.document import Document
+from .baselines import folder_for, own_folder
+from .limits import Limits
+
+MAX_FRAMES = 10_000
+"""In one test. Each is a file."""
+
+
+def _frames(value: Any) -> tuple[int, ...]:
+    indices: set[int] = set()
+    for part in value if isinstance(value, list | tuple) else [value]:
+        match = re.fullmatch(r"(\d{1,9})(?::(\d{1,9})(?::(0*[1-9]\d{0,8}))?)?", str(part).replace(" ", ""))
+        if not match:
+            raise ValueError("expected frame numbers from 0, such as [0, 30], or a range such as 0:60 or 0:60:10")
+        span = range(int(match[1]), int(match[2] or int(match[1]) + 1), int(match[3] or 1))
+        if not span:
+            raise ValueError(f"the range {part} names no frame: its end is excluded")
+        indices.update(span[: MAX_FRAMES + 1])
+        if len(indices) > MAX_FRAMES:
+            raise ValueError(f"a test may name at most {MAX_FRAMES} frames")
+    if not indices:
+        raise ValueError("the test names no frame")
+    return tuple(sorted(indices))
+
+
+class TestSpec(Limits):
+    """One entry of `tests:`."""
+
+    node: str | None = None
+    """The output to compare. Without it, the node that has the test's name."""
+    frames: Annotated[
+        tuple[int, ...], PlainValidator(_frames), WithJsonSchema({"type": ["array", "integer", "string"]})
+    ] = (0,)
+    """Frame numbers, or ranges such as 0:60:10."""
+    set: dict[str, Any] = Field(default_factory=dict)
+    """Keys of the file to override for this test, as with --set."""
+    reason: str | None = None
+    """Why this test has limits or baselines of its own."""
+    renderers: Annotated[
+        tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
+    ] = ()
+    """Parts of renderers' names, such as nvidia, that have baselines of their own."""
+    requires: Literal["cuda"] | None = None
+    """Skip the test on a machine without this."""
+
+
+@dataclass(frozen=True)
+class PipelineTest:
+    file: Path
+    name: str
+    spec: TestSpec
+    document: Document
+
+    @property
+    def node(self) -> str:
+        return self.spec.node or self.name
+
+    def folder(self, renderer: str = "") -> Path:
+        return own_folder(folder_for(self.file, self.name), renderer, self.spec.renderers)
+
+    def baselines(self) -> set[Path]:
+        """Every baseline that this test uses on any renderer, without its suffix."""
+        folders = {self.folder(renderer) for renderer in ("", *self.spec.renderers)}
+        return {folder / frame_name(index) for folder in folders for index in self.spec.frames}
+
+
+def frame_name(index: int) -> str:
+    return f"{index:04d}"
+
+
+def load_tests(file: Path) -> list[PipelineTest]:
+    document = Document.load(file)
+    tests = document.data.get("tests")
+    if not isinstance(tests, dict) or not tests:
+        raise PipelineError(
+            "`tests:` must map names to tests" if tests else "the file has no tests",
+            fix="For example: tests: {edges: {node: edges, frames: [0, 30]}}",
+            where=document.locate("tests"),
+        )
+    return [
+        PipelineTest(
+            file, str(name), document.check(TestSpec, {} if values is None else values, "tests", name), document
+        )
+        for name, values in tests.items()
+    ]
