@@ -62,7 +62,13 @@ def image_kind(path: Path) -> ImageKind:
 
 
 def write_image(
-    path: PathLike, array: Pixels, image: Image | None = None, *, quality: int | None = None, options: Options = {}
+    path: PathLike,
+    array: Pixels,
+    image: Image | None = None,
+    *,
+    quality: int | None = None,
+    alpha: bool = True,
+    options: Options = {},
 ) -> None:
     """Write a frame's values as they are, at the nearest depth that the file has. `image` supplies only tags.
 
@@ -77,7 +83,7 @@ def write_image(
     if kind.name == "NumPy":
         _write_npy(path, array)
         return
-    if array.ndim == 3 and (not kind.alpha or (kind.name == "WebP" and is_opaque(array))):
+    if array.ndim == 3 and (not (alpha and kind.alpha) or (kind.name == "WebP" and is_opaque(array))):
         array = array[..., :3]
     attributes: dict[str, Any] = {
         "PNG": {"png:compressionLevel": 3},

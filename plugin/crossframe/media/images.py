@@ -19,7 +19,7 @@ from .layers import MAIN, Layer, find_layers
 from .pixels import Orientation, Pixels, put, recode
 
 IMAGE_SUFFIXES = frozenset(
-    f".{name}" for name in "png jpg jpeg jfif tif tiff webp exr npy bmp tga hdr dpx ppm pgm pfm psd jp2 jxl".split()
+    f".{name}" for name in ["png", "jpg", "jpeg", "jfif", "tif", "tiff", "webp", "exr", "npy", "bmp", "tga", "hdr", "dpx", "ppm", "pgm", "pfm", "psd", "jp2", "jxl"]
 )
 _DTYPES = {"uint8": "uint8", "uint16": "uint16", "half": "float16"}
 

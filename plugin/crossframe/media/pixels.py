@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import convert, store, to_float
+from ..arrays import convert, namespace, store, to_float
 from ..formats import Image
 
 Pixels = np.ndarray[Any, Any]
@@ -60,13 +60,14 @@ def is_opaque(array: Pixels) -> bool:
 
 def unpremultiply(values: Pixels) -> None:
     """In place, on float RGBA. Colour with no alpha is light that only adds, and stays."""
-    np.divide(values[..., :3], values[..., 3:], out=values[..., :3], where=values[..., 3:] > 0)
+    alpha = values[..., 3:]
+    values[..., :3] /= namespace(values).where(alpha > 0, alpha, np.float32(1))
 
 
 def recode(array: Pixels, have: Image, want: Image) -> Pixels:
     """The same picture in the format, colour space and kind of alpha of `want`; the array itself if they agree.
 
-    The only change of colour space is between `srgb` and `linear`.
+    The only change of colour space is between `srgb` and `linear`. It works on CuPy arrays too.
     """
     curve = {("linear", "srgb"): _to_srgb, ("srgb", "linear"): _to_linear}.get((have.colorspace, want.colorspace))
     has_alpha = array.ndim == 3 and have.colorspace != "data"
@@ -85,8 +86,8 @@ def recode(array: Pixels, have: Image, want: Image) -> Pixels:
 
 
 def _to_srgb(value: Pixels) -> Pixels:
-    return np.where(value <= 0.0031308, value * 12.92, 1.055 * value ** (1 / 2.4) - 0.055)
+    return namespace(value).where(value <= 0.0031308, value * 12.92, 1.055 * value ** (1 / 2.4) - 0.055)
 
 
 def _to_linear(value: Pixels) -> Pixels:
-    return np.where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)
+    return namespace(value).where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)

@@ -1,0 +1,1 @@
+"""The two ends of a pipeline: `read` and `write`."""

@@ -1,0 +1,90 @@
+"""Stills and image sequences."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from crossframe import Frame, Image, NodeContext
+from crossframe.media import write_image, write_layers
+from crossframe.media.image_writer import image_kind
+from crossframe.media.layers import MAIN
+from crossframe.media.sequences import Pattern
+
+from ._feeds import image_threads
+from ._sink import RecodeWire, Sink
+
+if TYPE_CHECKING:
+    from .write import WriteParams
+
+
+class ImageSink(Sink):
+    what = "an image"
+    keys = ("quality", "alpha", "options", "first")
+
+    def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
+        super().__init__(params, ctx)
+        self._kind = kind = image_kind(params.path)
+        self._pattern = Pattern.parse(params.path)
+        if params.quality and not kind.lossy:
+            raise ctx.error(f"{kind.name} is lossless, and has no `quality`", "quality", fix="Remove it.")
+        if params.alpha and not kind.alpha:
+            raise ctx.error(f"{kind.name} has no alpha", "alpha", fix="Write PNG, WebP, TIFF or EXR.")
+        if ctx.format and kind.format_for(ctx.format).dtype != ctx.format.dtype:
+            raise ctx.error(f"{kind.name} cannot hold {ctx.format}", "format", fix="TIFF and .npy hold every format.")
+        self._wanted = [self._wanted_for(image) for image in ctx.inputs]
+        self._layers = self._layer_names()
+        self._recode = None if self._layers else RecodeWire.if_useful(ctx, ctx.inputs[0], self._wanted[0])
+        self.wire, self.threads = self._recode, image_threads()
+        ctx.will_write(params.path, self._pattern.matches if self._pattern else None)
+
+    def _wanted_for(self, have: Image) -> Image:
+        kind = self._kind
+        format = kind.format_for(self.asked(have).format)
+        if kind.name == "NumPy":
+            return self.stored(have, format, have.colorspace, premultiplied=False)
+        keeps_alpha = kind.alpha and self.params.alpha is not False
+        premultiplied = kind.name == "EXR" if keeps_alpha else have.premultiplied
+        return self.stored(have, format, "linear" if format.is_float else "srgb", premultiplied)
+
+    def _layer_names(self) -> list[str]:
+        """The keys of `inputs:`; in a list, the first is the main picture and the rest go by their links."""
+        ctx = self.ctx
+        if self._kind.name != "EXR" or ctx.input_names == ["0"]:
+            return []
+        names = ctx.input_names if ctx.input_names[0] != "0" else [MAIN, *ctx.links[1:]]
+        if len(set(names)) < len(names):
+            raise ctx.error("two layers have the same name", "inputs", fix="Name them: `inputs: {rgba: a, depth: b}`.")
+        for link, image in zip(ctx.links, self._wanted, strict=True):
+            if image.size != self._wanted[0].size:
+                cause = f"layers must have one size, but '{link}' is {image} and '{ctx.links[0]}' is {self._wanted[0]}"
+                raise ctx.error(cause, "inputs", fix="Set `size:` on this node.")
+        return names
+
+    def setup(self) -> None:
+        ctx, path = self.ctx, self.params.path
+        if not self._pattern and (ctx.frames is None or len(ctx.frames) > 1):
+            count = "a stream of" if ctx.frames is None else len(ctx.frames)
+            fix = f"Write a sequence, such as {path.stem}_%04d{path.suffix}, or pick one frame with --frames 0:1."
+            raise ctx.error(f"{path.name} holds one image, but there are {count} frames", "path", fix=fix)
+        numbers = (source.details["first"] for source in ctx.timeline.sources.values() if "first" in source.details)
+        own = ctx.inputs[0].tags.get("first")
+        self._first = next(number for number in (self.params.first, own, *numbers, 0) if number is not None)
+        have, want = ctx.inputs[0].format, self._wanted[0].format
+        if not ctx.format and want.dtype.itemsize < have.dtype.itemsize and not (have.is_float and want.dtype == "u2"):
+            self.warn(f"{self._kind.name} keeps 8 bits of {have}. Write PNG, TIFF or EXR, or set `format: {want}`.")
+
+    def write(self, frame: Frame, inputs: Sequence[Any]) -> None:
+        params, kind = self.params, self._kind
+        path = self.ctx.output_file(self._pattern.path(self._first + frame.index) if self._pattern else params.path)
+        if self._recode:
+            arrays = [self._recode.view(inputs[0])]
+        else:
+            arrays = [self.conform(*each) for each in zip(inputs, self.ctx.inputs, self._wanted, strict=True)]
+        if self._layers:
+            write_layers(path, dict(zip(self._layers, arrays, strict=True)), self._wanted[0], options=params.options)
+            return
+        if not kind.alpha:
+            self.watch_alpha(arrays[0], "Write PNG or WebP")
+        alpha = params.alpha is not False
+        write_image(path, arrays[0], self._wanted[0], quality=params.quality, alpha=alpha, options=params.options)

@@ -1,0 +1,102 @@
+"""What the kinds of output share: keys that do not apply, what a file's pixels mean, and warnings of loss."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from crossframe import Array, CrossframeWarning, Format, Frame, Image, NodeContext, Wire, format_for
+from crossframe.media.fit import fitted, resize
+from crossframe.media.pixels import Pixels, is_opaque, recode
+
+if TYPE_CHECKING:
+    from .write import WriteParams
+
+
+class Sink:
+    """One kind of output of the `write` node. It is made in `describe`, and the rest are the node's calls."""
+
+    what: ClassVar[str]
+    keys: ClassVar[tuple[str, ...]] = ()
+    """The node's keys that apply, other than `path`."""
+    wire: Wire | None = None
+    threads = 1
+
+    def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
+        self.params, self.ctx = params, ctx
+        self._warned: set[str] = set()
+        self._alpha_lost = False
+        self._lock = threading.Lock()
+        for key, field in type(params).model_fields.items():
+            # Switching off what a file cannot have anyway is no mistake.
+            if key not in ("path", *self.keys) and getattr(params, key) not in (field.default, None, False, {}):
+                raise ctx.error(f"`{key}` does not apply to {self.what}", key, fix="Remove it.")
+
+    def setup(self) -> None:
+        """Only for a run that writes."""
+
+    def write(self, frame: Frame, inputs: Sequence[Any]) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+    def asked(self, have: Image) -> Image:
+        """An input at the node's own `size` and `format`."""
+        return fitted(have, self.ctx.size, None).replace(format=self.ctx.format or have.format)
+
+    def stored(self, have: Image, format: Format, colorspace: str, premultiplied: bool) -> Image:
+        """An input as the file will hold it. `colorspace` is the file's usual one; the node's own key comes first."""
+        asked = self.ctx.colorspace or colorspace
+        if {asked, have.colorspace} - {"srgb", "linear"}:
+            if self.ctx.colorspace and asked not in (have.colorspace, "data"):
+                fix = "Convert it with a node before this one."
+                raise self.ctx.error(f"a writer cannot convert {have.colorspace} to {asked}", "colorspace", fix=fix)
+            asked = self.ctx.colorspace or have.colorspace
+        premultiplied = have.premultiplied if asked == "data" else premultiplied
+        return self.asked(have).replace(format=format, colorspace=asked, premultiplied=premultiplied)
+
+    def conform(self, array: Pixels, have: Image, want: Image) -> Pixels:
+        if have.size != want.size:
+            array = resize(array, have, want.size)
+            have = have.replace(format=format_for(array.dtype, have.format.channels))
+        return recode(array, have, want)
+
+    def warn(self, cause: str) -> None:
+        """Once for each cause."""
+        with self._lock:
+            if cause in self._warned:
+                return
+            self._warned.add(cause)
+        warnings.warn(f"{self.ctx.locate()}: node '{self.ctx.name}': {cause}", CrossframeWarning, stacklevel=1)
+
+    def watch_alpha(self, array: Pixels, fix: str) -> None:
+        """For a file without alpha."""
+        if self.params.alpha is None and not self._alpha_lost and not is_opaque(array):
+            self.warn_of_alpha(fix)
+
+    def warn_of_alpha(self, fix: str) -> None:
+        self._alpha_lost = True
+        self.warn(f"the frames have transparency, which {self.params.path.name} drops. {fix}, or set `alpha: false`.")
+
+
+class RecodeWire:
+    """Does `recode` on the GPU, which also spares the bytes of a depth that the file would drop."""
+
+    def __init__(self, have: Image, want: Image) -> None:
+        self._have, self._want, self.nbytes = have, want, want.nbytes
+
+    @classmethod
+    def if_useful(cls, ctx: NodeContext, have: Image, want: Image) -> RecodeWire | None:
+        return cls(have, want) if ctx.machine.cuda and have.size == want.size and have != want else None
+
+    def view(self, data: Array) -> Array:
+        return data.view(self._want.format.dtype).reshape(self._want.shape)
+
+    def convert(self, source: Array, target: Array) -> None:
+        self.view(target)[...] = recode(source, self._have, self._want)

@@ -1,0 +1,168 @@
+"""Video files, and Y4M on standard output."""
+
+from __future__ import annotations
+
+import os
+import re
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from crossframe import FallbackWarning, Frame, NodeContext, suggest
+from crossframe.media import AudioTrack
+from crossframe.media.audio_writer import holds_audio
+from crossframe.media.encoding import CODECS, Y4M, Encoding, EncodingError, choose_encoding
+from crossframe.media.files import PIPE
+from crossframe.media.video_writer import VideoWriter
+from crossframe.media.yuv import PackWire, Planes
+
+from ._sink import RecodeWire, Sink
+
+if TYPE_CHECKING:
+    from .write import WriteParams
+
+_WITHOUT_NVENC = re.compile(r"\b(A30|A[18]00|H[128]00|H20|GH200|G?B[123]00)\b")
+"""Cards on which `auto` spares itself the trial, which takes a CUDA context of its own."""
+
+
+class VideoSink(Sink):
+    what = "a video"
+    keys = (
+        "codec",
+        "quality",
+        "pixel_format",
+        "alpha",
+        "options",
+        "audio",
+        "audio_from",
+        "matrix",
+        "range",
+        "hardware",
+    )
+
+    def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
+        super().__init__(params, ctx)
+        have = ctx.inputs[0]
+        suffix = ".y4m" if params.path == PIPE else params.path.suffix.lower()
+        settings = {key: getattr(params, key) for key in self.keys if not key.startswith(("audio", "hardware"))}
+        try:
+            self._encoding = encoding = self._with_hardware(choose_encoding(suffix, self.asked(have), **settings))
+        except EncodingError as error:
+            raise ctx.error(error.cause, error.key, fix=error.fix) from None
+        layout = encoding.layout
+        self._keeps_alpha = layout.alpha and params.alpha is not False
+        self._want = want = self.stored(have, layout.format, "srgb", have.premultiplied and not self._keeps_alpha)
+        self._must_clear_alpha = layout.alpha and not self._keeps_alpha
+        planes = Planes(layout, encoding.size, encoding.color)
+        if ctx.machine.cuda and planes.is_supported and have.size == want.size and not self._must_clear_alpha:
+            self.wire = PackWire(planes, have, want)
+        else:
+            self.wire = RecodeWire.if_useful(ctx, have, want)
+        self._writer: VideoWriter | None = None
+        if params.path != PIPE:
+            ctx.will_write(params.path)
+
+    def _with_hardware(self, encoding: Encoding) -> Encoding:
+        params, cuda = self.params, self.ctx.machine.cuda
+        named = params.codec or ""
+        insists = params.hardware is True or named.endswith("_nvenc")
+        may = params.hardware and not params.options and not named.startswith("lib") and CODECS[encoding.codec].nvenc
+        reason = "there is no NVIDIA GPU in use"
+        if cuda and (insists or (may and not _WITHOUT_NVENC.search(cuda.name))):
+            try:
+                return encoding.on_nvenc(cuda.ordinal, params.quality, params.options)
+            except EncodingError as error:
+                reason = error.cause
+        if insists:
+            warnings.warn(f"{params.path.name} is encoded on the CPU, not NVENC: {reason}", FallbackWarning, 1)
+        return encoding
+
+    def setup(self) -> None:
+        ctx, encoding, timeline = self.ctx, self._encoding, self.ctx.timeline
+        self._tick = timeline.clock.details.get("tick") if timeline.clock and timeline.clock.time_of else None
+        if self._tick and encoding.container == Y4M:
+            raise ctx.error("Y4M cannot hold a variable frame rate", "path", fix="Set `fps:` at the top of the file.")
+        if encoding.codec == "gif" and timeline.fps > 50:
+            self.warn(f"viewers slow down a GIF of more than 50 frames a second, and this has {float(timeline.fps):g}.")
+        try:
+            encoding.check(timeline.fps)
+        except EncodingError as error:
+            raise ctx.error(error.cause, error.key, fix=error.fix) from None
+        self._audio = self._choose_audio()
+        self._warn_of_depth()
+
+    def _choose_audio(self) -> AudioTrack | None:
+        ctx, name = self.ctx, self.params.audio_from
+        tracks = {
+            node: source.details["audio"] for node, source in ctx.timeline.sources.items() if "audio" in source.details
+        }
+        if name and name not in tracks:
+            raise ctx.error(
+                f"'{name}' is no source with sound", "audio_from", fix=suggest(name, tracks, "sources with sound")
+            )
+        if not self.params.audio or not holds_audio(self._encoding.container):
+            return None
+        if name:
+            return tracks[name]
+        return ctx.inputs[0].tags.get("audio") or next(iter(tracks.values()), None)
+
+    def _warn_of_depth(self) -> None:
+        have, layout = self.ctx.inputs[0], self._encoding.layout
+        if self.params.pixel_format or self.ctx.format:
+            return
+        source = have.tags.get("color")
+        bits = min(8 * have.format.dtype.itemsize, source.bits if source and source.bits > 8 else 32)
+        if layout.bits < bits or (have.format.is_float and self._encoding.codec == "ffv1"):
+            accept = "format: rgba8" if layout.name == "pal8" else f"pixel_format: {layout.name}"
+            self.warn(
+                f"{self.params.path.name} keeps {layout.bits} bits of {have.format}. Set `{accept}` to accept that."
+            )
+
+    def write(self, frame: Frame, inputs: Sequence[Any]) -> None:
+        timeline = self.ctx.timeline
+        writer = self._writer = self._writer or self._open(frame)
+        start, end = frame.time, timeline.time(frame.index + 1)
+        if isinstance(self.wire, PackWire):
+            # x264 has copied a frame by the time it returns; other encoders may hold on to it.
+            writer.write_packed(self.wire.planes.frame(inputs[0], copy=self._encoding.encoder != "libx264"), start, end)
+            return
+        if isinstance(self.wire, RecodeWire):
+            array = self.wire.view(inputs[0])
+        else:
+            array = self.conform(inputs[0], self.ctx.inputs[0], self._want)
+        if self._must_clear_alpha:
+            array = array.copy()
+            array[..., 3] = self._want.format.full_scale
+        elif not self._keeps_alpha:
+            self.watch_alpha(array, self._alpha_fix)
+        writer.write(array, start, end)
+
+    @property
+    def _alpha_fix(self) -> str:
+        return "Set `alpha: true`" if CODECS[self._encoding.codec].with_alpha else "Write .webm, .mov or .mkv"
+
+    def _open(self, frame: Frame) -> VideoWriter:
+        ctx, path = self.ctx, self.params.path
+        if path == PIPE and os.isatty(1):
+            raise ctx.error("standard output is a terminal", "path", fix="Pipe it on: ... | ffmpeg -i - out.mp4")
+        return VideoWriter(
+            path if path == PIPE else ctx.output_file(path),
+            self._encoding,
+            ctx.timeline.fps,
+            tick=self._tick,
+            start=frame.time,
+            end=ctx.timeline.time(ctx.frames[-1] + 1) if ctx.frames else None,
+            audio=self._audio,
+        )
+
+    def finish(self) -> None:
+        if self._writer:
+            self._writer.finish()
+        watching = not self._keeps_alpha and self.params.alpha is None
+        if watching and isinstance(self.wire, PackWire) and self.wire.saw_transparency():
+            self.warn_of_alpha(self._alpha_fix)
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+        self._writer = None

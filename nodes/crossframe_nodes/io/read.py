@@ -1,0 +1,157 @@
+"""The `read` node."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import PlainValidator
+
+from crossframe import (
+    AnyPath,
+    CrossframeWarning,
+    EndOfStream,
+    Frame,
+    Image,
+    Node,
+    NodeContext,
+    Params,
+    PipelineError,
+    Rate,
+    Source,
+)
+
+from ._position import Position
+
+if TYPE_CHECKING:
+    from crossframe.media.times import Cut, Times
+
+
+def _laps(value: Any) -> int | bool:
+    """1 is once, not true."""
+    if str(value).isdecimal():
+        return int(value)
+    if str(value).lower() not in ("true", "yes", "on", "false", "no", "off"):
+        raise ValueError("expected true, false or a number of times")
+    return str(value).lower() in ("true", "yes", "on")
+
+
+class ReadParams(Params):
+    path: AnyPath
+    """A video, an image, a sequence (frame_%04d.png, frame_####.png, *.png or a folder), or - for Y4M from a pipe."""
+    start: Position | None = None
+    """Where to begin: seconds (2.5 or 1:02.5) or frames (48f)."""
+    duration: Position | None = None
+    """How much to take, in the same units."""
+    loop: Annotated[int | bool, PlainValidator(_laps, int | bool)] = False
+    """true repeats for as long as the pipeline runs; a number plays that many times."""
+    fps: Rate | None = None
+    """A sequence's rate. For a video, a new rate for the same frames, which leaves the sound behind."""
+    fit: Literal["contain", "cover", "stretch"] | None = None
+    """How pictures of any size are brought to `size`, or else to the first one's."""
+    layer: str | None = None
+    """A layer or channel of an EXR file."""
+    matrix: Literal["bt709", "bt601", "bt2020"] | None = None
+    """A video's colour matrix, where its tag is missing or wrong."""
+    range: Literal["limited", "full"] | None = None
+    """A video's range, likewise."""
+    hardware: bool | Literal["auto"] = "auto"
+    """Decode on NVDEC. auto does where that is faster."""
+
+
+class Read(Node[ReadParams], type="read"):
+    """Reads a video, an image or an image sequence: upright, and at its full depth."""
+
+    inputs = (0, 0)
+
+    def describe(self, ctx: NodeContext) -> Image:
+        from crossframe.media import open_clip
+        from crossframe.media.times import Times
+
+        from ._feeds import feed_for
+
+        params = self.params
+        try:
+            clip = open_clip(
+                params.path, layer=params.layer, size=ctx.size, fit=params.fit, matrix=params.matrix, range=params.range
+            )
+        except PipelineError as error:
+            raise ctx.error(error.cause, "path", fix=error.fix) from None
+        self._feed = feed = feed_for(clip, ctx, params.hardware)
+        self.side, self.wire, self.threads = feed.side, feed.wire, feed.threads
+        self._cut = cut = self._choose(ctx, Times(clip.times.count, params.fps) if params.fps else clip.times)
+        if params.loop and feed.is_pipe:
+            raise ctx.error("a pipe cannot loop", "loop")
+        details = feed.details(cut.first)
+        if feed.audio and not params.fps:
+            details["audio"] = feed.audio.cut(cut.offset, cut.length, bool(params.loop))
+        tags = {**clip.image.tags, **details}
+        if cut.times.ticks:
+            details["tick"] = cut.times.tick
+        endless = params.loop is True or (params.duration is None and (feed.is_pipe or feed.is_still))
+        self.source = Source(
+            fps=cut.times.fps,
+            frames=None if endless else cut.count * (params.loop or 1),
+            time_of=cut.time_of if cut.times.ticks else None,
+            stream=feed.is_pipe,
+            details=details,
+        )
+        return ctx.output(clip.image.replace(tags=tags))
+
+    def _choose(self, ctx: NodeContext, times: Times) -> Cut:
+        """The frames that start at or after `start`, and before `duration` is up."""
+        from crossframe.media.times import Cut, Times
+
+        start, duration = self.params.start, self.params.duration
+        for key, amount in (("start", start), ("duration", duration)):
+            if amount and amount.value and not amount.in_frames and not times.fps:
+                fix = f"Count frames, as in `{key}: {round(amount.value)}f`, or give this node an `fps:`."
+                raise ctx.error(f"`{key}` is in seconds, but images have no frame rate", key, fix=fix)
+        if self._feed.is_still:
+            times = Times(2**62, times.fps)
+        first = (
+            0 if not start or not start.value else int(start.value) if start.in_frames else times.before(start.value)
+        )
+        if first >= times.count:
+            seconds = f" ({float(times.start(times.count)):.3f} s)" if times.fps else ""
+            raise ctx.error(
+                f"`start` is past the end: {self.params.path.name} has {times.count} frames{seconds}", "start"
+            )
+        if not duration:
+            end = times.count
+        elif duration.in_frames or not duration.value:
+            end = min(first + int(duration.value), times.count)
+        else:
+            begin = Fraction(0) if not start else times.start(first) if start.in_frames else start.value
+            end = times.before(begin + duration.value)
+        if end <= first:
+            raise ctx.error("`duration` is too short to hold a frame", "duration")
+        return Cut(times, first, end - first)
+
+    def setup(self, ctx: NodeContext) -> None:
+        assert self.source
+        timeline = ctx.timeline
+        steady = timeline.fps == self.source.fps and not self.source.time_of
+        self._by_index = (
+            not self.source.fps
+            or timeline.clock is self.source
+            or (steady and not (timeline.clock and timeline.clock.time_of))
+        )
+        if self.params.loop is True and timeline.open_ended and ctx.writing and len(ctx.frames or ()) == 1:
+            cause = f"node '{ctx.name}' loops and nothing sets a length, so there is one frame: set `frames:`"
+            warnings.warn(cause, CrossframeWarning, stacklevel=1)
+
+    def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        cut = self._cut
+        index = cut.by_index(frame.index) if self._by_index else cut.by_time(frame.time, bool(self.params.loop))
+        try:
+            self._feed.read(index, outputs[0])
+        except EOFError:
+            if frame.index == 0:
+                raise PipelineError("`start` is past the end of standard input") from None
+            raise EndOfStream from None
+
+    def close(self) -> None:
+        self._feed.close()

@@ -1,0 +1,57 @@
+"""Any image, sequence or video by its path."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import PipelineError
+from ..formats import Image
+from .color import MatrixName, RangeName
+from .files import PIPE, PathLike
+from .fit import FitMode
+from .images import IMAGE_SUFFIXES
+from .pixels import Pixels
+from .sequences import find_sequence
+from .stills import Stills
+
+if TYPE_CHECKING:
+    from .video import Video
+
+
+def open_clip(
+    path: PathLike,
+    *,
+    layer: str | None = None,
+    size: tuple[int, int] | None = None,
+    fit: FitMode | None = None,
+    matrix: MatrixName | None = None,
+    range: RangeName | None = None,
+) -> Stills | Video:
+    """A clip has `image`, `times.count`, `times.fps`, `read(index, target)` and `close()`."""
+    path = Path(path)
+    sequence = None if path == PIPE else find_sequence(path)
+    if sequence or path.suffix.lower() in IMAGE_SUFFIXES:
+        if matrix or range:
+            raise PipelineError(f"`matrix` and `range` are for video, and {path.name} is not one")
+        clip = Stills(*(sequence or ([path], None)), layer=layer, size=size, fit=fit)
+        clip.is_sequence = sequence is not None
+        return clip
+    if layer:
+        raise PipelineError(f"`layer` is for EXR files, and {path.name} is not one")
+    from .video import Video
+
+    return Video(path, size=size, fit=fit, matrix=matrix, range=range)
+
+
+def iter_frames(path: PathLike) -> Iterator[tuple[Pixels, Image]]:
+    """Every frame in order, as `read_image` gives one. Each array is the caller's own."""
+    with contextlib.closing(open_clip(path)) as clip, contextlib.suppress(EOFError):
+        for index in range(clip.times.count):
+            array = np.empty(clip.image.shape, clip.image.format.dtype)
+            clip.read(index, array)
+            yield array, clip.image

@@ -1,0 +1,132 @@
+"""Between a codec's pixels and frames, on the CPU.
+
+swscale's direct routes are either off by several levels or slow, and turn 10-bit white into 65283. So chroma is
+resampled on its own (bilinear, at its siting), and the matrix is applied at 4:4:4 by swscale's floating-point back
+end, which the `unstable` flag selects and which rounds exactly. `yuv.cu` takes the same two steps.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+import av
+
+from ..formats import FORMATS, Format
+from .color import Color
+from .ffmpeg import filter_chain, plane_view
+from .pixels import Pixels
+
+PACKED = {"rgba8": "rgba", "rgba16": "rgba64le", "r8": "gray", "r16": "gray16le"}
+"""FFmpeg's names for our integer formats."""
+_EXACT = "flags=bilinear+accurate_rnd+full_chroma_int+full_chroma_inp+unstable:sws_dither=none"
+_THREADS = min(len(os.sched_getaffinity(0)) // 4 + 1, 4)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What matters about one of FFmpeg's pixel formats."""
+
+    name: str
+    bits: int
+    alpha: bool
+    is_yuv: bool
+    is_grey: bool
+    step: tuple[int, int]
+    """Pixels across and down for each chroma sample."""
+
+    @classmethod
+    def of(cls, name: str) -> Layout:
+        format = av.VideoFormat(name, 64, 64)
+        parts = format.components
+        colours = sum(not part.is_alpha for part in parts)
+        return cls(
+            name,
+            bits=max(part.bits for part in parts),
+            alpha=format.has_palette or colours < len(parts),
+            is_yuv=colours == 3 and not format.is_rgb and not name.startswith("xyz"),
+            is_grey=len(parts) == 1 and not format.has_palette,
+            step=(64 // format.chroma_width(), 64 // format.chroma_height()),
+        )
+
+    @property
+    def format(self) -> Format:
+        """The frame format that holds it whole."""
+        return FORMATS[("r" if self.is_grey else "rgba") + ("16" if self.bits > 8 else "8")]
+
+    @property
+    def unsubsampled(self) -> str:
+        bits = next((bits for bits in (8, 9, 10, 12) if bits >= self.bits), 16)
+        return f"yuv{'a' * self.alpha}444p" + (f"{bits}le" if bits > 8 else "")
+
+
+def _sides(color: Color, *sides: str) -> str:
+    scale = "pc" if color.full_range else "tv"
+    return ":".join(f"{side}_color_matrix={color.matrix}:{side}_range={scale}" for side in sides)
+
+
+class Unpacker:
+    """Decoded frames like `like` to arrays, if asked cropped to their middle and scaled, but not yet turned."""
+
+    def __init__(self, like: av.VideoFrame, color: Color, crop: tuple[int, int], size: tuple[int, int]) -> None:
+        layout = Layout.of(like.format.name)
+        self._format = layout.format
+        steps = [("crop", f"{crop[0]}:{crop[1]}")] if crop != (like.width, like.height) else []
+        scale = f"w={size[0]}:h={size[1]}"
+        if layout.is_yuv:
+            chroma = f"{scale}:flags=bilinear:sws_dither=none:in_chroma_loc={color.siting}:{_sides(color, 'in', 'out')}"
+            steps += [("scale", chroma), ("format", layout.unsubsampled), ("scale", f"{_EXACT}:{_sides(color, 'in')}")]
+        else:
+            steps.append(("scale", f"{scale}:{_EXACT}:in_range={'pc' if color.full_range else 'tv'}:out_range=pc"))
+        self._graph = filter_chain(like, [*steps, ("format", PACKED[self._format.name])], _THREADS)
+
+    def __call__(self, frame: av.VideoFrame) -> Pixels:
+        self._graph.vpush(frame)
+        return plane_view(self._graph.vpull().planes[0], self._format.dtype, self._format.channels)
+
+
+def as_frame(array: Pixels, format: Format) -> av.VideoFrame:
+    """A view of an integer frame."""
+    frame = av.VideoFrame.from_numpy_buffer(array, PACKED[format.name])
+    frame.color_range = 2
+    return frame
+
+
+class Packer:
+    """Arrays in `layout.format` to frames for an encoder, which share no memory with them."""
+
+    def __init__(self, layout: Layout, color: Color, size: tuple[int, int]) -> None:
+        self._format = layout.format
+        if layout.is_yuv:
+            chroma = f"flags=bilinear:sws_dither=none:out_chroma_loc={color.siting}:{_sides(color, 'in', 'out')}"
+            steps = [("scale", f"{_EXACT}:{_sides(color, 'out')}"), ("format", layout.unsubsampled), ("scale", chroma)]
+        else:
+            steps = [("copy", "") if layout.name == PACKED[self._format.name] else ("scale", _EXACT)]
+        like = av.VideoFrame(*size, PACKED[self._format.name])
+        like.color_range = 2
+        self._graph = filter_chain(like, [*steps, ("format", layout.name)], _THREADS)
+
+    def __call__(self, array: Pixels) -> av.VideoFrame:
+        self._graph.vpush(as_frame(array, self._format))
+        return self._graph.vpull()
+
+
+class PalettePacker:
+    """For GIF. Each frame gets its own 255 colours, so no frame waits for a later one."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self._graph = graph = av.filter.Graph()
+        source = graph.add("buffer", f"video_size={size[0]}x{size[1]}:pix_fmt=rgba:time_base=1/1000")
+        split, choose = graph.add("split"), graph.add("palettegen", "stats_mode=single")
+        use = graph.add("paletteuse", "new=1:dither=bayer:bayer_scale=4")
+        graph.link_nodes(source, split, use, graph.add("buffersink"))
+        split.link_to(choose, 1, 0)
+        choose.link_to(use, 0, 1)
+        graph.configure()
+        self._count = 0
+
+    def __call__(self, array: Pixels) -> av.VideoFrame:
+        frame = as_frame(array.copy(), FORMATS["rgba8"])
+        frame.pts = self._count = self._count + 1
+        self._graph.vpush(frame)
+        return self._graph.vpull()

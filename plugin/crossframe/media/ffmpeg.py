@@ -1,0 +1,63 @@
+"""The few ways in which we drive FFmpeg's libraries beyond plain PyAV calls."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import av
+import av.logging
+import numpy as np
+
+from .files import unreadable
+from .pixels import Pixels
+
+_LOG_LOCK = threading.RLock()
+
+
+@contextlib.contextmanager
+def logged(level: int = av.logging.ERROR) -> Iterator[list[tuple[int, str, str]]]:
+    """What FFmpeg logs in this thread, as (level, component, text): some things it tells in no other way."""
+    with _LOG_LOCK:
+        before = av.logging.get_level(), av.logging.get_skip_repeated()
+        av.logging.set_level(level)
+        av.logging.set_skip_repeated(False)
+        try:
+            with av.logging.Capture() as lines:
+                yield lines
+        finally:
+            av.logging.set_level(before[0])
+            av.logging.set_skip_repeated(before[1])
+
+
+def open_input(path: Path, hwaccel: Any = None) -> Any:
+    """Open a local file, whatever its name looks like. A playlist in it cannot reach the network."""
+    options = {"protocol_whitelist": "file", "pattern_type": "none"}
+    try:
+        return av.open(f"file:{path}", container_options=options, metadata_errors="replace", hwaccel=hwaccel)
+    except av.FFmpegError as error:
+        raise unreadable(path, f"it is cut short, damaged, or not a media file ({error.strerror})") from None
+
+
+def filter_chain(frame: av.VideoFrame, steps: list[tuple[str, str]], threads: int) -> Any:
+    """A graph that takes frames like this one through filters, each given as its name and its arguments."""
+    graph = av.filter.Graph()
+    graph.threads = threads
+    source = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1000"
+    steps = [
+        ("buffer", f"{source}:colorspace={frame.colorspace}:range={frame.color_range}"),
+        *steps,
+        ("buffersink", ""),
+    ]
+    graph.link_nodes(*(graph.add(name, arguments or None) for name, arguments in steps)).configure()
+    return graph
+
+
+def plane_view(plane: Any, dtype: Any, channels: int = 1) -> Pixels:
+    """A frame's plane as an array, without its row padding. The array keeps the frame alive."""
+    size = np.dtype(dtype).itemsize
+    shape, strides = (plane.height, plane.width, channels), (plane.line_size, channels * size, size)
+    return np.ndarray(shape[: 2 + (channels > 1)], dtype, plane, strides=strides[: 2 + (channels > 1)])

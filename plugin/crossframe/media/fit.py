@@ -1,0 +1,88 @@
+"""Bringing a picture to another size."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal
+
+import numpy as np
+
+from ..arrays import to_float
+from ..formats import Image
+from .pixels import Pixels, put, unpremultiply
+
+FitMode = Literal["contain", "cover", "stretch"]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The middle `crop` of the picture is scaled to `scaled`, and put in the middle of the frame."""
+
+    crop: tuple[int, int]
+    scaled: tuple[int, int]
+
+    @classmethod
+    def of(cls, source: Image, size: tuple[int, int], mode: FitMode | None) -> Fit:
+        wider = Fraction(source.width * size[1], source.height * size[0]) * source.tags.get("pixel_aspect", 1)
+
+        def narrowed(size: tuple[int, int], by: Fraction) -> tuple[int, int]:
+            return max(1, round(size[0] * min(1, 1 / by))), max(1, round(size[1] * min(1, by)))
+
+        return cls(
+            narrowed(source.size, wider) if mode == "cover" else source.size,
+            narrowed(size, 1 / wider) if mode == "contain" else size,
+        )
+
+
+def fitted(image: Image, size: tuple[int, int] | None, mode: FitMode | None) -> Image:
+    """What a reader gives for `size` and `fit`. Its pixels are square unless the picture is left as it is."""
+    if mode is None and size in (None, image.size):
+        return image
+    width, height = size or (max(1, round(image.width * image.tags.get("pixel_aspect", 1))), image.height)
+    tags = {name: value for name, value in image.tags.items() if name != "pixel_aspect"}
+    return image.replace(width=width, height=height, tags=tags)
+
+
+def middle(array: Pixels, size: tuple[int, int]) -> Pixels:
+    top, left = (array.shape[0] - size[1]) // 2, (array.shape[1] - size[0]) // 2
+    return array[top : top + size[1], left : left + size[0]]
+
+
+def place(target: Pixels, picture: Pixels, transparent: bool) -> None:
+    """Put the picture in the middle, with black or transparent bars round it."""
+    if picture.shape[:2] != target.shape[:2]:
+        put(target, np.zeros(target.shape if transparent else target.shape[:2], target.dtype))
+    put(middle(target, (picture.shape[1], picture.shape[0])), picture)
+
+
+def resize(array: Pixels, image: Image, size: tuple[int, int]) -> Pixels:
+    """Bilinear, widened to cover every pixel when shrinking, and weighted by alpha. The result may be float32."""
+    height, width = array.shape[:2]
+    if (width, height) == size:
+        return array
+    values = to_float(array)
+    straight = array.ndim == 3 and not image.premultiplied and image.colorspace != "data"
+    if straight:
+        values[..., :3] *= values[..., 3:]
+    for count in (size[1], size[0]):
+        scaled = _weights(len(values), count) @ values.reshape(len(values), -1)
+        values = scaled.reshape(count, *values.shape[1:]).swapaxes(0, 1)
+    if straight:
+        unpremultiply(values)
+    return values
+
+
+@functools.lru_cache(16)
+def _weights(have: int, want: int) -> Any:
+    from scipy import sparse
+
+    reach = max(have / want, 1)
+    centres = (np.arange(want)[:, None] + 0.5) * have / want - 0.5
+    taps = np.floor(centres - reach) + np.arange(1, int(2 * reach) + 2)
+    weights = np.maximum(1 - np.abs(taps - centres) / reach, 0)
+    weights /= weights.sum(axis=1, keepdims=True)
+    rows, used = np.indices(taps.shape)[0], weights > 0
+    columns = taps.clip(0, have - 1).astype(int)
+    return sparse.csr_array((weights[used].astype(np.float32), (rows[used], columns[used])), shape=(want, have))

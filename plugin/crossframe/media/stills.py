@@ -1,0 +1,59 @@
+"""One image, or a list of them, as a clip."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..formats import format_for
+from .files import unreadable
+from .fit import Fit, FitMode, fitted, middle, place, resize
+from .images import probe_image, read_image
+from .pixels import Pixels, recode
+from .times import Times
+
+
+class Stills:
+    """Every header is read first, so that a misfit is found early and the format holds the deepest file."""
+
+    is_sequence = False
+    """Named by a pattern or a folder, even if that holds one file. A still, by contrast, has no end."""
+
+    def __init__(
+        self,
+        files: Sequence[Path],
+        first_number: int | None = None,
+        *,
+        layer: str | None = None,
+        size: tuple[int, int] | None = None,
+        fit: FitMode | None = None,
+    ) -> None:
+        self.files, self.first_number, self._layer, self._fit = files, first_number, layer, fit
+        self.times = Times(len(files))
+        first = probe_image(files[0], layer)
+        tags, formats = dict(first.tags), {first.format}
+        for path in files[1:]:
+            other = probe_image(path, layer)
+            if other.size != first.size and not fit:
+                cause = f"it is {other.width}x{other.height}, but {files[0].name} is {first.width}x{first.height}"
+                raise unreadable(path, cause, "Set `fit:` to contain, cover or stretch to bring them to one size.")
+            formats.add(other.format)
+            tags["alpha"] |= other.tags["alpha"]
+            if other.tags.get("icc") != tags.get("icc"):
+                tags.pop("icc", None)
+        dtype = np.result_type(*(format.dtype for format in formats))
+        format = format_for(dtype, max(format.channels for format in formats))
+        self.image = fitted(first.replace(format=format, tags=tags), size, fit)
+
+    def read(self, index: int, target: Pixels) -> None:
+        """Fill `target`, which may have any format. Safe from several threads."""
+        array, image = read_image(self.files[index], self._layer)
+        if (image.colorspace, image.premultiplied) != (self.image.colorspace, self.image.premultiplied):
+            array = recode(array, image, self.image)
+        fit = Fit.of(image, self.image.size, self._fit)
+        place(target, resize(middle(array, fit.crop), self.image, fit.scaled), self.image.tags["alpha"])
+
+    def close(self) -> None:
+        """No file stays open."""

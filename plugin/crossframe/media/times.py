@@ -1,0 +1,93 @@
+"""When a file's frames start, and which of them a cut or a loop shows."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+SLACK = Fraction(1, 2000)
+"""Containers round times to milliseconds, so two times this close are the same moment."""
+
+
+@dataclass(frozen=True)
+class Times:
+    """Frame times from 0, at a steady rate unless there are `ticks`."""
+
+    count: int
+    fps: Fraction | None = None
+    """None for images, which have no rate of their own."""
+    ticks: Sequence[int] | None = None
+    """Each frame's start and then the last one's end, in units of `tick` seconds."""
+    tick: Fraction = Fraction(1)
+
+    @classmethod
+    def measure(cls, stamps: Sequence[int], last: int, tick: Fraction, rates: Iterable[Fraction | None]) -> Times:
+        """From sorted time stamps and the last frame's length (0 if unknown). `rates` are the header's guesses."""
+        ticks = np.asarray(stamps, np.int64) - stamps[0]
+        guesses = [
+            rate for rate in rates if (rate and rate < 1000) or (rate and len(ticks) > 1 and ticks[1] * tick * rate == 1)
+        ]
+        for rate in guesses:
+            ntsc = Fraction(round(rate) * 1000, 1001)
+            for fps in (ntsc, rate) if abs(rate - ntsc) < Fraction(1, 10_000) else (rate,):
+                step = float(1 / (fps * tick))
+                if np.abs(ticks - np.arange(len(ticks)) * step).max() < 0.999 and last < 2 * step:
+                    return cls(len(ticks), fps)
+        usual = int(np.median(np.diff(ticks))) if len(ticks) > 1 else last or math.ceil(1 / (30 * tick))
+        fps = guesses[0] if guesses else 1 / (usual * tick)
+        return cls(len(ticks), fps, [*ticks.tolist(), int(ticks[-1]) + (last or usual)], tick)
+
+    def start(self, index: int) -> Fraction:
+        """`start(count)` is the end."""
+        assert self.fps
+        return index / self.fps if self.ticks is None else self.ticks[index] * self.tick
+
+    @property
+    def slack(self) -> Fraction:
+        assert self.fps
+        return min(SLACK, 1 / (8 * self.fps))
+
+    def showing(self, time: Fraction) -> int:
+        """The last frame to start at or before `time`; `count` or more after the end."""
+        assert self.fps
+        if self.ticks is None:
+            return math.floor((time + self.slack) * self.fps)
+        return bisect.bisect_right(self.ticks, math.floor((time + self.slack) / self.tick)) - 1
+
+    def before(self, time: Fraction) -> int:
+        """How many frames start before `time`."""
+        return min(self.showing(time - 2 * self.slack) + 1, self.count)
+
+
+@dataclass(frozen=True)
+class Cut:
+    """`count` frames from `first`, with time running from 0, and round again for as long as is asked."""
+
+    times: Times
+    first: int
+    count: int
+
+    @property
+    def offset(self) -> Fraction:
+        return self.times.start(self.first)
+
+    @property
+    def length(self) -> Fraction:
+        return self.times.start(self.first + self.count) - self.offset
+
+    def time_of(self, index: int) -> Fraction:
+        laps, index = divmod(index, self.count)
+        return laps * self.length + self.times.start(self.first + index) - self.offset
+
+    def by_index(self, index: int) -> int:
+        return self.first + index % self.count
+
+    def by_time(self, time: Fraction, loop: bool) -> int:
+        if loop:
+            time -= (time + self.times.slack) // self.length * self.length
+        return max(self.first, min(self.times.showing(self.offset + time), self.first + self.count - 1))

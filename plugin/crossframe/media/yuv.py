@@ -1,0 +1,158 @@
+"""YUV planes as the bytes that pass between host and GPU, and their conversion there."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from ..arrays import Array, store
+from ..formats import Image
+from .color import LUMA_WEIGHTS, Color
+from .convert import Layout
+from .ffmpeg import plane_view
+from .pixels import Orientation, Pixels, recode
+
+_BLOCK = (32, 8)
+
+
+@dataclass(frozen=True)
+class Planes:
+    """Y, U, V and perhaps A, one after the other with no padding."""
+
+    layout: Layout
+    size: tuple[int, int]
+    color: Color
+    orientation: Orientation = Orientation()  # noqa: RUF009
+
+    @property
+    def is_supported(self) -> bool:
+        planar = re.fullmatch(r"yuv[aj]?4(20|22|44)p(\d+le)?", self.layout.name)
+        return bool(planar) and not (self.size[0] % self.layout.step[0] or self.size[1] % self.layout.step[1])
+
+    @functools.cached_property
+    def dtype(self) -> np.dtype[Any]:
+        return self.layout.format.dtype
+
+    @functools.cached_property
+    def shapes(self) -> list[tuple[int, int]]:
+        (width, height), (across, down) = self.size, self.layout.step
+        chroma = height // down, width // across
+        return [(height, width), chroma, chroma, (height, width)][: 3 + self.layout.alpha]
+
+    @functools.cached_property
+    def offsets(self) -> list[int]:
+        """In bytes, for each plane and then the end."""
+        return [0, *itertools.accumulate(rows * columns * self.dtype.itemsize for rows, columns in self.shapes)]
+
+    def views(self, data: Pixels) -> list[Pixels]:
+        return [np.ndarray(shape, self.dtype, data, at) for shape, at in zip(self.shapes, self.offsets, strict=False)]
+
+    def fill(self, data: Pixels, frame: av.VideoFrame) -> None:
+        for view, plane in zip(self.views(data), frame.planes, strict=True):
+            view[...] = plane_view(plane, self.dtype)
+
+    def frame(self, data: Pixels, copy: bool = True) -> av.VideoFrame:
+        """Without `copy` the frame may be a view of `data`."""
+        if not copy and self.layout.name == "yuv420p":
+            return av.VideoFrame.from_numpy_buffer(data.reshape(-1, self.size[0]), "yuv420p")
+        frame = av.VideoFrame(*self.size, self.layout.name)
+        for view, plane in zip(self.views(data), frame.planes, strict=True):
+            plane_view(plane, self.dtype)[...] = view
+        return frame
+
+    def cuda_source(self, interleaved: bool = False) -> str:
+        """`interleaved` is NVDEC's way: U and V share a plane, and deep samples fill their high bits."""
+        layout, color, (across, down) = self.layout, self.color, self.layout.step
+        most, unit = 2**layout.bits - 1, 2 ** (layout.bits - 8)
+        floats = {
+            "CHANNEL_MAX": layout.format.full_scale,
+            "SAMPLE_MAX": most,
+            "Y_ZERO": 0 if color.full_range else 16 * unit,
+            "Y_SPAN": most if color.full_range else 219 * unit,
+            "C_ZERO": 128 * unit,
+            "C_SPAN": most if color.full_range else 224 * unit,
+            "KR": LUMA_WEIGHTS[color.matrix][0],
+            "KB": LUMA_WEIGHTS[color.matrix][1],
+            "SITE_X": 0 if color.siting.endswith("left") else (across - 1) / 2,
+            "SITE_Y": (down - 1) * {"top": 0, "bot": 1}.get(color.siting[:3], 0.5),
+        }
+        integers = {
+            "STEP_X": across,
+            "STEP_Y": down,
+            "SHIFT": -layout.bits % 8 if interleaved else 0,
+            "SPACING": 1 + interleaved,
+            "HAS_ALPHA": layout.alpha,
+            "TRANSPOSE": self.orientation.transpose,
+            "FLIP_X": self.orientation.flip_x,
+            "FLIP_Y": self.orientation.flip_y,
+        }
+        return "\n".join(
+            [
+                f"typedef unsigned {'short' if layout.bits > 8 else 'char'} Sample, Channel;",
+                *(f"#define {name} {float(value)}f" for name, value in floats.items()),
+                *(f"#define {name} {int(value)}" for name, value in integers.items()),
+                Path(__file__).with_suffix(".cu").read_text(encoding="utf-8"),
+            ]
+        )
+
+
+class _PlanesWire:
+    def __init__(self, planes: Planes, kernel: str, threads: tuple[int, int], interleaved: bool = False) -> None:
+        import cupy
+
+        self.planes, self.nbytes = planes, planes.offsets[-1]
+        self._cupy = cupy
+        self._kernel = cupy.RawKernel(planes.cuda_source(interleaved), kernel)
+        self._grid = tuple(-(-count // block) for count, block in zip(threads, _BLOCK, strict=True))
+        self._pitches = planes.shapes[0][1], planes.shapes[1][1]
+
+    def _pointers(self, data: Array) -> list[int]:
+        return [data.data.ptr + offset for offset in self.planes.offsets[:4]]
+
+    def _launch(self, pointers: Sequence[int], pitches: Sequence[int], frame: Array, *rest: Array) -> None:
+        arguments = *map(np.uint64, pointers), *map(np.int32, pitches), frame, *map(np.int32, self.planes.size), *rest
+        self._kernel(self._grid, _BLOCK, arguments)
+
+
+class UnpackWire(_PlanesWire):
+    """For a reader: planes to an upright frame of any format."""
+
+    def __init__(self, planes: Planes, interleaved: bool = False) -> None:
+        super().__init__(planes, "unpack", planes.orientation.size(*planes.size), interleaved)
+
+    def convert(self, source: Array, target: Array) -> None:
+        self.unpack(self._pointers(source), self._pitches, target)
+
+    def unpack(self, pointers: Sequence[int], pitches: Sequence[int], target: Array) -> None:
+        direct = target.ndim == 3 and target.dtype == self.planes.dtype and target.flags.c_contiguous
+        frame = target if direct else self._cupy.empty((*target.shape[:2], 4), self.planes.dtype)
+        self._launch(pointers, pitches, frame)
+        if not direct:
+            store(target, frame)
+
+
+class PackWire(_PlanesWire):
+    """For a writer: frames like `have` to planes, by way of `want`."""
+
+    def __init__(self, planes: Planes, have: Image, want: Image) -> None:
+        super().__init__(planes, "pack", planes.shapes[1][::-1])
+        self._images = have, want
+        self._transparent: Array = None
+
+    def convert(self, source: Array, target: Array) -> None:
+        if self._transparent is None:
+            self._transparent = self._cupy.zeros(1, np.int32)
+        frame = self._cupy.ascontiguousarray(recode(source, *self._images))
+        self._launch(self._pointers(target), self._pitches, frame, self._transparent)
+
+    def saw_transparency(self) -> bool:
+        """In any frame whose planes have reached the host."""
+        return self._transparent is not None and bool(self._transparent.get()[0])
