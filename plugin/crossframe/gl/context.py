@@ -1,0 +1,153 @@
+"""`Context`: the one owner of a GL context and of every object made in it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import re
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any, Self, TypeVar
+
+from ..errors import MachineError, UsageError
+from .api import GL, query, text
+
+T = TypeVar("T")
+_DATA_CENTRE = re.compile(r"NVIDIA.*\b(V100|A30|A[18]00X?|H[128]00|H20|G?B[123]00|GH200)\b|Tesla [VP]100")
+_first_process: int | None = None
+
+
+def claim_process() -> None:
+    """Drivers do not survive a fork: in the child their calls hang, even on a new context."""
+    global _first_process
+    _first_process = _first_process or os.getpid()
+    if _first_process != os.getpid():
+        raise UsageError(
+            "Crossframe was started before this process was forked, and the drivers do not survive that",
+            fix='Start workers with multiprocessing.get_context("spawn").',
+        )
+
+
+class Owner:
+    """Remembers the process and thread that made something, and whether it is closed."""
+
+    def __init__(self, what: str) -> None:
+        self.what = what
+        self.closed = False
+        self._process = os.getpid()
+        self._thread = threading.get_ident()
+
+    def is_mine(self) -> bool:
+        return not self.closed and (self._process, self._thread) == (os.getpid(), threading.get_ident())
+
+    def check(self) -> None:
+        if self.closed:
+            raise UsageError(f"{self.what} is closed", fix="Use it inside its `with` block, or open a new one.")
+        if self._process != os.getpid():
+            raise UsageError(
+                f"{self.what} belongs to the process that this one was forked from",
+                fix='Start workers with multiprocessing.get_context("spawn"), and open it in each.',
+            )
+        if self._thread != threading.get_ident():
+            raise UsageError(
+                f"{self.what} belongs to another thread",
+                fix="Open, use and close it in one thread; each may have its own.",
+            )
+
+
+class Context:
+    """A GL 4.5 context. Subclasses say how it becomes current; GL calls belong inside `with context.current():`."""
+
+    display: int | None = None
+    """The EGL display, if the context is EGL's."""
+
+    def __init__(self) -> None:
+        self.owner = Owner("the GL context")
+        self.objects: dict[GLObject, None] = {}
+        """Every live object, oldest first."""
+        self._shared: dict[Hashable, Any] = {}
+        with self.current():
+            self.vendor = text(GL.glGetString(GL.GL_VENDOR))
+            self.renderer = text(GL.glGetString(GL.GL_RENDERER))
+            self.version = text(GL.glGetString(GL.GL_VERSION))
+            if (query(GL.glGetIntegerv, GL.GL_MAJOR_VERSION), query(GL.glGetIntegerv, GL.GL_MINOR_VERSION)) < (4, 5):
+                raise MachineError(f"{self.renderer} gives OpenGL {self.version}, and Crossframe needs 4.5")
+        self.prefers_compute = bool(_DATA_CENTRE.search(self.renderer))
+        """These cards have almost no rasteriser: a pixel shader is 16 to 30 times faster as a compute shader."""
+
+    def _activate(self) -> AbstractContextManager[object]:
+        """Make the context current, and on exit put back whatever was changed. Must nest."""
+        raise NotImplementedError
+
+    def _destroy(self) -> None:
+        """Release the context itself, if it is ours."""
+
+    def reclaim(self) -> None:
+        """Inside `current()`, after foreign code has run: become current again if it switched contexts."""
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[Self]:
+        self.owner.check()
+        with self._activate():
+            yield self
+
+    @functools.cached_property
+    def extensions(self) -> frozenset[str]:
+        with self.current():
+            count = query(GL.glGetIntegerv, GL.GL_NUM_EXTENSIONS)
+            return frozenset(text(GL.glGetStringi(GL.GL_EXTENSIONS, index)) for index in range(count))
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """One object for each key, made when first asked for and closed with the context."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
+
+    def close(self) -> None:
+        if self.owner.closed:
+            return
+        with self.current():
+            while self.objects:
+                next(reversed(self.objects)).close()
+        self._shared.clear()
+        self.owner.closed = True
+        self._destroy()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class GLObject:
+    """A GL name that its context deletes if nobody else does. Make and use it with the context current."""
+
+    def __init__(self, context: Context, name: int, release: Callable[[int], object]) -> None:
+        self.context = context
+        self.name = name
+        self._release = release
+        context.objects[self] = None
+
+    @contextlib.contextmanager
+    def _building(self) -> Iterator[None]:
+        """Close the object if the rest of its constructor fails."""
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self in self.context.objects:
+            with self.context.current():
+                del self.context.objects[self]
+                self._release(self.name)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

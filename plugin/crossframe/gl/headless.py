@@ -1,0 +1,125 @@
+"""Contexts with no window, on a chosen EGL device."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..errors import DriverError
+from .api import EGL, egl_error, ints, text
+from .context import Context, claim_process
+
+
+@dataclass(frozen=True)
+class EglDevice:
+    handle: int
+    software: bool
+    cuda_ordinal: int | None
+    """Which CUDA device this is, by the driver's own word. EGL's order says nothing about it."""
+
+
+def list_devices() -> list[EglDevice]:
+    claim_process()
+    handles, count = (ctypes.c_void_p * 64)(), ctypes.c_int()
+    if not EGL.eglQueryDevicesEXT(len(handles), handles, ctypes.byref(count)):
+        raise egl_error("eglQueryDevicesEXT")
+    devices = []
+    for handle in handles[: count.value]:
+        extensions = text(EGL.eglQueryDeviceStringEXT(handle, EGL.EGL_EXTENSIONS)).split()
+        ordinal = ctypes.c_ssize_t(-1)
+        paired = "EGL_NV_device_cuda" in extensions and EGL.eglQueryDeviceAttribEXT(
+            handle, EGL.EGL_CUDA_DEVICE_NV, ctypes.byref(ordinal)
+        )
+        devices.append(EglDevice(handle, "EGL_MESA_device_software" in extensions, ordinal.value if paired else None))
+    return devices
+
+
+class HeadlessContext(Context):
+    """A core 4.5 context of our own. Whatever was current before `current()`, EGL or GLX, is current again after."""
+
+    def __init__(self, device: EglDevice) -> None:
+        claim_process()
+        self.device = device
+        # A device has one display for the whole process, which others may use too: it is never terminated.
+        self.display = EGL.eglGetPlatformDisplayEXT(EGL.EGL_PLATFORM_DEVICE_EXT, device.handle, None)
+        if not self.display or not EGL.eglInitialize(self.display, None, None):
+            raise egl_error("eglInitialize")
+        attributes = ints(
+            *(EGL.EGL_CONTEXT_MAJOR_VERSION, 4, EGL.EGL_CONTEXT_MINOR_VERSION, 5),
+            *(EGL.EGL_CONTEXT_OPENGL_PROFILE_MASK, EGL.EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT, EGL.EGL_NONE),
+        )
+        with _glx_released(), _bound_to_opengl():
+            self._handle = EGL.eglCreateContext(self.display, None, None, attributes)
+            if not self._handle:
+                raise egl_error("eglCreateContext for OpenGL 4.5")
+        try:
+            super().__init__()
+        except BaseException:
+            self._destroy()
+            raise
+
+    @contextlib.contextmanager
+    def _activate(self) -> Iterator[None]:
+        previous = EGL.eglGetCurrentContext()
+        if previous == self._handle:
+            yield
+            return
+        display = EGL.eglGetCurrentDisplay() or self.display
+        surfaces = EGL.eglGetCurrentSurface(EGL.EGL_DRAW), EGL.eglGetCurrentSurface(EGL.EGL_READ)
+        with _glx_released():
+            self.reclaim()
+            try:
+                yield
+            finally:
+                EGL.eglMakeCurrent(display, *surfaces, previous)
+
+    def reclaim(self) -> None:
+        if EGL.eglGetCurrentContext() != self._handle and not EGL.eglMakeCurrent(
+            self.display, None, None, self._handle
+        ):
+            raise egl_error("eglMakeCurrent")
+
+    def _destroy(self) -> None:
+        EGL.eglDestroyContext(self.display, self._handle)
+
+
+@contextlib.contextmanager
+def _bound_to_opengl() -> Iterator[None]:
+    previous = EGL.eglQueryAPI()
+    EGL.eglBindAPI(EGL.EGL_OPENGL_API)
+    try:
+        yield
+    finally:
+        EGL.eglBindAPI(previous)
+
+
+def loaded_glx() -> ctypes.CDLL | None:
+    """libGLX, if the host program has loaded it."""
+    try:
+        glx = ctypes.CDLL("libGLX.so.0", mode=os.RTLD_NOLOAD)
+    except OSError:
+        return None
+    for name in ("Context", "Display", "Drawable", "ReadDrawable"):
+        getattr(glx, f"glXGetCurrent{name}").restype = ctypes.c_void_p
+    glx.glXMakeContextCurrent.argtypes = [ctypes.c_void_p] * 4
+    return glx
+
+
+@contextlib.contextmanager
+def _glx_released() -> Iterator[None]:
+    """EGL refuses a thread on which a GLX context is current."""
+    glx = loaded_glx()
+    context = glx and glx.glXGetCurrentContext()
+    if not glx or not context:
+        yield
+        return
+    display, drawables = glx.glXGetCurrentDisplay(), (glx.glXGetCurrentDrawable(), glx.glXGetCurrentReadDrawable())
+    if not glx.glXMakeContextCurrent(display, None, None, None):
+        raise DriverError("the program's GLX context could not be set aside")
+    try:
+        yield
+    finally:
+        glx.glXMakeContextCurrent(display, *drawables, context)

@@ -1,0 +1,181 @@
+"""`PixelPass`: one GLSL function run for every pixel, as a compute or a fragment shader, on textures or slots."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from string import Template
+from typing import Any, Literal
+
+from ..errors import ShaderError
+from ..formats import Image
+from .api import GL, ints
+from .context import Context
+from .draw import draw, fullscreen_vertex, glsl
+from .objects import Slot, Texture, internal_format
+from .program import Code, Program, Uniform
+from .sampling import Sampling
+
+Execution = Literal["auto", "compute", "fragment"]
+Kinds = tuple[type, ...]
+"""`Texture` or `Slot`, for each input and then for the output."""
+
+_OVERRIDES = "#define texelFetch cf_texelFetch\n#define textureSize cf_textureSize"
+
+
+class PixelPass:
+    """`code` defines `vec4 cf_pixel(vec2 fragCoord)`, in which (0.5, 0.5) is the bottom left pixel.
+
+    Each of `inputs` is declared as a `sampler2D` of that name, on texture units from 0, and `CF_SIZE` is the output's
+    size as an `ivec2`. `header` stands right after `#version`, for `#extension` lines. A `vertex` shader draws a strip
+    of four vertices in place of the whole frame. Every way of running the pass gives the same bytes, except that
+    compute and fragment execution may round differently.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        code: Sequence[Code],
+        inputs: Mapping[str, Image],
+        output: Image,
+        *,
+        sampling: Mapping[str, Sampling] | None = None,
+        execution: Execution = "auto",
+        header: Sequence[Code] = (),
+        vertex: Sequence[Code] = (),
+    ) -> None:
+        self.context = context
+        self._code, self._header, self._vertex = code, header, vertex
+        self._inputs, self._output = dict(inputs), output
+        chosen = [(sampling or {}).get(name, Sampling()) for name in inputs]
+        chosen = [
+            Sampling("nearest", how.wrap) if image.exact else how
+            for how, image in zip(chosen, inputs.values(), strict=True)
+        ]
+        self._samplers = ints(*(how.sampler(context) for how in chosen))
+        self._mipmapped = [how.filter == "mipmap" for how in chosen]
+        self._leaves_gaps = bool(vertex) or any("discard" in piece.text for piece in code)
+        self._programs: dict[Kinds, Program] = {}
+        self._values: dict[str, Any] = {}
+        self._textures: Kinds = (Texture,) * (len(inputs) + 1)
+        self._overrides = True
+        self._format = internal_format(output.format.name)
+        self._groups = (-(-output.width // 32), -(-output.height // 8), 1)
+        self._program = self._first_program(execution)
+        self._kinds = self._textures
+
+    def _first_program(self, execution: Execution) -> Program:
+        """The compiler decides what the code allows: what it refuses one way is tried the next."""
+        self.compute = execution == "compute" or (execution == "auto" and self.context.prefers_compute)
+        self.compute &= not (self._vertex or any(self._mipmapped))
+        if not (self.compute and self._compiles(self._textures)):
+            self.compute = False
+            if not self._compiles(self._textures):
+                self._overrides = False  # the code may define these names itself, and errors should not show ours
+            self._variant(self._textures)
+            if execution == "compute":
+                self.close()
+                raise ShaderError(
+                    "this shader cannot run as a compute shader: it needs derivatives, mip levels, `discard` or vertices",
+                    fix="Use `execution: auto` or `execution: fragment`.",
+                )
+        return self._programs[self._textures]
+
+    @property
+    def uniforms(self) -> Mapping[str, Uniform]:
+        """The uniforms that the code really uses."""
+        return self._programs[self._textures].uniforms
+
+    def takes_slot(self, index: int) -> bool:
+        """Whether the code reads this input only by `texelFetch` and `textureSize`."""
+        kinds = (*self._textures[:index], Slot, *self._textures[index + 1 :])
+        return self._overrides and not self._mipmapped[index] and self._compiles(kinds)
+
+    def gives_slot(self) -> bool:
+        return not self._leaves_gaps
+
+    def set(self, name: str, value: Any) -> None:
+        """Set a uniform until it is set again. See `Program.set`."""
+        self._program.set(name, value)
+        self._values[name] = value
+
+    def run(self, inputs: Sequence[Texture | Slot], output: Texture | Slot) -> None:
+        """Fill `output`. GL can read a texture at once; a slot is ready at the next hand-over."""
+        kinds = (*map(type, inputs), type(output))
+        if kinds != self._kinds:
+            self._switch(kinds)
+        GL.glUseProgram(self._program.name)
+        if inputs:
+            GL.glBindSamplers(0, len(inputs), self._samplers)
+            for unit, source in enumerate(inputs):
+                GL.glBindTextureUnit(unit, source.name)
+        if self.compute or kinds[-1] is Slot:
+            GL.glBindImageTexture(0, output.name, 0, False, 0, GL.GL_WRITE_ONLY, self._format)
+        if self.compute:
+            GL.glDispatchCompute(*self._groups)
+        else:
+            draw(output, vertices=4 if self._vertex else 3, clear=self._leaves_gaps)
+        # Passes that touch only slots touch different memory for each frame, so the GPU may overlap them.
+        if self._touches_texture:
+            GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+
+    _touches_texture = True
+
+    def _switch(self, kinds: Kinds) -> None:
+        self._program = self._variant(tuple(Slot if kind is Slot else Texture for kind in kinds))
+        self._kinds = kinds
+        self._touches_texture = any(kind is not Slot for kind in kinds)
+        for name, value in self._values.items():
+            self._program.set(name, value)
+
+    def _compiles(self, kinds: Kinds) -> bool:
+        try:
+            self._variant(kinds)
+        except ShaderError:
+            return False
+        return True
+
+    def _variant(self, kinds: Kinds) -> Program:
+        if kinds not in self._programs:
+            pieces = [
+                Code("#version 450 core"),
+                *self._header,
+                Code(self._preamble(kinds)),
+                *self._code,
+                Code(glsl("pixel_tail.glsl")),
+            ]
+            if self.compute:
+                self._programs[kinds] = Program(self.context, compute=pieces)
+            else:
+                self._programs[kinds] = Program(
+                    self.context, vertex=self._vertex or [fullscreen_vertex()], fragment=pieces
+                )
+        return self._programs[kinds]
+
+    def _preamble(self, kinds: Kinds) -> str:
+        output = self._output
+        switches = {
+            "CF_COMPUTE": self.compute,
+            "CF_TO_SLOT": kinds[-1] is Slot,
+            "CF_HALF": output.format.dtype == "float16",
+        }
+        lines = [
+            f"#define CF_SIZE ivec2({output.width}, {output.height})",
+            f"#define CF_FORMAT {output.format}",
+            f"#define CF_FULL_SCALE {output.format.full_scale}",
+            *(f"#define {name}" for name, on in switches.items() if on),
+            glsl("pixel_head.glsl"),
+        ]
+        for unit, (name, image) in enumerate(self._inputs.items()):
+            if kinds[unit] is Slot:
+                swizzle = "rgba" if image.format.channels == 4 else "rrra"
+                template = Template(glsl("pixel_slot.glsl"))
+                lines.append(
+                    template.substitute(unit=unit, name=name, width=image.width, height=image.height, swizzle=swizzle)
+                )
+            else:
+                lines.append(f"layout(binding = {unit}) uniform sampler2D {name};")
+        return "\n".join([*lines, _OVERRIDES if self._overrides else ""])
+
+    def close(self) -> None:
+        while self._programs:
+            self._programs.popitem()[1].close()

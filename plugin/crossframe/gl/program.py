@@ -1,0 +1,159 @@
+"""Compiling GLSL with errors that point at the user's own line, and setting uniforms."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import Location, ShaderError, UsageError
+from .api import GL, ints, query, text
+from .context import Context, GLObject
+
+# Mesa writes `0:12(5): error: ...`, NVIDIA `0(12) : error C1008: ...`, others `ERROR: 0:12: ...`.
+_MESSAGE = re.compile(r"(?:ERROR: )?\d+[:(](\d+)\)?(?:\(\d+\))? ?: *(.*)")
+
+
+@dataclass(frozen=True)
+class Code:
+    """A piece of GLSL. `origin` is where its first line stands; generated code has none."""
+
+    text: str
+    origin: Location | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> Code:
+        return cls(path.read_text(encoding="utf-8-sig", errors="replace"), Location(str(path), 1))
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """An active uniform that takes numbers."""
+
+    name: str
+    location: int
+    scalar: str
+    """`float`, `int`, `uint` or `bool`."""
+    components: int
+    count: int
+    """1, or the active length of an array."""
+    matrix: str = ""
+    """As in GL's function names: `3` or `2x4`."""
+
+    @property
+    def type(self) -> str:
+        """The GLSL spelling."""
+        prefix = "" if self.scalar == "float" else self.scalar[0]
+        single = f"mat{self.matrix}" if self.matrix else f"{prefix}vec{self.components}"
+        return (self.scalar if self.components == 1 else single) + (f"[{self.count}]" if self.count > 1 else "")
+
+
+@functools.cache
+def _uniform_types() -> dict[int, tuple[str, int, str]]:
+    types = {}
+    for scalar, name in (("float", "FLOAT"), ("int", "INT"), ("uint", "UNSIGNED_INT"), ("bool", "BOOL")):
+        for size in range(1, 5):
+            types[getattr(GL, f"GL_{name}_VEC{size}" if size > 1 else f"GL_{name}")] = (scalar, size, "")
+    for columns in range(2, 5):
+        for rows in range(2, 5):
+            shape = f"{columns}x{rows}" if columns != rows else str(columns)
+            types[getattr(GL, f"GL_FLOAT_MAT{shape}")] = ("float", columns * rows, shape)
+    return types
+
+
+class Program(GLObject):
+    """A linked program, from pieces of code for each stage: `Program(context, vertex=[...], fragment=[...])`."""
+
+    def __init__(self, context: Context, **stages: Sequence[Code]) -> None:
+        super().__init__(context, GL.glCreateProgram(), GL.glDeleteProgram)
+        self._setters: dict[str, Callable[[Any], None]] = {}
+        with self._building():
+            for stage, pieces in stages.items():
+                self._attach(stage, pieces)
+            GL.glLinkProgram(self.name)
+            if not query(GL.glGetProgramiv, self.name, GL.GL_LINK_STATUS):
+                raise _error(_log(GL.glGetProgramInfoLog, self.name), list(stages.values())[-1])
+            self.uniforms = self._find_uniforms()
+
+    def _attach(self, stage: str, pieces: Sequence[Code]) -> None:
+        with GLObject(
+            self.context, GL.glCreateShader(getattr(GL, f"GL_{stage.upper()}_SHADER")), GL.glDeleteShader
+        ) as shader:
+            # Outside comments only ASCII is GLSL, and some compilers refuse the rest inside them too.
+            source = ctypes.c_char_p("".join(piece.text + "\n" for piece in pieces).encode("ascii", "replace"))
+            GL.glShaderSource(shader.name, 1, ctypes.byref(source), None)
+            GL.glCompileShader(shader.name)
+            if not query(GL.glGetShaderiv, shader.name, GL.GL_COMPILE_STATUS):
+                raise _error(_log(GL.glGetShaderInfoLog, shader.name), pieces)
+            GL.glAttachShader(self.name, shader.name)
+
+    def _find_uniforms(self) -> dict[str, Uniform]:
+        uniforms = {}
+        wanted, found = ints(GL.GL_LOCATION, GL.GL_TYPE, GL.GL_ARRAY_SIZE), ints(0, 0, 0)
+        label = ctypes.create_string_buffer(1024)
+        for index in range(query(GL.glGetProgramiv, self.name, GL.GL_ACTIVE_UNIFORMS)):
+            GL.glGetProgramResourceiv(self.name, GL.GL_UNIFORM, index, 3, wanted, 3, None, found)
+            GL.glGetProgramResourceName(self.name, GL.GL_UNIFORM, index, len(label), None, label)
+            location, kind, count = found
+            if location >= 0 and kind in _uniform_types():
+                name = text(label.value).removesuffix("[0]")
+                scalar, components, matrix = _uniform_types()[kind]
+                uniforms[name] = Uniform(name, location, scalar, components, count, matrix)
+        return uniforms
+
+    def set(self, name: str, value: Any) -> None:
+        """Set a uniform to a number or to nested sequences of them; matrices go column by column.
+
+        A name that the program does not use is ignored, since compilers drop such uniforms.
+        """
+        if name in self.uniforms:
+            setter = self._setters.get(name) or self._setters.setdefault(name, self._setter(self.uniforms[name]))
+            setter(value)
+
+    def _setter(self, uniform: Uniform) -> Callable[[Any], None]:
+        suffix, dtype = {"float": ("f", "f4"), "uint": ("ui", "u4")}.get(uniform.scalar, ("i", "i4"))
+        if uniform.components == uniform.count == 1:
+            return functools.partial(getattr(GL, f"glProgramUniform1{suffix}"), self.name, uniform.location)
+        function = getattr(
+            GL, f"glProgramUniform{f'Matrix{uniform.matrix}' if uniform.matrix else uniform.components}{suffix}v"
+        )
+        transpose = (False,) if uniform.matrix else ()
+
+        def set_many(value: Any) -> None:
+            numbers = np.ascontiguousarray(value, dtype)
+            count, spare = divmod(numbers.size, uniform.components)
+            if spare or not count:
+                raise UsageError(f"the uniform '{uniform.name}' is a {uniform.type}, but got {numbers.size} numbers")
+            function(self.name, uniform.location, min(count, uniform.count), *transpose, numbers.ctypes)
+
+        return set_many
+
+
+def _log(function: Any, name: int) -> str:
+    log = ctypes.create_string_buffer(1 << 14)
+    function(name, len(log), None, log)
+    return text(log.value).strip()
+
+
+def _error(log: str, pieces: Sequence[Code]) -> ShaderError:
+    """The compiler's first error, at the line of the piece that holds it, with that line quoted."""
+    errors = [match for line in log.splitlines() if (match := _MESSAGE.match(line)) and "warning" not in match[2][:24]]
+    whole = next((piece.origin for piece in reversed(pieces) if piece.origin), None)
+    if not errors:
+        return ShaderError(f"the shader does not link: {log}", where=whole)
+    number, message = int(errors[0][1]), f"the shader does not compile: {errors[0][2]}"
+    for piece in pieces:
+        lines = piece.text.split("\n")
+        if number <= len(lines):
+            if piece.origin is None:
+                break
+            where = Location(piece.origin.file, piece.origin.line and piece.origin.line + number - 1)
+            return ShaderError(message, where=where, fix=lines[max(number, 1) - 1].strip()[:200])
+        number -= len(lines)
+    return ShaderError(message, where=whole)
