@@ -1,0 +1,151 @@
+"""`Device`: one GPU's primary context, our stream on it, and what its driver can do."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..arrays import Array
+from ..errors import DriverError, MachineError
+from .driver import INSTALL_CUDA, call, driver, release
+
+# For each capability: the entry points that it needs, and the device attribute that must be set.
+_CAPABILITIES = {
+    "gl-interop": ("cuGraphicsGLRegisterBuffer cuGraphicsGLRegisterImage cuGraphicsMapResources", None),
+    "vmm": ("cuMemCreate cuMemMap", "VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED"),
+    "shareable-handles": ("cuMemExportToShareableHandle", "HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED"),
+    "dma-buf": ("cuMemGetHandleForAddressRange", "DMA_BUF_SUPPORTED"),
+}
+_API_VERSION = 12000
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    ordinal: int
+    name: str
+    uuid: uuid.UUID
+    memory: int
+
+
+def list_devices() -> list[DeviceInfo]:
+    """The devices that CUDA shows this process. No context is made."""
+    return [
+        DeviceInfo(
+            ordinal,
+            call("cuDeviceGetName", 256, ordinal).split(b"\0")[0].decode(),
+            uuid.UUID(bytes=bytes(call("cuDeviceGetUuid", ordinal).bytes)),
+            call("cuDeviceTotalMem", ordinal),
+        )
+        for ordinal in range(call("cuDeviceGetCount"))
+    ]
+
+
+@functools.cache
+def _stream(ordinal: int) -> Any:
+    """One stream a device: CuPy pools memory by stream, so a new one for each pipeline would strand its blocks."""
+    import cupy
+
+    return cupy.cuda.Stream(non_blocking=True)
+
+
+class Device:
+    """Shares the primary context with CuPy and torch. Our own work goes on `stream`."""
+
+    def __init__(self, ordinal: int = 0) -> None:
+        devices = list_devices()
+        if not 0 <= ordinal < len(devices):
+            known = ", ".join(f"{device.ordinal} ({device.name})" for device in devices)
+            raise MachineError(f"there is no CUDA device {ordinal}", fix=f"This machine has: {known}.")
+        try:
+            import cupy
+        except ImportError as error:
+            raise MachineError(
+                f"there is an NVIDIA GPU, but CuPy cannot be imported: {error}", fix=INSTALL_CUDA
+            ) from None
+        self.xp = cupy
+        self.ordinal = ordinal
+        self.name = devices[ordinal].name
+        self.uuid = devices[ordinal].uuid
+        self._context = call("cuDevicePrimaryCtxRetain", ordinal)
+        self._closed = False
+        self._event: Any = None
+        self._can_join = True
+        try:
+            with cupy.cuda.Device(ordinal):
+                self.stream = _stream(ordinal)
+        except RuntimeError as error:
+            self.close()
+            raise MachineError(f"CuPy cannot use {self.name}: {error}", fix=INSTALL_CUDA) from None
+
+    def bind(self) -> None:
+        """Make the device current in a thread of our own."""
+        self.xp.cuda.Device(self.ordinal).use()
+        call("cuCtxSetCurrent", self._context)
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[None]:
+        """Make the device and `stream` current, and put the caller's back afterwards."""
+        call("cuCtxPushCurrent", self._context)
+        try:
+            with self.xp.cuda.Device(self.ordinal), self.stream:
+                yield
+        finally:
+            release("cuCtxPopCurrent")
+
+    def join_streams(self) -> None:
+        """Order all later work, on any stream, after all work so far. For foreign code, whose streams we cannot know."""
+        if self._can_join:
+            try:
+                self._event = self._event or self.xp.cuda.Event(disable_timing=True)
+                call("cuCtxRecordEvent", self._context, self._event.ptr)
+                call("cuCtxWaitEvent", self._context, self._event.ptr)
+                return
+            except DriverError:  # before CUDA 12.5 only the host can wait for a whole context
+                self._can_join = False
+        call("cuCtxSynchronize")
+
+    @functools.cached_property
+    def capabilities(self) -> dict[str, str | None]:
+        """For each optional feature: None if it is there, otherwise why it is off."""
+        return {name: self._lack(*needs) for name, needs in _CAPABILITIES.items()}
+
+    def _lack(self, entry_points: str, attribute: str | None) -> str | None:
+        try:
+            for name in entry_points.split():
+                if not int(call("cuGetProcAddress", name.encode(), _API_VERSION, 0)[0]):
+                    return f"the driver has no {name}"
+            if attribute and not self.attribute(attribute):
+                return f"{self.name} reports CU_DEVICE_ATTRIBUTE_{attribute} = 0"
+        except DriverError as error:
+            return error.cause
+        return None
+
+    def require(self, *capabilities: str) -> None:
+        for name in capabilities:
+            if reason := self.capabilities[name]:
+                raise MachineError(reason)
+
+    def attribute(self, name: str) -> int:
+        return call(
+            "cuDeviceGetAttribute", getattr(driver().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"), self.ordinal
+        )
+
+    def free_memory(self) -> int:
+        """Bytes that can still be had, counting what CuPy's pool holds unused."""
+        with self.current():
+            return call("cuMemGetInfo")[0] + self.xp.get_default_memory_pool().free_bytes()
+
+    def view(self, pointer: int, nbytes: int, owner: object = None) -> Array:
+        """Device memory that CuPy does not own, as bytes. The array keeps `owner` alive."""
+        cuda = self.xp.cuda
+        memory = cuda.MemoryPointer(cuda.UnownedMemory(int(pointer), nbytes, owner, self.ordinal), 0)
+        return self.xp.ndarray(nbytes, self.xp.uint8, memory)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            release("cuDevicePrimaryCtxRelease", self.ordinal)

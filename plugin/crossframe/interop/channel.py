@@ -1,0 +1,162 @@
+"""`Channel`, the one interface of all routes, and `Handover`, which passes channels between the two sides."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+from ..arrays import Array
+from ..cuda import Device
+from ..cuda.driver import call, release
+from ..cuda.staging import slot_stride
+from ..errors import DriverError, MachineError
+from ..formats import Image
+from ..gl import GL, Buffer, Slot, Texture
+from ..gl.api import query
+from .copier import Copier
+
+if TYPE_CHECKING:
+    from .machine import Machine
+
+C = TypeVar("C")
+
+
+def as_frame(memory: Array, image: Image) -> Array:
+    """View the first bytes of `memory` as one frame."""
+    return memory[: image.nbytes].view(image.format.dtype).reshape(image.shape)
+
+
+def register(function: str, *arguments: int) -> Any:
+    """Register a GL object with CUDA, for reading and writing unless flags are given."""
+    resource = call(function, *arguments)
+    if not resource or not int(resource):
+        raise DriverError(f"{function} reported success but gave a null handle")
+    return resource
+
+
+class Channel:
+    """`count` frames that GL and arrays take turns to use. Each route is a subclass.
+
+    GL's turn: `store` and `load`, or shaders use `slots` directly. The arrays' turn: `fetch` a frame before reading it
+    in `arrays`, and `publish` it after writing. All calls need the machine to be current.
+    """
+
+    route: ClassVar[str]
+    aliased: ClassVar[bool] = False
+    """The memory needs no mapping, only ordering."""
+    copies: ClassVar[bool] = False
+    """`fetch` and `publish` do something."""
+
+    def __init__(self, machine: Machine, image: Image, count: int) -> None:
+        self.machine = machine
+        self.image = image
+        self.count = count
+        self.stride = slot_stride(image.nbytes)
+        self.slots: list[Slot] = []
+        """Empty if the route has no buffer."""
+        self.arrays: list[Array] = []
+        """Changed in place if a map moves the memory."""
+        self.resources: list[Any] = []
+        self._memory: list[int] = []
+        self._undo = ExitStack()
+        try:
+            self._open()
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self) -> None:
+        """Allocate, or raise `MachineError` with the reason."""
+        raise NotImplementedError
+
+    def _own(self, resource: C) -> C:
+        self._undo.callback(resource.close)  # type: ignore[attr-defined]
+        return resource
+
+    def _register(self, function: str, *arguments: int) -> None:
+        self.resources.append(register(function, *arguments, 0))
+        self._undo.callback(release, "cuGraphicsUnregisterResource", self.resources[-1])
+
+    def _use_buffer(self, buffer: Buffer) -> None:
+        most = query(GL.glGetIntegerv, GL.GL_MAX_TEXTURE_BUFFER_SIZE)
+        if self.image.width * self.image.height > most:
+            raise MachineError(f"{self.machine.gl.renderer} cannot share frames of more than {most} pixels")
+        self.slots = [self._own(Slot(buffer, index * self.stride, self.image)) for index in range(self.count)]
+        self._memory = [slot.name for slot in self.slots]
+        self._copier = Copier(self.machine.gl, self.image)
+
+    def _view(self, memory: Array) -> None:
+        self.arrays[:] = [as_frame(memory[index * self.stride :], self.image) for index in range(self.count)]
+
+    def store(self, index: int, texture: Texture) -> None:
+        self._copier.store(texture, self._memory[index])
+
+    def load(self, index: int, texture: Texture) -> None:
+        self._copier.load(texture, self._memory[index])
+
+    def arrays_begin(self) -> None:
+        """The resources have just been mapped."""
+
+    def fetch(self, index: int) -> None: ...
+
+    def publish(self, index: int) -> None: ...
+
+    def arrays_end(self) -> None:
+        """The resources are about to be unmapped."""
+
+    def close(self) -> None:
+        self.arrays.clear()
+        self._undo.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class Handover:
+    """Passes channels to the arrays and back with one map and one unmap: each costs a context switch on the GPU."""
+
+    def __init__(self, machine: Machine, channels: Sequence[Channel]) -> None:
+        self._machine = machine
+        self._channels = channels
+        self._resources = [resource for channel in channels for resource in channel.resources]
+        if not self._resources and any(channel.aliased for channel in channels):
+            self._resources = [machine.token()]
+
+    @contextlib.contextmanager
+    def to_arrays(self) -> Iterator[None]:
+        """Inside the block, work on the device's stream sees all earlier GL work; after it, the reverse."""
+        if self._channels:
+            GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+        with mapped(self._machine.cuda, self._resources):
+            try:
+                for channel in self._channels:
+                    channel.arrays_begin()
+                yield
+            finally:
+                if self._channels:
+                    self._machine.gl.reclaim()
+                for channel in self._channels:
+                    channel.arrays_end()
+
+
+@contextlib.contextmanager
+def mapped(device: Device | None, resources: Sequence[Any]) -> Iterator[None]:
+    """Map registered resources on the device's stream, all in one call."""
+    if not resources or device is None:
+        yield
+        return
+    array = (ctypes.c_void_p * len(resources))(*map(int, resources))
+    handles = ctypes.addressof(array)
+    call("cuGraphicsMapResources", len(resources), handles, device.stream.ptr)
+    try:
+        yield
+    except BaseException:
+        release("cuGraphicsUnmapResources", len(resources), handles, device.stream.ptr)
+        raise
+    call("cuGraphicsUnmapResources", len(resources), handles, device.stream.ptr)

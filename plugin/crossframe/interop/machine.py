@@ -1,0 +1,221 @@
+"""`Machine`: a GL context, the CUDA device that goes with it, and the route between them."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import uuid
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+
+from .. import cuda, gl
+from ..cuda.driver import NoGpu, release
+from ..errors import FallbackWarning, MachineError, UsageError, suggest
+from ..formats import Image
+from ..gl.api import INSTALL_MESA
+from ..gl.context import Owner, claim_process
+from .channel import Channel, register
+from .routes import FIRST_CHOICE, ROUTES
+from .trial import try_route
+
+_PAIRING_FIX = (
+    "In a container, add `graphics` to NVIDIA_DRIVER_CAPABILITIES and check that 10_nvidia.json is in "
+    "/usr/share/glvnd/egl_vendor.d, or name it in __EGL_VENDOR_LIBRARY_FILENAMES. On a hybrid laptop, try "
+    "__NV_PRIME_RENDER_OFFLOAD=1. WSL2 has no GL interop."
+)
+
+
+def rank_devices(devices: Sequence[gl.EglDevice], ordinal: int | None, *, software: bool) -> list[gl.EglDevice]:
+    """EGL devices, best first: the one that is CUDA's `ordinal`, then software or hardware as preferred."""
+    return sorted(
+        devices, key=lambda device: (ordinal is None or device.cuda_ordinal != ordinal, device.software != software)
+    )
+
+
+class Machine:
+    """`device` is `auto`, `cpu` or a CUDA ordinal. A `route` other than `auto` never falls back.
+
+    GL starts when it is first needed, unless the caller gives a `context`, which the machine then closes.
+    """
+
+    def __init__(
+        self, device: str | int = "auto", route: str | None = None, *, context: gl.Context | None = None
+    ) -> None:
+        claim_process()
+        if route not in (None, "auto", *ROUTES):
+            raise UsageError(f"there is no route '{route}'", fix=suggest(str(route), ["auto", *ROUTES], "routes"))
+        if device not in ("auto", "cpu") and not str(device).isdecimal():
+            raise UsageError(f"'{device}' is no device", fix="Use auto, cpu, or a CUDA device's number.")
+        self.owner = Owner("this pipeline or bridge")
+        self.route = None if route == "auto" else route
+        self.cuda: cuda.Device | None = None
+        self.cuda_refusal: MachineError = NoGpu("the device `cpu` was asked for")
+        """Why `cuda` is None."""
+        self.refusals: dict[str, MachineError | None] = {}
+        """For each route tried so far: why it was refused, or None if it works."""
+        self._cpu = device == "cpu"
+        self._gl = context
+        self._warned: set[str] = set()
+        self._token: Any = None
+        if not self._cpu:
+            self._start_cuda(device)
+
+    def _start_cuda(self, device: str | int) -> None:
+        try:
+            self.cuda = cuda.Device(int(device) if device != "auto" else (self._gl and self._ordinal_of_gl()) or 0)
+        except MachineError as error:
+            if device != "auto":
+                raise
+            self.cuda_refusal = error
+            if not isinstance(error, NoGpu):
+                warnings.warn(FallbackWarning(f"using NumPy, because {error}"), stacklevel=2)
+
+    @property
+    def xp(self) -> ModuleType:
+        return self.cuda.xp if self.cuda else np
+
+    @property
+    def gl_started(self) -> bool:
+        return self._gl is not None
+
+    @property
+    def gl(self) -> gl.Context:
+        if self._gl is None:
+            self.owner.check()
+            self._gl = self._start_gl()
+        return self._gl
+
+    def _start_gl(self) -> gl.Context:
+        software = self.cuda is None and isinstance(self.cuda_refusal, NoGpu)
+        devices = rank_devices(gl.list_devices(), self.cuda and self.cuda.ordinal, software=software)
+        causes = []
+        for device in devices:
+            if device.software or not self._cpu:
+                try:
+                    return gl.HeadlessContext(device)
+                except MachineError as error:
+                    causes.append(error.cause)
+        cause = "; ".join(causes) or f"EGL lists no {'software ' if self._cpu else ''}device"
+        raise MachineError(f"there is no OpenGL 4.5 here: {cause}", fix=INSTALL_MESA)
+
+    def _ordinal_of_gl(self) -> int | None:
+        """Which CUDA device runs the GL context."""
+        context = self.gl
+        if isinstance(context, gl.HeadlessContext):
+            return context.device.cuda_ordinal
+        if "GL_EXT_memory_object" not in context.extensions:
+            return None
+        identity = ctypes.create_string_buffer(16)
+        with context.current():
+            gl.GL.glGetUnsignedBytei_vEXT(gl.GL.GL_DEVICE_UUID_EXT, 0, identity)
+        return next((info.ordinal for info in cuda.list_devices() if info.uuid == uuid.UUID(bytes=identity.raw)), None)
+
+    @property
+    def renderer(self) -> str:
+        return self.gl.renderer
+
+    @property
+    def name(self) -> str:
+        """The CUDA device's name, or `cpu`."""
+        return self.cuda.name if self.cuda else "cpu"
+
+    def paired_device(self) -> cuda.Device:
+        """The CUDA device, if it can share memory with the GL context. Otherwise raises `MachineError`."""
+        if self.cuda is None:
+            raise MachineError(self.cuda_refusal.cause, fix=self.cuda_refusal.fix)
+        if self._ordinal_of_gl() != self.cuda.ordinal:
+            raise MachineError(f"GL runs on {self.renderer}, not on CUDA's {self.cuda.name}", fix=_PAIRING_FIX)
+        self.cuda.require("gl-interop")
+        return self.cuda
+
+    @contextlib.contextmanager
+    def current(self, *, with_gl: bool = True) -> Iterator[None]:
+        """Make the GL context, the CUDA device and its stream current, and put the caller's back afterwards."""
+        self.owner.check()
+        with ExitStack() as stack:
+            if with_gl:
+                stack.enter_context(self.gl.current())
+            if self.cuda:
+                stack.enter_context(self.cuda.current())
+            yield
+
+    def token(self) -> Any:
+        """A tiny registered buffer. Mapping it orders GL and CUDA without stalling the CPU."""
+        if self._token is None:
+            buffer = self.gl.shared("token", lambda: gl.Buffer(self.gl, 256))
+            self._token = register("cuGraphicsGLRegisterBuffer", buffer.name, 0)
+        return self._token
+
+    def refusal(self, route: str) -> MachineError | None:
+        """Why a route does not work here, or None. Each is tried once."""
+        if route not in self.refusals:
+            with self.current():
+                try:
+                    try_route(self, ROUTES[route])
+                    self.refusals[route] = None
+                except MachineError as error:
+                    self.refusals[route] = error.with_traceback(None)
+        return self.refusals[route]
+
+    def try_routes(self) -> dict[str, MachineError | None]:
+        return {route: self.refusal(route) for route in ROUTES}
+
+    def choose_route(self, first: str | None = None) -> str:
+        """The named route, or the first that works from `first` down, with one warning if that is a fallback."""
+        if self.route:
+            if refusal := self.refusal(self.route):
+                raise MachineError(
+                    f"the route '{self.route}' does not work here: {refusal.cause}",
+                    fix=refusal.fix or "Use the route `auto`; `crossframe doctor` shows what works.",
+                )
+            return self.route
+        names = list(ROUTES)
+        refused: dict[str, list[str]] = {}
+        fix = None
+        for route in names[names.index(first or FIRST_CHOICE) :]:
+            refusal = self.refusal(route)
+            if refusal is None:
+                if refused and self.cuda and route not in self._warned:
+                    self._warned.add(route)
+                    message = f"using the route '{route}'. {_list(refused)}." + (f" {fix}" if fix else "")
+                    warnings.warn(FallbackWarning(message), stacklevel=2)
+                return route
+            refused.setdefault(refusal.cause, []).append(route)
+            fix = fix or refusal.fix
+        raise MachineError(f"no route works here. {_list(refused)}")
+
+    def channel(self, image: Image, count: int, first: str | None = None) -> Channel:
+        """Shared memory for `count` frames. A route that passed its trial but fails now is given up too."""
+        while True:
+            route = self.choose_route(first)
+            try:
+                return ROUTES[route](self, image, count)
+            except MachineError as error:
+                self.refusals[route] = error.with_traceback(None)
+
+    def close(self) -> None:
+        if self.owner.closed:
+            return
+        with self.current(with_gl=self._token is not None):
+            if self._token is not None:
+                release("cuGraphicsUnregisterResource", self._token)
+        if self._gl:
+            self._gl.close()
+        if self.cuda:
+            self.cuda.close()
+        self.owner.closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _list(refused: dict[str, list[str]]) -> str:
+    return "; ".join(f"Not {', '.join(routes)}: {cause}" for cause, routes in refused.items())
