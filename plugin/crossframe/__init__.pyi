@@ -6,6 +6,8 @@ from .arrays import namespace as namespace
 from .arrays import store as store
 from .arrays import to_float as to_float
 from .arrays import to_numpy as to_numpy
+from .colour import colour_config as colour_config
+from .cuda.staging import Staging as Staging
 from .errors import CrossframeError as CrossframeError
 from .errors import CrossframeWarning as CrossframeWarning
 from .errors import DriverError as DriverError
@@ -17,6 +19,8 @@ from .errors import PipelineError as PipelineError
 from .errors import ShaderError as ShaderError
 from .errors import UsageError as UsageError
 from .errors import suggest as suggest
+from .external import ExternalMemory as ExternalMemory
+from .external import ExternalSemaphore as ExternalSemaphore
 from .formats import FORMATS as FORMATS
 from .formats import Format as Format
 from .formats import FormatName as FormatName
@@ -26,6 +30,7 @@ from .graph.context import NodeContext as NodeContext
 from .graph.node import EndOfStream as EndOfStream
 from .graph.node import Node as Node
 from .graph.node import Wire as Wire
+from .graph.params import Animated as Animated
 from .graph.params import AnyPath as AnyPath
 from .graph.params import InputFile as InputFile
 from .graph.params import Params as Params
@@ -33,12 +38,18 @@ from .graph.params import Rate as Rate
 from .graph.params import Size as Size
 from .graph.pipeline import Pipeline as Pipeline
 from .graph.pipeline import RenderedFrame as RenderedFrame
+from .graph.pipeline import Summary as Summary
 from .graph.pipeline import open_pipeline as open_pipeline
+from .graph.spec import Colorspace as Colorspace
 from .graph.time import Frame as Frame
 from .graph.time import Source as Source
 from .graph.time import Timeline as Timeline
 from .graph.usercode import Lender as Lender
 from .graph.usercode import UserCode as UserCode
+from .graph.usercode import users_code as users_code
+from .interop.bridge import Bridge as Bridge
 from .interop.machine import Machine as Machine
+from .rays import trace_shadows as trace_shadows
+from .stream import Receiver as Receiver
 
 __version__: str

@@ -22,6 +22,8 @@ class CrossframeError(Exception):
     """Base of all errors. The engine fills in `where` and `node` when the raiser left them out."""
 
     exit_code = 1
+    show_cause = False
+    """`__cause__` came from the user's own Python, so its traceback is worth showing."""
 
     def __init__(
         self, cause: str, *, fix: str | None = None, where: Location | None = None, node: str | None = None

@@ -1,9 +1,9 @@
 """Limits on input. Each is well above real use, and is checked before the work that it bounds."""
 
 MAX_FRAME_SIDE = 16_384
-MAX_NODES = 10_000
+MAX_NODES = 2_500
 MAX_FILE_BYTES = 1 << 20
 MAX_NESTING = 32
-MAX_VALUES = 500_000
+MAX_VALUES = 100_000
 """Values in a pipeline file once its aliases are expanded."""
 MAX_WINDOW = 1024

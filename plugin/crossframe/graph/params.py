@@ -33,6 +33,10 @@ class Typed(str):
     """Text from the command line: as a path it is relative to the working directory, not to the file."""
 
 
+class Animated(float):
+    """A number that a curve gave. Where a whole number is wanted it is rounded, not refused."""
+
+
 @dataclass
 class Folder:
     """The validation context: where relative paths start, and the input files seen so far."""

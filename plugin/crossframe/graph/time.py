@@ -30,7 +30,7 @@ class Source:
 
     def frames_at(self, fps: Fraction) -> int | None:
         """How many frames the source lasts at another rate."""
-        if self.frames is None or self.fps in (None, fps) and self.time_of is None:
+        if self.frames is None or (self.fps in (None, fps) and self.time_of is None):
             return self.frames
         assert self.fps is not None
         return math.ceil((self.time_of(self.frames) if self.time_of else self.frames / self.fps) * fps)

@@ -1,0 +1,76 @@
+"""The `crossframe` command. Each module here whose name has no leading underscore defines one `command`."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+import signal
+import traceback
+import warnings
+from typing import Any
+
+import click
+
+from .. import __version__
+from ..errors import CrossframeError, CrossframeWarning, suggest
+
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in self.list_commands(ctx):
+            raise click.UsageError(
+                f"there is no command '{cmd_name}'. {suggest(cmd_name, self.list_commands(ctx), 'commands')}"
+            )
+        return importlib.import_module(f"{__name__}.{cmd_name}").command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except CrossframeError as error:
+            if error.show_cause and error.__cause__:
+                click.echo(_users_traceback(error.__cause__), err=True, nl=False)
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(error.exit_code)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(_INTERRUPTED)
+
+
+def _show_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
+) -> None:
+    ours = issubclass(category, CrossframeWarning)
+    click.echo(
+        f"warning: {message}" if ours else warnings.formatwarning(message, category, filename, lineno).rstrip(),
+        err=True,
+    )
+
+
+def _users_traceback(error: BaseException) -> str:
+    """The traceback from the first frame that is not ours."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] in (
+        "crossframe",
+        "crossframe_nodes",
+        "contextlib",
+    ):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def cli() -> None:
+    """Run graphs of GLSL shaders and CuPy code over video and images."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a killed render cleans up as well
+    cli(prog_name="crossframe")

@@ -1,0 +1,39 @@
+"""`crossframe nodes`."""
+
+from __future__ import annotations
+
+import inspect
+import json
+
+import click
+
+
+@click.command("nodes")
+@click.argument("type_name", metavar="[TYPE]", required=False)
+@click.option("--schema", is_flag=True, help="Print a JSON Schema of the pipeline file, for editors.")
+def command(type_name: str | None, schema: bool) -> None:
+    """List the node types, or one type's parameters."""
+    from ..graph import reference
+    from ..graph.registry import registry
+
+    if schema:
+        from ..testing.spec import TestSpec
+
+        click.echo(json.dumps(reference.json_schema(TestSpec), indent=1))
+        return
+    page = click.HelpFormatter(max_width=120)
+    if type_name is None:
+        page.write_dl([(name, reference.summary(kind)) for name, kind in sorted(registry().types.items())])
+        for problem in registry().problems:
+            click.echo(f"warning: {problem}", err=True)
+    else:
+        kind = registry().find(type_name)
+        page.write_text(f"{type_name}: {inspect.getdoc(kind)}\n\nInputs: {reference.input_count(kind)}.")
+        rows = [
+            (name, f"{spelled}{f' ({default})' if default else ''}. {description}")
+            for name, spelled, default, description in reference.parameters(kind.params_model)
+        ]
+        if rows:
+            with page.section("Parameters"):
+                page.write_dl(rows)
+    click.echo(page.getvalue(), nl=False)

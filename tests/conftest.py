@@ -1,0 +1,47 @@
+"""The `gpu` marker, and fixtures for every suite."""
+
+import functools
+import warnings
+
+import pytest
+
+import crossframe
+from crossframe.gl import GL
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="fail GPU tests that skip or fall back")
+
+
+@functools.cache
+def gpu_refusal():
+    with warnings.catch_warnings(action="ignore"), crossframe.Machine() as machine:
+        return None if machine.cuda else machine.cuda_refusal.cause
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("gpu") and config.getoption("--require-gpu"):
+            item.add_marker(pytest.mark.filterwarnings("error::crossframe.FallbackWarning"))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and gpu_refusal():
+        pytest.skip(gpu_refusal())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.get_closest_marker("gpu") and item.config.getoption("--require-gpu"):
+        report.outcome = "failed"
+        report.longrepr = f"--require-gpu: this test was skipped: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture
+def machine():
+    """A machine that is current, and that the test must leave with no GL error."""
+    with crossframe.Machine() as machine, machine.current():
+        yield machine
+        assert GL.glGetError() == 0
