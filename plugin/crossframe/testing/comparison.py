@@ -19,6 +19,15 @@ from .limits import AREA_SIDE, Limits, parse_limits
 from .pictures import Picture, as_picture
 
 METRICS = ("flip", "ssim", "psnr")
+TITLES = {
+    "outliers": "outliers",
+    "ceiling": "largest change",
+    "area": "most outliers in 3x3",
+    "bias": "bias",
+    "flip": "mean FLIP",
+    "ssim": "SSIM",
+    "psnr": "PSNR",
+}
 _SLACK = 1 + 1e-4
 """A difference of exactly the limit passes, however float32 rounded it."""
 
@@ -113,7 +122,8 @@ def compare_pictures(actual: Picture, expected: Picture, limits: Limits, all_met
         result.measures[name] = value
         limit = getattr(limits, name)
         if limit is not None and not (value <= limit if name == "flip" else value >= limit):
-            result.failures.append(Failure(name, f"{show(name, value)}; the limit is {limit:g}", value, limit))
+            message = f"{TITLES[name]} is {show(name, value)}; the limit is {limit:g}"
+            result.failures.append(Failure(name, message, value, limit))
     if limits.tolerance == 1 and error.shape[2] == 4:
         result.failures += _check_alpha_alone(got, want, limits)
     return result
@@ -169,9 +179,7 @@ def show(name: str, value: float) -> str:
     """A measure as people read it."""
     if name in ("tolerance", "ceiling", "bias"):
         return f"{value * 255:.4g}/255"
-    return {"flip": "mean FLIP {:.4f}", "ssim": "SSIM {:.4f}", "psnr": "PSNR {:.3f} dB"}.get(name, "{:.0f}").format(
-        value
-    )
+    return {"flip": "{:.4f}", "ssim": "{:.4f}", "psnr": "{:.3f} dB"}.get(name, "{:,.0f}").format(value)
 
 
 def _change(got: Pixels, want: Pixels) -> Pixels:

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from ..media import iter_frames
-from .comparison import METRICS, Failure, compare_pictures, show
+from .comparison import METRICS, TITLES, Failure, compare_pictures, show
 from .gallery import Gallery
 from .limits import Limits
 from .pictures import Picture
@@ -57,6 +57,6 @@ def _worst_measures(frames: list[FrameResult]) -> list[str]:
     for name in ("ceiling", *METRICS):
         if values := [frame.measures[name] for frame in frames if name in frame.measures]:
             worst = min(values) if name in ("ssim", "psnr") else max(values)
-            parts.append("largest change " * (name == "ceiling") + show(name, worst))
+            parts.append(f"{TITLES[name]} {show(name, worst)}")
     over = f"the worst of {len(frames)} frames: " if len(frames) > 1 else ""
     return [over + ", ".join(parts)] if parts else []

@@ -14,7 +14,7 @@ from typing import Any
 from ..arrays import to_numpy
 from ..errors import CrossframeError, PipelineError, suggest
 from ..graph.params import missing
-from ..graph.pipeline import Pipeline, open_pipeline
+from ..graph.pipeline import Pipeline, Summary, open_pipeline
 from . import discovery
 from .baselines import ROOT, folder_for, images_in, unused
 from .checker import Checker, Update
@@ -111,7 +111,7 @@ def run_test(test: PipelineTest, options: Options, accept: str) -> Result:
 
 def _run(test: PipelineTest, options: Options, accept: str, result: Result) -> None:
     def opened(**how: Any) -> Pipeline:
-        return open_pipeline(test.file, set=test.spec.set, device=options.device, **how)
+        return open_pipeline(test.document.override(test.spec.set, from_file=True), device=options.device, **how)
 
     with contextlib.ExitStack() as stack:
         with opened() as pipeline:
@@ -140,11 +140,11 @@ def _run(test: PipelineTest, options: Options, accept: str, result: Result) -> N
             if refusal:
                 result.notes.append(f"could not try {route}: {refusal.cause}")
                 continue
-            runs = []
+            runs: list[Summary] = []
             for window in WINDOWS:
                 with opened(route=route, window=window) as pipeline:
                     _demand_same_bytes(_render(test, pipeline), first, f"{route}, window {window}", checker, result)
-                    runs.append(pipeline.last_run)
+                    runs += filter(None, [pipeline.last_run])
             _note_route(route, runs, result)
 
 
@@ -181,7 +181,7 @@ def _demand_same_bytes(
         _wrong_count(result, way, count, len(first))
 
 
-def _note_route(route: str, runs: list[Any], result: Result) -> None:
+def _note_route(route: str, runs: list[Summary], result: Result) -> None:
     """Say what really ran: a pipeline may have no crossing, or may need a window of 1."""
     used = {name for run in runs for name in run.routes}
     if used - {route}:

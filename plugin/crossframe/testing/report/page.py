@@ -7,21 +7,12 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from ..comparison import show
+from ..comparison import TITLES, show
 from ..results import ORDER, FrameResult, Result, Run
 
 MAX_PICTURE_BYTES = 150 << 20
 """In one page, which a browser must still be able to open."""
 MAX_ROWS = 200
-_HEADINGS = {
-    "outliers": "Outliers",
-    "ceiling": "Largest change",
-    "area": "Most in 3x3",
-    "bias": "Bias",
-    "flip": "FLIP",
-    "ssim": "SSIM",
-    "psnr": "PSNR",
-}
 
 
 def to_html(run: Run) -> str:
@@ -81,8 +72,8 @@ def _test(result: Result, shown: set[int]) -> Iterator[str]:
 
 
 def _table(frames: list[FrameResult]) -> Iterator[str]:
-    names = [name for name in _HEADINGS if any(name in frame.measures for frame in frames)]
-    yield "<table><tr>" + "".join(_tag("th", text) for text in ("Frame", "", *map(_HEADINGS.__getitem__, names)))
+    names = [name for name in TITLES if any(name in frame.measures for frame in frames)]
+    yield "<table><tr>" + "".join(_tag("th", text) for text in ("frame", "", *map(TITLES.__getitem__, names)))
     for frame in frames[:MAX_ROWS]:
         broken = {failure.check for failure in frame.failures}
         yield "<tr>" + _tag("td", frame.name) + _tag("td", frame.status, frame.status)

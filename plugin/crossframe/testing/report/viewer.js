@@ -77,7 +77,7 @@ class Viewer {
     this.find("[data-zoom=out]").onclick = () => this.zoomBy(0.5, ...middle());
     this.find("[data-zoom=fit]").onclick = () => this.fit();
     this.find("[data-zoom=worst]").onclick = () => {
-      this.centre(this.worst[0] + 0.5, this.worst[1] + 0.5, 64);
+      this.centre(this.worst[0], this.worst[1] + 0.5, 64);  // beside the divider, not under it
       this.describe(...this.worst);
     };
     canvas.ondblclick = (event) => this.zoomBy(4, event.offsetX, event.offsetY);

@@ -1,0 +1,124 @@
+import os
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+ARRAYS = """
+import os, numpy as np, pytest
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+@pytest.mark.parametrize("name", ["a/b", "<c>"])
+def test_noise(visual, rng, name):
+    picture = rng.integers(0, 200, (6, 8, 3), np.uint8)
+    visual.check(picture + int(os.environ.get("SHIFT", 0)) * (name == "<c>"))
+    visual.check(rng.random((6, 8)), "depth", tolerance=0)
+
+class TestFlat:
+    def test_blank(self, visual):
+        visual.check(np.zeros((4, 4), bool))
+"""
+
+
+@pytest.fixture
+def run_pytest(tmp_path):
+    (tmp_path / "pytest.ini").touch()
+
+    def run(line, expect, **variables):
+        plugins = ["-p", "crossframe.testing.pytest_plugin", "-p", "no:cacheprovider", "--assert=plain"]
+        environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", **variables}
+        command = [sys.executable, "-m", "pytest", *plugins, *shlex.split(line)]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120)
+        assert done.returncode == expect, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+def test_it_costs_nothing_in_other_projects(tmp_path, run_pytest):
+    (tmp_path / "cluster.yaml").write_text("nodes: 3\njobs:\n  tests: {}\n")
+    (tmp_path / "test_other.py").write_text(
+        "import sys, pytest\n"
+        "@pytest.fixture\n"
+        "def visual(): return 'their own'\n"
+        "def test_it(visual):\n"
+        "    assert not {'numpy', 'pydantic', 'ruamel', 'OpenGL', 'crossframe.graph'} & set(sys.modules)\n"
+    )
+    output = run_pytest("", 0)
+    assert "1 passed" in output and "visual tests" not in output
+
+
+def test_the_fixture_from_no_baseline_to_an_accepted_change(tmp_path, run_pytest):
+    (tmp_path / "test_art.py").write_text(ARRAYS)
+    assert "3 failed" in run_pytest("", 1)
+    assert not (tmp_path / "baselines").exists()
+    output = run_pytest("-m visual --crossframe-update=missing", 0)
+    assert "3 passed" in output and "TestFlat::test_blank: frame picture is blank" in output
+    (stored,) = tmp_path.glob("baselines/test_art/test_noise*a_b*/picture.png")
+    assert (
+        np.array(Image.open(stored))[..., :3] == np.random.default_rng(1).integers(0, 200, (6, 8, 3), np.uint8)
+    ).all()
+    output = run_pytest("", 1, SHIFT="9")
+    assert "1 failed, 2 passed" in output and "expected by: numpy on the CPU" in output
+    output = run_pytest(output.split("to accept: pytest ")[1].splitlines()[0], 0, SHIFT="9")
+    assert "updated test_art.py::test_noise[<c>]\n" in output and "unused" not in output
+
+
+def test_an_unsteady_test_writes_no_baseline(tmp_path, run_pytest):
+    (tmp_path / "test_art.py").write_text(ARRAYS.replace("default_rng(1)", "default_rng()"))
+    assert "two renders of frame picture differ" in run_pytest("-k noise --crossframe-update=all", 1)
+    assert not (tmp_path / "baselines").exists()
+
+
+def test_files_and_the_fixture_under_xdist_give_one_report(tmp_path, run_pytest, write_pipeline):
+    pytest.importorskip("xdist")
+    (tmp_path / "test_art.py").write_text(ARRAYS)
+    write_pipeline("ramp: {}\n  gpu: {node: ramp, requires: cuda}\n  gone: {node: ramp}")
+    assert "5 passed, 1 skipped" in run_pytest("-p xdist -n 2 --crossframe-update=all --crossframe-device=cpu", 0)
+    (tmp_path / "test_art.py").write_text(ARRAYS.partition("class")[0])
+    write_pipeline("ramp: {}", blue=9)
+    output = run_pytest("-p xdist -n 2 --crossframe-report=out/page.html", 1, SHIFT="9")
+    assert "to accept: pytest clip.yaml::ramp --crossframe-update=changed" in output
+    assert "unused  baselines/clip/gone/0000.png" in output
+    assert "unused  baselines/test_art/TestFlat.test_blank/picture.png" in output
+    page = (tmp_path / "out/page.html").read_text()
+    assert "2 failed, 2 passed" in page and page.count('<script type="application/json">') == 2
+
+
+def test_a_broken_file_is_an_error_with_its_line(run_pytest, write_pipeline):
+    write_pipeline("ramp: {tolerance: 3}")
+    output = run_pytest("", 2)
+    assert "clip.yaml:11" in output and "Traceback" not in output
+
+
+def test_a_texture_is_stored_top_row_first(tmp_path, run_pytest):
+    pytest.importorskip("moderngl")
+    (tmp_path / "test_gl.py").write_text(
+        "import moderngl\n"
+        "def test_it(visual):\n"
+        "    context = moderngl.create_context(standalone=True, backend='egl', require=450)\n"
+        "    texture = context.texture((1, 2), 4, bytes([1, 2, 3, 4, 50, 60, 70, 80]))\n"
+        "    visual.check(texture)\n"
+        "    visual.check(texture.glo, 'by-id')\n"
+    )
+    run_pytest("--crossframe-update=missing", 0)
+    for name in ("picture", "by-id"):
+        stored = np.array(Image.open(tmp_path / f"baselines/test_gl/test_it/{name}.png"))
+        assert stored.tolist() == [[[50, 60, 70, 80]], [[1, 2, 3, 4]]]
+
+
+@pytest.mark.gpu
+def test_a_cupy_array_meets_a_numpy_baseline(tmp_path, run_pytest):
+    code = "import {0}\ndef test_it(visual):\n    visual.check({0}.arange(24, dtype='uint8').reshape(2, 3, 4) + {1})\n"
+    (tmp_path / "test_art.py").write_text(code.format("numpy", 0))
+    run_pytest("--crossframe-update=missing", 0)
+    (tmp_path / "test_art.py").write_text(code.format("cupy", 1))
+    run_pytest("", 0)
+    (tmp_path / "test_art.py").write_text(code.format("cupy", 10))
+    assert "rendered by: cupy on " in run_pytest("", 1)
