@@ -1,0 +1,97 @@
+"""Parameter types and checks that the effect nodes share."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Any
+
+from pydantic import Field, FiniteFloat, PlainValidator, WithJsonSchema
+
+from crossframe import Image, NodeContext, suggest
+
+LUMA = (0.2126, 0.7152, 0.0722)
+"""The weights of red, green and blue in BT.709 and sRGB."""
+
+_LARGEST = 1e9
+_NAMED = {
+    "black": "#000",
+    "white": "#fff",
+    "grey": "#808080",
+    "gray": "#808080",
+    "red": "#f00",
+    "green": "#0f0",
+    "blue": "#00f",
+    "cyan": "#0ff",
+    "magenta": "#f0f",
+    "yellow": "#ff0",
+    "transparent": "#0000",
+}
+
+
+def _numbers(value: Any, counts: tuple[int, ...], expected: str) -> tuple[float, ...]:
+    """One number stands for `counts[0]` equal ones."""
+    items = value if isinstance(value, list | tuple) else [value] * counts[0]
+    try:
+        numbers = tuple(float(item) for item in items)
+    except (TypeError, ValueError, OverflowError):
+        numbers = ()
+    if len(numbers) not in counts or not all(abs(number) <= _LARGEST for number in numbers):
+        raise ValueError(f"expected {expected}")
+    return numbers
+
+
+def _colour(value: Any) -> tuple[float, ...]:
+    expected = 'a colour such as "#ff8000", [1, 0.5, 0] or [1, 0.5, 0, 0.8]'
+    if not isinstance(value, str):
+        return (*_numbers(value, (3, 4), expected), 1.0)[:4]
+    text = _NAMED.get(value.lower(), value)
+    if not re.fullmatch(r"#([0-9a-fA-F]{3,4}|[0-9a-fA-F]{6}|[0-9a-fA-F]{8})", text):
+        raise ValueError(f"expected {expected}. {suggest(value, _NAMED)}")
+    digits = text[1:] if len(text) > 5 else "".join(digit * 2 for digit in text[1:])
+    return (*(byte / 255 for byte in bytes.fromhex(digits)), 1.0)[:4]
+
+
+Colour = Annotated[
+    tuple[float, ...],
+    PlainValidator(_colour),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array"}, {"type": "number"}]}),
+]
+"""RGBA with straight alpha, from a hex code, a name, a grey level, or three or four numbers."""
+_ONE_OR_MORE = WithJsonSchema({"anyOf": [{"type": "number"}, {"type": "array"}]})
+Pair = Annotated[
+    tuple[float, ...], PlainValidator(lambda value: _numbers(value, (2,), "a number, or [x, y]")), _ONE_OR_MORE
+]
+Triple = Annotated[
+    tuple[float, ...],
+    PlainValidator(lambda value: _numbers(value, (3,), "a number, or [red, green, blue]")),
+    _ONE_OR_MORE,
+]
+Number = Annotated[FiniteFloat, Field(ge=-_LARGEST, le=_LARGEST)]
+NonNegative = Annotated[FiniteFloat, Field(ge=0, le=_LARGEST)]
+Positive = Annotated[FiniteFloat, Field(gt=0, le=_LARGEST)]
+Unit = Annotated[FiniteFloat, Field(ge=0, le=1)]
+
+
+def has_alpha(image: Image) -> bool:
+    """Whether the fourth channel is coverage. In `data` it is a number like the others."""
+    return image.format.channels == 4 and image.colorspace != "data"
+
+
+def is_straight(image: Image) -> bool:
+    return has_alpha(image) and not image.premultiplied
+
+
+def same_size(ctx: NodeContext, **changes: Any) -> Image:
+    """The output of a node that moves no pixel, and makes new values: they are no longer labels."""
+    image = ctx.output(**{"exact": False, **changes})
+    if image.size != ctx.inputs[0].size:
+        raise ctx.error("this node keeps its input's size", "size", fix="Use a `resize` node before or after it.")
+    return image
+
+
+def refuse_labels(ctx: NodeContext) -> None:
+    if ctx.inputs[0].exact:
+        raise ctx.error(
+            f"'{ctx.links[0]}' holds labels, such as object ids, which cannot be blended",
+            fix="Make a picture or a mask from them first, with a `shuffle`, `shader` or `python` node.",
+        )

@@ -1,0 +1,66 @@
+"""What the array nodes share: float frames in and out, with alpha either way."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from crossframe import Array, Frame, Image, Node, NodeContext, Params, namespace, store, to_float
+
+from .._values import LUMA, has_alpha, refuse_labels, same_size
+
+P = TypeVar("P", bound=Params)
+
+
+def load(array: Array, image: Image, *, premultiplied: bool) -> Array:
+    """A new float32 frame with its alpha as asked."""
+    return associate(to_float(array), image, image.premultiplied, premultiplied)
+
+
+def associate(pixels: Array, image: Image, have: bool, want: bool) -> Array:
+    """Multiply or divide the colour by alpha, in place. Colour under an alpha of 0 is not divided."""
+    if has_alpha(image) and have != want:
+        alpha = pixels[..., 3:].copy()
+        if want:
+            pixels[..., :3] *= alpha
+        else:
+            pixels[..., :3] /= namespace(pixels).where(alpha > 0, alpha, 1)
+    return pixels
+
+
+def colour_of(pixels: Array) -> Array:
+    """A view of the one or three channels that are not alpha, as (height, width, channels)."""
+    return pixels[..., :3] if pixels.ndim == 3 else pixels[..., None]
+
+
+def luma(pixels: Array) -> Array:
+    if pixels.ndim == 2:
+        return pixels
+    return pixels[..., 0] * LUMA[0] + pixels[..., 1] * LUMA[1] + pixels[..., 2] * LUMA[2]
+
+
+def finite(pixels: Array) -> Array:
+    """NaN and infinity as 0, where one such pixel would otherwise spoil the whole frame."""
+    xp = namespace(pixels)
+    return xp.where(xp.isfinite(pixels), pixels, 0)
+
+
+class ArrayFilter(Node[P]):
+    """A node that turns a float32 frame into another of the same size."""
+
+    blends: ClassVar[bool] = False
+    """It mixes pixels, so `apply` works on premultiplied colour; otherwise on straight colour."""
+
+    def describe(self, ctx: NodeContext) -> Image:
+        if self.blends:
+            refuse_labels(ctx)
+        self.image = ctx.inputs[0]
+        return same_size(ctx)
+
+    def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        result = self.apply(load(inputs[0], self.image, premultiplied=self.blends))
+        store(outputs[0], associate(result, self.image, self.blends, self.image.premultiplied))
+
+    def apply(self, pixels: Array) -> Array:
+        """`pixels` is the node's own, and may be changed and returned."""
+        raise NotImplementedError
