@@ -1,0 +1,74 @@
+"""What everything that can be mapped has in common: the access modes, and the states open, mapped and closed."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Literal, Self
+
+from ..errors import UsageError, suggest
+from ..gl.context import Owner
+
+Access = Literal["read", "write", "read-write"]
+"""With `write` the array starts undefined, and all of it must be filled."""
+
+_ACCESS = {"read": (True, False), "write": (False, True), "read-write": (True, True)}
+
+
+def reads_and_writes(access: str) -> tuple[bool, bool]:
+    if not isinstance(access, str) or access not in _ACCESS:
+        raise UsageError(f"there is no access mode {access!r}", fix=suggest(str(access), _ACCESS, "modes"))
+    return _ACCESS[access]
+
+
+class Mappable:
+    """Open, mapped or closed, and bound to the thread that made it. `what` names it in errors, as in "texture 3"."""
+
+    def __init__(self, what: str) -> None:
+        self._owner = Owner(what)
+        self._mapped = False
+
+    @property
+    def mapped(self) -> bool:
+        return self._mapped
+
+    @property
+    def closed(self) -> bool:
+        return self._owner.closed
+
+    def _release(self) -> None:
+        """Give up what is held. Called once, from the owner's thread, and never while mapped."""
+
+    def close(self) -> None:
+        if not self.closed:
+            self._owner.check()
+            if self._mapped:
+                raise UsageError(f"{self._owner.what} is still mapped", fix="Leave its `map` block before closing it.")
+            self._release()
+            self._owner.closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+@contextlib.contextmanager
+def claimed(resources: Sequence[Mappable]) -> Iterator[None]:
+    """Mark all as mapped for the block; or none, if one is closed, mapped already, or another thread's."""
+    taken = []
+    try:
+        for resource in resources:
+            resource._owner.check()
+            if resource._mapped:
+                raise UsageError(
+                    f"{resource._owner.what} is already mapped",
+                    fix="Use the array that the first `map` gave, or leave that block first.",
+                )
+            resource._mapped = True
+            taken.append(resource)
+        yield
+    finally:
+        for resource in taken:
+            resource._mapped = False
