@@ -1,6 +1,5 @@
 import functools
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,10 +11,8 @@ from crossframe import FORMATS, Image, UsageError
 from crossframe.testing import Limits, compare
 from crossframe.testing.comparison import compare_pictures, is_blank
 from crossframe.testing.pictures import Picture, as_picture
+from support import corpus
 from testing import faults
-
-CORPUS = Path(__file__).parents[3] / "shared" / "corpus"
-needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the outside test files are not here")
 
 
 def grey(height=100, width=200, value=100):
@@ -37,13 +34,13 @@ def scene(name):
     size = (480, 270)
     if name == "graphics":
         return [faults.graphics(size, index) for index in (1, 0)]
-    path = faults.PORTRAIT if name == "portrait" else CORPUS / "photos" / name
+    path = faults.PORTRAIT if name == "portrait" else corpus(f"photos/{name}")
     return [faults.photograph(path, size, index) for index in (1, 0)]
 
 
 @pytest.mark.parametrize(
     "name",
-    ["graphics", "portrait", *(pytest.param(name, marks=needs_corpus) for name in ("astronaut.png", "rocket.jpg"))],
+    ["graphics", "portrait", "astronaut.png", "rocket.jpg"],
 )
 @pytest.mark.parametrize("fault", faults.FAULTS | faults.HARMLESS)
 def test_the_defaults_catch_every_fault_and_pass_noise(name, fault):
@@ -187,9 +184,8 @@ def test_psnr_and_ssim_by_arithmetic():
     assert [failure.check for failure in result.failures] == ["ssim", "psnr"]
 
 
-@needs_corpus
 def test_the_published_figures_of_the_flip_pair():
-    result = compare(CORPUS / "flip/tree-test.png", CORPUS / "flip/tree-ref.png", flip=0.1, ssim=0.5, psnr=20)
+    result = compare(corpus("flip/tree-test.png"), corpus("flip/tree-ref.png"), flip=0.1, ssim=0.5, psnr=20)
     assert round(result.measures["flip"], 4) == 0.1333
     assert round(result.measures["ssim"], 4) == 0.7415
     assert round(result.measures["psnr"], 3) == 22.284

@@ -21,7 +21,7 @@ def sequence(folder, indices, first=0):
 
 def video(path, indices):
     with av.open(path, "w") as file:
-        stream = file.add_stream("png", rate=30, width=32, height=16, pix_fmt="rgb24")
+        stream = file.add_stream("png", rate=30, width=32, height=16, pix_fmt="rgba")
         for index in indices:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame(index), "rgb24")))
         file.mux(stream.encode())

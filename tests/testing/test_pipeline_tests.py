@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,10 +8,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from crossframe import Machine
 from crossframe.graph.pipeline import Pipeline
 from crossframe.media import read_image
 from crossframe.testing import Limits, discovery
 from crossframe.testing.spec import load_tests
+from support import ROOT
 
 RAMP = Path("baselines/clip/ramp")
 PYTHON_NODE = "f: {type: python, function: 'f.py:f', input: ramp, %s}"
@@ -163,13 +166,13 @@ def test_unused_baselines_are_listed_and_kept(run, write_pipeline):
 
 def test_a_renderer_may_have_its_own_baseline(run, write_pipeline):
     write_pipeline("ramp: {renderers: [voodoo]}")
-    run("test --update all --device cpu", 0)
+    word = json.loads(run("test --update all --json", 0).stdout)["tests"][0]["renderer"].split()[0]
     shutil.copytree(RAMP, RAMP / "voodoo")
-    write_pipeline("ramp: {renderers: [voodoo, LLVMpipe], reason: Mesa is bluer}", blue=50)
-    assert "there is no baselines/clip/ramp/llvmpipe/0000.png" in run("test --device cpu", 1).output
-    run("test --update missing --device cpu", 0)
-    output = run("test --device cpu", 0).output
-    assert "reason: Mesa is bluer" in output and "unused" not in output
+    write_pipeline(f"ramp: {{renderers: [voodoo, {word.upper()}], reason: it is bluer}}", blue=50)
+    assert f"there is no {RAMP / word.lower()}/0000.png" in run("test", 1).output
+    run("test --update missing", 0)
+    output = run("test", 0).output
+    assert "reason: it is bluer" in output and "unused" not in output
     assert Image.open(RAMP / "0000.png").getpixel((0, 0))[2] == 0
 
 
@@ -180,7 +183,8 @@ def test_a_mask_is_relative_to_the_file(run, write_pipeline):
 
 
 def test_a_run_in_which_every_test_is_skipped_fails(run, write_pipeline):
-    write_pipeline("ramp: {}\n  gpu: {node: ramp, requires: cuda}")
+    write_pipeline("f: {}\n  gpu: {node: ramp, requires: cuda}", nodes="f: {type: python, function: 'f.py:f'}")
+    python_node("def f(): return numpy.eye(12, 24)")
     assert "1 updated, 1 skipped" in run("test --device cpu --update all", 0).output
     assert "nothing was compared" in run("test --device cpu --only gpu", 3).output
 
@@ -197,6 +201,7 @@ def test_a_run_in_which_every_test_is_skipped_fails(run, write_pipeline):
         ("ramp: {tolerance: 3}", "write 3/255"),
         ("ramp: {tolerance: off}", "let every picture pass"),
         ("rmap: {}", "Did you mean 'ramp'"),
+        ("out: {}", "clip.yaml:11: 'out' gives no frames"),
         ("ramp: 3", "clip.yaml:11"),
         ("- ramp", "must map names to tests"),
         ("", "has no tests"),
@@ -241,21 +246,23 @@ def test_a_name_cannot_leave_the_baselines_folder(run, write_pipeline):
 
 
 def test_all_routes_says_what_it_tried(run, write_pipeline):
-    write_pipeline("ramp: {frames: '0:10'}")
-    output = run("test --update all --all-routes --device cpu", 0).output
+    write_pipeline("ramp: {frames: 3}")
+    output = run("test --update all --all-routes", 0).output
     assert "tried bounce with window 1 and 7\n" in output
-    assert all(f"could not try {route}" in output for route in ("dmabuf", "alias", "register-buffer", "register-image"))
+    with Machine() as machine:
+        for route, refusal in machine.try_routes().items():
+            assert re.search(f"could not try .*{route}.*: ." if refusal else f"tried {route} ", output)
 
 
 @pytest.mark.gpu
 def test_all_routes_on_a_gpu(run, write_pipeline):
     write_pipeline("f: {frames: '0:10'}", nodes=python_node("def f(image): return image[::-1]"))
-    run("test --update all --device cpu", 0)
+    run("test --update all", 0)
     output = run("test --all-routes", 0).output
     assert all(f"tried {route} with window 1 and 7\n" in output for route in ("register-buffer", "bounce"))
 
 
-@pytest.mark.parametrize(("fault", "message"), [("bit", "the bytes by bounce, window 7 differ"), ("drop", "gave 1 of")])
+@pytest.mark.parametrize(("fault", "message"), [("bit", ", window 7 differ"), ("drop", "gave 1 of")])
 def test_all_routes_catches_one_bit_or_a_lost_frame(run, write_pipeline, monkeypatch, fault, message):
     write_pipeline()
     frames, calls = Pipeline.frames, []
@@ -270,13 +277,12 @@ def test_all_routes_catches_one_bit_or_a_lost_frame(run, write_pipeline, monkeyp
             yield frame
 
     monkeypatch.setattr(Pipeline, "frames", faulty)
-    assert message in run("test --update all --all-routes --device cpu", 1).output
+    assert message in run("test --update all --all-routes", 1).output
     assert not Path("baselines").exists()
 
 
 def test_our_own_looser_tests_state_a_reason():
-    root = Path(__file__).parents[2]
-    paths = [*root.glob("*.yaml"), *root.glob("examples/**/*.yaml"), *root.glob("tests/**/*.yaml")]
+    paths = [*ROOT.glob("*.yaml"), *ROOT.glob("examples/**/*.yaml"), *ROOT.glob("tests/**/*.yaml")]
     for test in (test for path in filter(discovery.has_tests, paths) for test in load_tests(path)):
         spec, usual = test.spec, Limits()
         looser = any(getattr(spec, name) > getattr(usual, name) for name in ("tolerance", "ceiling", "area", "bias"))

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shlex
 import subprocess
@@ -6,6 +7,8 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
+
+from crossframe.media import write_image
 
 ARRAYS = """
 import os, numpy as np, pytest
@@ -79,8 +82,8 @@ def test_an_unsteady_test_writes_no_baseline(tmp_path, run_pytest):
 def test_files_and_the_fixture_under_xdist_give_one_report(tmp_path, run_pytest, write_pipeline):
     pytest.importorskip("xdist")
     (tmp_path / "test_art.py").write_text(ARRAYS)
-    write_pipeline("ramp: {}\n  gpu: {node: ramp, requires: cuda}\n  gone: {node: ramp}")
-    assert "5 passed, 1 skipped" in run_pytest("-p xdist -n 2 --crossframe-update=all --crossframe-device=cpu", 0)
+    write_pipeline("ramp: {}\n  gone: {node: ramp}")
+    assert "5 passed" in run_pytest("-p xdist -n 2 --crossframe-update=all", 0)
     (tmp_path / "test_art.py").write_text(ARRAYS.partition("class")[0])
     write_pipeline("ramp: {}", blue=9)
     output = run_pytest("-p xdist -n 2 --crossframe-report=out/page.html", 1, SHIFT="9")
@@ -95,6 +98,11 @@ def test_a_broken_file_is_an_error_with_its_line(run_pytest, write_pipeline):
     write_pipeline("ramp: {tolerance: 3}")
     output = run_pytest("", 2)
     assert "clip.yaml:11" in output and "Traceback" not in output
+
+
+def test_a_test_that_requires_cuda_skips_without_it(run_pytest, write_pipeline):
+    write_pipeline("ramp: {requires: cuda}")
+    assert "clip.yaml:11: it requires CUDA" in run_pytest("-rs --crossframe-device=cpu", 0)
 
 
 def test_a_texture_is_stored_top_row_first(tmp_path, run_pytest):
@@ -114,11 +122,22 @@ def test_a_texture_is_stored_top_row_first(tmp_path, run_pytest):
 
 
 @pytest.mark.gpu
-def test_a_cupy_array_meets_a_numpy_baseline(tmp_path, run_pytest):
-    code = "import {0}\ndef test_it(visual):\n    visual.check({0}.arange(24, dtype='uint8').reshape(2, 3, 4) + {1})\n"
-    (tmp_path / "test_art.py").write_text(code.format("numpy", 0))
-    run_pytest("--crossframe-update=missing", 0)
-    (tmp_path / "test_art.py").write_text(code.format("cupy", 1))
-    run_pytest("", 0)
-    (tmp_path / "test_art.py").write_text(code.format("cupy", 10))
-    assert "rendered by: cupy on " in run_pytest("", 1)
+@pytest.mark.parametrize(
+    ("library", "array"),
+    [("cupy", "cupy.asarray(values)"), ("torch", "torch.tensor(values, device='cuda', requires_grad=True)")],
+)
+def test_gpu_arrays_meet_a_numpy_baseline(tmp_path, run_pytest, library, array):
+    if not importlib.util.find_spec(library):
+        pytest.skip(f"{library} is not installed")
+    values = np.linspace(0, 0.5, 24, dtype=np.float32).reshape(2, 3, 4)
+    for step in (0, 1):
+        (folder := tmp_path / f"baselines/test_art/test_it[{step}]").mkdir(parents=True)
+        write_image(folder / "picture.exr", values + step / 4)
+    (tmp_path / "test_art.py").write_text(
+        f"import {library}, numpy, pytest\n"
+        f"values = numpy.array({values.tolist()}, 'float32')\n"
+        "@pytest.mark.parametrize('step', [0, 1])\n"
+        f"def test_it(visual, step): visual.check({array})\n"
+    )
+    output = run_pytest("", 1)
+    assert "1 failed, 1 passed" in output and f"rendered by: {library} on NVIDIA" in output

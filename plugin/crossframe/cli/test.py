@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from ._options import device_option
 from ._results import finish, print_result, report_options
 
 
@@ -21,7 +22,7 @@ from ._results import finish, print_result, report_options
 )
 @click.option("--only", multiple=True, metavar="NAME", help="Run only the tests of this name. May be repeated.")
 @click.option("--all-routes", is_flag=True, help="Also demand identical bytes from every route, at two window sizes.")
-@click.option("--device", default="auto", metavar="auto|cpu|N", help="Where to render.")
+@device_option
 @report_options
 def command(
     paths: tuple[Path, ...],

@@ -178,7 +178,7 @@ def is_blank(picture: Picture, limits: Limits) -> bool:
 def show(name: str, value: float) -> str:
     """A measure as people read it."""
     if name in ("tolerance", "ceiling", "bias"):
-        return f"{value * 255:.4g}/255"
+        return f"{value * 255:.4g}/255" if not 0 < value < 1e-4 else f"{value:.2g}"
     return {"flip": "{:.4f}", "ssim": "{:.4f}", "psnr": "{:.3f} dB"}.get(name, "{:,.0f}").format(value)
 
 
@@ -233,7 +233,7 @@ def _check_alpha_alone(got: Pixels, want: Pixels, limits: Limits) -> Iterator[Fa
 
 def _most_crowded_area(outliers: Pixels) -> tuple[int, int, int]:
     """The most outliers in any small area, and its top left corner."""
-    counts = outliers.view(np.uint8)
+    counts: Any = outliers.view(np.uint8)
     for _ in range(2):
         length = max(len(counts) - AREA_SIDE + 1, 1)
         counts = np.sum([counts[i : i + length] for i in range(min(AREA_SIDE, len(counts)))], 0, np.uint8).T

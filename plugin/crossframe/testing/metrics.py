@@ -59,4 +59,4 @@ def flip_map(actual: Pixels, expected: Pixels, linear: bool) -> Pixels:
     result = oiio.ImageBufAlgo.FLIP_diff(buffer(expected), buffer(actual), hdr=0, ppd=PIXELS_PER_DEGREE)
     if result.has_error:
         raise MachineError(f"OpenImageIO could not compute FLIP: {result.geterror()}")
-    return result.get_pixels(oiio.FLOAT).reshape(actual.shape[:2])
+    return np.asarray(result.get_pixels(oiio.FLOAT)).reshape(actual.shape[:2])

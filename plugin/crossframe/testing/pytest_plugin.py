@@ -108,12 +108,13 @@ class _Summary:
         from ..errors import CrossframeError
         from .pytest_items import gather
         from .report import save, to_html
+        from .results import UNTRIED
 
         run = gather(self._findings)
         for result in run.results:
             self._lines += [f"updated {result.title}"] * (result.status == "updated")
             self._lines += [f"warning {result.title}: {warning}" for warning in result.warnings]
-        untried = (note for result in run.results for note in result.notes if note.startswith("could not try"))
+        untried = (note for result in run.results for note in result.notes if note.startswith(UNTRIED))
         self._lines += [*dict.fromkeys(untried), *(f"unused  {path}" for path in run.unused)]
         if report:
             try:

@@ -12,6 +12,8 @@ from .comparison import Comparison, Failure, Pixel
 
 Status = Literal["error", "failed", "updated", "skipped", "passed"]
 ORDER: tuple[Status, ...] = ("error", "failed", "updated", "skipped", "passed")
+UNTRIED = "could not try"
+"""How a note about refused routes begins."""
 _FRAMES_IN_TEXT = 3
 
 
@@ -105,7 +107,8 @@ class Run:
         return {status: counts[status] for status in ORDER}
 
     def summary(self) -> str:
-        return ", ".join(f"{count} {status}" for status, count in self.counts().items() if count) or "no tests"
+        counts = [(status, count) for status, count in self.counts().items() if count]
+        return ", ".join(f"{n} {status}{'s' * (status == 'error' and n > 1)}" for status, n in counts) or "no tests"
 
     @property
     def exit_code(self) -> int:

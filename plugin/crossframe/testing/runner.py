@@ -9,19 +9,19 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..arrays import to_numpy
-from ..errors import CrossframeError, PipelineError, suggest
+from ..errors import CrossframeError, MachineError, PipelineError, suggest
 from ..graph.params import missing
 from ..graph.pipeline import Pipeline, Summary, open_pipeline
+from ..interop.machine import Machine
 from . import discovery
 from .baselines import ROOT, folder_for, images_in, unused
 from .checker import Checker, Update
 from .comparison import Failure, compare_pictures
-from .limits import Limits
+from .limits import parse_limits
 from .pictures import Picture
-from .results import Result, Run
+from .results import UNTRIED, Result, Run
 from .spec import PipelineTest, frame_name, load_tests
 
 WINDOWS = (1, 7)
@@ -103,25 +103,22 @@ def run_test(test: PipelineTest, options: Options, accept: str) -> Result:
     try:
         _run(test, options, accept, result)
     except CrossframeError as error:
-        error.where = error.where or test.document.locate("tests", test.name)
+        if error.where in (None, test.document.locate()):
+            error.where = test.document.locate("tests", test.name)
         result.stop(error)
     result.seconds = time.perf_counter() - start
     return result
 
 
 def _run(test: PipelineTest, options: Options, accept: str, result: Result) -> None:
-    def opened(**how: Any) -> Pipeline:
-        return open_pipeline(test.document.override(test.spec.set, from_file=True), device=options.device, **how)
-
     with contextlib.ExitStack() as stack:
-        with opened() as pipeline:
+        with _open(test, options) as pipeline:
             machine = pipeline.machine
             if test.spec.requires == "cuda" and not machine.cuda:
                 result.skipped = "it requires CUDA, which is not in use here"
                 return
             _require_frames(test, pipeline)
-            arrays = f"CuPy on {machine.name}" if machine.cuda else "NumPy"
-            result.renderer = f"{machine.renderer}; {arrays}"
+            result.renderer = _renderer(machine)
             folder = test.folder(result.renderer)
             checker = stack.enter_context(Checker(result, folder, test.spec, accept, options.update, options.pictures))
             first: dict[str, Picture] = {}
@@ -133,19 +130,29 @@ def _run(test: PipelineTest, options: Options, accept: str, result: Result) -> N
                 _wrong_count(result, "the pipeline", len(result.frames), len(test.spec.frames))
             refusals = machine.try_routes() if options.all_routes else {}
         if checker.wants_second_render:
-            with opened() as pipeline:
+            with _open(test, options) as pipeline:
                 for name, picture in _render(test, pipeline):
                     checker.confirm(name, picture)
+        untried: dict[str, list[str]] = {}
         for route, refusal in refusals.items():
             if refusal:
-                result.notes.append(f"could not try {route}: {refusal.cause}")
-                continue
-            runs: list[Summary] = []
-            for window in WINDOWS:
-                with opened(route=route, window=window) as pipeline:
-                    _demand_same_bytes(_render(test, pipeline), first, f"{route}, window {window}", checker, result)
-                    runs += filter(None, [pipeline.last_run])
-            _note_route(route, runs, result)
+                untried.setdefault(refusal.cause, []).append(route)
+            else:
+                _try_route(test, options, route, first, checker, result)
+        result.notes += [f"{UNTRIED} {', '.join(routes)}: {cause}" for cause, routes in untried.items()]
+
+
+def _open(test: PipelineTest, options: Options, route: str | None = None, window: int | None = None) -> Pipeline:
+    document = test.document.override(test.spec.set, from_file=True)
+    return open_pipeline(document, device=options.device, route=route, window=window)
+
+
+def _renderer(machine: Machine) -> str:
+    arrays = f"CuPy on {machine.name}" if machine.cuda else "NumPy"
+    try:
+        return f"{machine.renderer}; {arrays}"
+    except MachineError:  # a pipeline of array nodes needs no GL
+        return arrays
 
 
 def _require_frames(test: PipelineTest, pipeline: Pipeline) -> None:
@@ -158,8 +165,8 @@ def _require_frames(test: PipelineTest, pipeline: Pipeline) -> None:
         )
 
 
-def _render(test: PipelineTest, pipeline: Pipeline) -> Iterator[tuple[str, Picture]]:
-    for frame in pipeline.frames(test.node, frames=test.spec.frames):
+def _render(test: PipelineTest, pipeline: Pipeline, also: Sequence[int] = ()) -> Iterator[tuple[str, Picture]]:
+    for frame in pipeline.frames(test.node, frames=sorted({*test.spec.frames, *also})):
         yield frame_name(frame.index), Picture(to_numpy(frame.array), frame.image)
 
 
@@ -167,22 +174,28 @@ def _wrong_count(result: Result, source: str, count: int, wanted: int) -> None:
     result.failures.append(Failure("frames", f"{source} gave {count} of the test's {wanted} frames", count, wanted))
 
 
-def _demand_same_bytes(
-    frames: Iterator[tuple[str, Picture]], first: dict[str, Picture], way: str, checker: Checker, result: Result
+def _try_route(
+    test: PipelineTest, options: Options, route: str, first: dict[str, Picture], checker: Checker, result: Result
 ) -> None:
-    count = 0
-    for name, picture in frames:
-        count += 1
-        if name in first and picture.array.tobytes() != first[name].array.tobytes():
-            comparison = compare_pictures(picture, first[name], Limits(tolerance=0, outliers=0))  # type: ignore[arg-type]
-            message = f"the bytes by {way} differ from those of the first render"
-            checker.reject("route", message, comparison, picture, first[name], name=f"{name} by {way}")
-    if count != len(first):
-        _wrong_count(result, way, count, len(first))
-
-
-def _note_route(route: str, runs: list[Summary], result: Result) -> None:
-    """Say what really ran: a pipeline may have no crossing, or may need a window of 1."""
+    """Demand the first render's bytes, and say what really ran: a plan may have no crossing, or need a window of 1."""
+    runs: list[Summary] = []
+    for window in WINDOWS:
+        way, count = f"{route}, window {window}", 0
+        with _open(test, options, route, window) as pipeline:
+            # A test often names too few frames to fill a window, so others are rendered with them.
+            timeline = pipeline.plan(test.node).timeline
+            length = window if timeline.open_ended or timeline.frames is None else min(window, timeline.frames)
+            for name, picture in _render(test, pipeline, also=range(length)):
+                if name not in first:
+                    continue
+                count += 1
+                if picture.array.tobytes() != first[name].array.tobytes():
+                    comparison = compare_pictures(picture, first[name], parse_limits({"tolerance": 0, "outliers": 0}))
+                    message = f"the bytes by {way} differ from those of the first render"
+                    checker.reject("route", message, comparison, picture, first[name], name=f"{name} by {way}")
+            runs += filter(None, [pipeline.last_run])
+        if count != len(first):
+            _wrong_count(result, way, count, len(first))
     used = {name for run in runs for name in run.routes}
     if used - {route}:
         result.failures.append(Failure("route", f"{route} was asked for, but {', '.join(sorted(used))} ran"))

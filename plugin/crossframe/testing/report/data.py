@@ -17,7 +17,8 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 def to_json(run: Run) -> str:
     tests = [{"status": result.status, **dataclasses.asdict(result, dict_factory=_plain)} for result in run.results]
-    data = {"version": JSON_VERSION, "ok": run.exit_code == 0, **run.counts(), "tests": tests, "unused": run.unused}
+    counts = {str(status): count for status, count in run.counts().items()}
+    data = {"version": JSON_VERSION, "ok": run.exit_code == 0, **counts, "tests": tests, "unused": run.unused}
     return json.dumps(data, allow_nan=False)
 
 
