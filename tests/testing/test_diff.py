@@ -43,7 +43,7 @@ def test_a_video_against_a_sequence(run):
     sequence("late", [0, 1, 2, 2, *range(4, 12)])
     assert "the worst of 12 frames: largest change 0/255" in run("diff clip.mov same/%d.png", 0).output
     frames = json.loads(run("diff clip.mov late --json", 1).stdout)["tests"][0]["frames"]
-    assert [frame["name"] for frame in frames if frame["status"] == "failed"] == ["3"]
+    assert [frame["name"] for frame in frames if frame["status"] == "failed"] == ["3 (3.png)"]
 
 
 def test_a_missing_frame_fails_either_way(run):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -64,6 +66,12 @@ def unused(folder: Path, used: Collection[Path]) -> list[Path]:
     return [path for path in images_in(folder) if path.with_suffix("") not in used]
 
 
+def _is_lfs_pointer(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return path.stat().st_size < 1024 and path.read_bytes().startswith(b"version https://git-lfs")
+    return False
+
+
 class Baselines:
     """One test's folder. New pictures are staged, and change nothing until `commit`."""
 
@@ -79,7 +87,7 @@ class Baselines:
     def find(self, name: str, like: Picture) -> Path | None:
         """The stored baseline, even if it has the other kind of format."""
         paths = [self.path(name, like), *(self.folder / (name + suffix) for suffix in SUFFIXES)]
-        return next((path for path in paths if path.exists()), None)
+        return next((path for path in paths if os.path.exists(path)), None)
 
     def read(self, path: Path) -> tuple[Picture, str]:
         """A baseline, and the renderer that made it."""
@@ -87,7 +95,7 @@ class Baselines:
         try:
             return Picture(*read_image(path)), origin.renderer if origin else UNKNOWN
         except PipelineError:
-            if path.is_file() and path.stat().st_size < 1024 and path.read_bytes().startswith(b"version https://git"):
+            if _is_lfs_pointer(path):
                 raise PipelineError(f"{path} is a Git LFS pointer, not an image", fix="Run `git lfs pull`.") from None
             raise
 

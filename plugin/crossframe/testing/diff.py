@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from ..media import iter_frames
+from ..media.sequences import find_sequence
 from .comparison import METRICS, TITLES, Failure, compare_pictures, show
 from .gallery import Gallery
 from .limits import Limits
@@ -25,6 +26,7 @@ def diff(expected: Path, actual: Path, limits: Limits, *, all_metrics: bool, pic
         pairs = itertools.zip_longest(*clips)
         head = list(itertools.islice(pairs, 2))
         counts = [0, 0]
+        files = (find_sequence(actual) or find_sequence(expected) or ([], None))[0]
         for index, pair in enumerate(itertools.chain(head, pairs)):
             counts = [count + (side is not None) for count, side in zip(counts, pair, strict=True)]
             if pair[0] is None or pair[1] is None:
@@ -32,7 +34,8 @@ def diff(expected: Path, actual: Path, limits: Limits, *, all_metrics: bool, pic
             want, got = Picture(*pair[0]), Picture(*pair[1])
             if index == 0:
                 result.warnings += _mismatched_tags(got, want)
-            frame = FrameResult.of(str(index), compare_pictures(got, want, limits, all_metrics or len(head) == 1))
+            name = f"{index} ({files[index].name})" if files else str(index)
+            frame = FrameResult.of(name, compare_pictures(got, want, limits, all_metrics or len(head) == 1))
             result.frames.append(frame)
             if frame.status == "failed" or len(head) == 1:
                 gallery.offer(frame, got, want)
