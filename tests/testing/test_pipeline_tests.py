@@ -85,6 +85,14 @@ def test_an_unsteady_render_changes_no_baseline(run, write_pipeline):
     assert files() == before
 
 
+def test_a_node_that_raises_shows_its_own_traceback_and_writes_nothing(run, write_pipeline):
+    write_pipeline("f: {frames: [0, 9]}", nodes=python_node("def f(image, frame):\n  1 / (frame.index - 9)"))
+    output = run("test --update all --junit r.xml", 1).output
+    assert 'f.py", line 3' in output and "runner.py" not in output
+    assert "node 'f'" in ElementTree.parse("r.xml").find(".//error").get("message")
+    assert not Path("baselines").exists()
+
+
 def test_stateful_nodes_replay_and_other_nodes_do_not_run(run, write_pipeline):
     code = "class f:\n  n = 0\n  def __call__(self, image):\n    self.n += 1\n    image[..., 0] = self.n / 255\n"
     nodes = python_node(code + "def g(image): os.mkdir('ran')")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crossframe.media import write_image
+from crossframe.media import read_image, write_image
 
 ARRAYS = """
 import os, numpy as np, pytest
@@ -114,11 +114,17 @@ def test_a_texture_is_stored_top_row_first(tmp_path, run_pytest):
         "    texture = context.texture((1, 2), 4, bytes([1, 2, 3, 4, 50, 60, 70, 80]))\n"
         "    visual.check(texture)\n"
         "    visual.check(texture.glo, 'by-id')\n"
+        "    visual.check(context.texture((1, 1), 2, bytes([5, 6])), 'rg')\n"
+        "    depth = context.depth_texture((2, 2))\n"
+        "    context.framebuffer(depth_attachment=depth).clear(depth=0.25)\n"
+        "    visual.check(depth, 'depth')\n"
     )
     run_pytest("--crossframe-update=missing", 0)
     for name in ("picture", "by-id"):
         stored = np.array(Image.open(tmp_path / f"baselines/test_gl/test_it/{name}.png"))
         assert stored.tolist() == [[[50, 60, 70, 80]], [[1, 2, 3, 4]]]
+    assert Image.open(tmp_path / "baselines/test_gl/test_it/rg.png").getpixel((0, 0)) == (5, 6, 0, 255)
+    assert read_image(tmp_path / "baselines/test_gl/test_it/depth.exr")[0] == pytest.approx(0.25)
 
 
 @pytest.mark.gpu

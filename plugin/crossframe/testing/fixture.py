@@ -112,9 +112,8 @@ class Visual:
 
 def _take(value: Any) -> tuple[Picture, str]:
     """The picture, and the best name for what made it."""
-    texture = getattr(value, "glo", value)
-    if isinstance(texture, Integral):
-        return _read_texture(int(texture))
+    if isinstance(value, Integral) or hasattr(value, "glo"):
+        return _read_texture(value)
     picture = as_picture(value)
     if not hasattr(value, "__dlpack__"):
         return picture, "an image file"
@@ -127,9 +126,12 @@ def _take(value: Any) -> tuple[Picture, str]:
     )
 
 
-def _read_texture(texture: int) -> tuple[Picture, str]:
-    from ..gl import GL
+def _read_texture(texture: Any) -> tuple[Picture, str]:
+    from ..gl.api import GL, text
     from ..interop.bridge import Bridge
 
-    with Bridge() as bridge, bridge.texture(texture).map() as array:
-        return as_picture(array), GL.glGetString(GL.GL_RENDERER).decode()
+    # The values are wanted in host memory, so there is no reason to start CUDA.
+    with Bridge(device="cpu") as bridge, bridge.texture(texture).map(access="read") as array:
+        if array.shape[2:] == (2,):
+            array = np.pad(array, ((0, 0), (0, 0), (0, 1)))  # blue is 0, as a shader samples it
+        return as_picture(array), text(GL.glGetString(GL.GL_RENDERER))

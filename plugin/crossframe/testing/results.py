@@ -74,7 +74,7 @@ class Result:
         return self.status not in ("error", "failed")
 
     def stop(self, error: CrossframeError) -> None:
-        self.error, self.error_code = str(error), error.exit_code
+        self.error, self.error_code = error.users_traceback() + str(error), error.exit_code
 
     def renderers(self) -> list[str]:
         before = sorted({frame.expected_renderer for frame in self.frames if frame.expected_renderer})
