@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from crossframe import Array, FallbackWarning, NodeContext, Wire
 from crossframe.media import AudioTrack
-from crossframe.media.files import PIPE, unreadable
+from crossframe.media.files import PIPE, cpu_count, unreadable
 from crossframe.media.stills import Stills
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 def image_threads() -> int:
     """How many image files to work on at once."""
-    return min(len(os.sched_getaffinity(0)), 16)
+    return min(cpu_count(), 16)
 
 
 class Feed:

@@ -12,7 +12,7 @@ from crossframe.media.layers import MAIN
 from crossframe.media.sequences import Pattern
 
 from ._feeds import image_threads
-from ._sink import RecodeWire, Sink
+from ._sink import RecodeWire, Sink, clips
 
 if TYPE_CHECKING:
     from .write import WriteParams
@@ -34,6 +34,7 @@ class ImageSink(Sink):
             raise ctx.error(f"{kind.name} cannot hold {ctx.format}", "format", fix="TIFF and .npy hold every format.")
         self._wanted = [self._wanted_for(image) for image in ctx.inputs]
         self._layers = self._layer_names()
+        self._clipped = False
         self._recode = None if self._layers else RecodeWire.if_useful(ctx, ctx.inputs[0], self._wanted[0])
         self.wire, self.threads = self._recode, image_threads()
         ctx.will_write(params.path, self._pattern.matches if self._pattern else None)
@@ -81,6 +82,7 @@ class ImageSink(Sink):
             arrays = [self._recode.view(inputs[0])]
         else:
             arrays = [self.conform(*each) for each in zip(inputs, self.ctx.inputs, self._wanted, strict=True)]
+            self._clipped = self._clipped or bool(not self.ctx.format and clips(inputs[0], self._wanted[0]))
         if self._layers:
             write_layers(path, dict(zip(self._layers, arrays, strict=True)), self._wanted[0], options=params.options)
             return
@@ -88,3 +90,8 @@ class ImageSink(Sink):
             self.watch_alpha(arrays[0], "Write PNG or WebP")
         alpha = params.alpha is not False
         write_image(path, arrays[0], self._wanted[0], quality=params.quality, alpha=alpha, options=params.options)
+
+    def finish(self) -> None:
+        if not self.ctx.format and (self._clipped or (self._recode and self._recode.clipped)):
+            fix = f"Write EXR, or set `format: {self._wanted[0].format}` to accept that."
+            self.warn(f"the frames have values beyond 0 to 1, which {self._kind.name} clips. {fix}")

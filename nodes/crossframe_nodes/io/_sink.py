@@ -31,7 +31,8 @@ class Sink:
         self._lock = threading.Lock()
         for key, field in type(params).model_fields.items():
             # Switching off what a file cannot have anyway is no mistake.
-            if key not in ("path", *self.keys) and getattr(params, key) not in (field.default, None, False, {}):
+            value = getattr(params, key)
+            if key not in ("path", *self.keys) and value is not False and value not in (field.default, {}):
                 raise ctx.error(f"`{key}` does not apply to {self.what}", key, fix="Remove it.")
 
     def setup(self) -> None:
@@ -85,11 +86,18 @@ class Sink:
         self.warn(f"the frames have transparency, which {self.params.path.name} drops. {fix}, or set `alpha: false`.")
 
 
+def clips(array: Array, want: Image) -> Array:
+    """Whether a frame has values that `want` has no room for."""
+    return array.dtype.kind == "f" and not want.format.is_float and (array.max() > 1.002) | (array.min() < -0.002)
+
+
 class RecodeWire:
     """Does `recode` on the GPU, which also spares the bytes of a depth that the file would drop."""
 
     def __init__(self, have: Image, want: Image) -> None:
         self._have, self._want, self.nbytes = have, want, want.nbytes
+        self.clipped: Array = False
+        """Whether `clips` held for any frame. Reading it waits for the GPU."""
 
     @classmethod
     def if_useful(cls, ctx: NodeContext, have: Image, want: Image) -> RecodeWire | None:
@@ -99,4 +107,5 @@ class RecodeWire:
         return data.view(self._want.format.dtype).reshape(self._want.shape)
 
     def convert(self, source: Array, target: Array) -> None:
+        self.clipped = self.clipped | clips(source, self._want)
         self.view(target)[...] = recode(source, self._have, self._want)

@@ -13,6 +13,7 @@ from crossframe.media import AudioTrack
 from crossframe.media.audio_writer import holds_audio
 from crossframe.media.encoding import CODECS, Y4M, Encoding, EncodingError, choose_encoding
 from crossframe.media.files import PIPE
+from crossframe.media.sequences import Pattern
 from crossframe.media.video_writer import VideoWriter
 from crossframe.media.yuv import PackWire, Planes
 
@@ -42,6 +43,8 @@ class VideoSink(Sink):
 
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         super().__init__(params, ctx)
+        if "%" in params.path.name and Pattern.parse(params.path):
+            raise ctx.error("a video is one file, and cannot be a sequence", "path", fix="Write images, such as .png.")
         have = ctx.inputs[0]
         suffix = ".y4m" if params.path == PIPE else params.path.suffix.lower()
         settings = {key: getattr(params, key) for key in self.keys if not key.startswith(("audio", "hardware"))}
@@ -59,8 +62,7 @@ class VideoSink(Sink):
         else:
             self.wire = RecodeWire.if_useful(ctx, have, want)
         self._writer: VideoWriter | None = None
-        if params.path != PIPE:
-            ctx.will_write(params.path)
+        ctx.will_write(params.path)
 
     def _with_hardware(self, encoding: Encoding) -> Encoding:
         params, cuda = self.params, self.ctx.machine.cuda

@@ -26,7 +26,9 @@ from crossframe import (
 from ._position import Position
 
 if TYPE_CHECKING:
+    from crossframe.media.stills import Stills
     from crossframe.media.times import Cut, Times
+    from crossframe.media.video import Video
 
 
 def _laps(value: Any) -> int | bool:
@@ -65,6 +67,8 @@ class Read(Node[ReadParams], type="read"):
     """Reads a video, an image or an image sequence: upright, and at its full depth."""
 
     inputs = (0, 0)
+    side = "host"
+    _clip: Stills | Video | None = None
 
     def describe(self, ctx: NodeContext) -> Image:
         from crossframe.media import open_clip
@@ -74,7 +78,7 @@ class Read(Node[ReadParams], type="read"):
 
         params = self.params
         try:
-            clip = open_clip(
+            clip = self._clip = self._clip or open_clip(  # a pipe cannot be opened twice
                 params.path, layer=params.layer, size=ctx.size, fit=params.fit, matrix=params.matrix, range=params.range
             )
         except PipelineError as error:

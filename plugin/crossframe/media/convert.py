@@ -7,7 +7,6 @@ end, which the `unstable` flag selects and which rounds exactly. `yuv.cu` takes 
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 
 import av
@@ -15,12 +14,13 @@ import av
 from ..formats import FORMATS, Format
 from .color import Color
 from .ffmpeg import filter_chain, plane_view
+from .files import cpu_count
 from .pixels import Pixels
 
 PACKED = {"rgba8": "rgba", "rgba16": "rgba64le", "r8": "gray", "r16": "gray16le"}
 """FFmpeg's names for our integer formats."""
-_EXACT = "flags=bilinear+accurate_rnd+full_chroma_int+full_chroma_inp+unstable:sws_dither=none"
-_THREADS = min(len(os.sched_getaffinity(0)) // 4 + 1, 4)
+_EXACT = "sws_dither=none:flags=bilinear+accurate_rnd+full_chroma_int+full_chroma_inp"
+_THREADS = min(cpu_count() // 4 + 1, 4)
 
 
 @dataclass(frozen=True)
@@ -65,23 +65,41 @@ def _sides(color: Color, *sides: str) -> str:
     return ":".join(f"{side}_color_matrix={color.matrix}:{side}_range={scale}" for side in sides)
 
 
+def _matrix_steps(size: tuple[int, int], sides: str, format: str) -> list[tuple[str, str]]:
+    """The floating-point back end crashes on rows shorter than its blocks, so it gets only many whole blocks."""
+    steps = [("scale", f"{_EXACT}+unstable:{sides}"), ("format", format)]
+    padded = max(-(-size[0] // 64) * 64, 256)
+    return steps if padded == size[0] else [("pad", f"{padded}:{size[1]}"), *steps, ("crop", "{}:{}:0:0".format(*size))]
+
+
+def _as_plain_yuv(frame: av.VideoFrame) -> av.VideoFrame:
+    plain = av.VideoFrame(frame.width, frame.height, frame.format.name.replace("yuvj", "yuv"))
+    for target, source in zip(plain.planes, frame.planes, strict=True):
+        plane_view(target, "u1")[...] = plane_view(source, "u1")
+    return plain
+
+
 class Unpacker:
     """Decoded frames like `like` to arrays, if asked cropped to their middle and scaled, but not yet turned."""
 
     def __init__(self, like: av.VideoFrame, color: Color, crop: tuple[int, int], size: tuple[int, int]) -> None:
         layout = Layout.of(like.format.name)
         self._format = layout.format
+        # swscale takes these formats for full range, whatever it is told.
+        self._retag = layout.name.startswith("yuvj") and not color.full_range
+        like = _as_plain_yuv(like) if self._retag else like
         steps = [("crop", f"{crop[0]}:{crop[1]}")] if crop != (like.width, like.height) else []
         scale = f"w={size[0]}:h={size[1]}"
         if layout.is_yuv:
             chroma = f"{scale}:flags=bilinear:sws_dither=none:in_chroma_loc={color.siting}:{_sides(color, 'in', 'out')}"
-            steps += [("scale", chroma), ("format", layout.unsubsampled), ("scale", f"{_EXACT}:{_sides(color, 'in')}")]
+            steps += [("scale", chroma), ("format", layout.unsubsampled)]
+            steps += _matrix_steps(size, _sides(color, "in"), PACKED[self._format.name])
         else:
             steps.append(("scale", f"{scale}:{_EXACT}:in_range={'pc' if color.full_range else 'tv'}:out_range=pc"))
         self._graph = filter_chain(like, [*steps, ("format", PACKED[self._format.name])], _THREADS)
 
     def __call__(self, frame: av.VideoFrame) -> Pixels:
-        self._graph.vpush(frame)
+        self._graph.vpush(_as_plain_yuv(frame) if self._retag else frame)
         return plane_view(self._graph.vpull().planes[0], self._format.dtype, self._format.channels)
 
 
@@ -99,7 +117,7 @@ class Packer:
         self._format = layout.format
         if layout.is_yuv:
             chroma = f"flags=bilinear:sws_dither=none:out_chroma_loc={color.siting}:{_sides(color, 'in', 'out')}"
-            steps = [("scale", f"{_EXACT}:{_sides(color, 'out')}"), ("format", layout.unsubsampled), ("scale", chroma)]
+            steps = [*_matrix_steps(size, _sides(color, "out"), layout.unsubsampled), ("scale", chroma)]
         else:
             steps = [("copy", "") if layout.name == PACKED[self._format.name] else ("scale", _EXACT)]
         like = av.VideoFrame(*size, PACKED[self._format.name])

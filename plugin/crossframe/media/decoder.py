@@ -26,10 +26,12 @@ class Decoder:
     def __init__(self, path: Path, index: Index, hwaccel: Any = None) -> None:
         self._path, self.index, self._hwaccel = path, index, hwaccel
         self._container: Any = None
+        self._codec: Any = None
         self._position = -1
         """The index of `_frame`."""
         self._frame: Any = None
         self._ahead: Any = None
+        """A frame that is decoded but not yet reached."""
         self._open()
         self._frames = self._decode(self._container.demux(self.stream))
 

@@ -51,7 +51,8 @@ CODECS = {
         {"vendor": "apl0"},
     ),
     "ffv1": Codec("ffv1", ("bgr0", "gbrp16le"), ("bgra", "gbrap16le")),
-    "gif": Codec("gif", ("pal8",) * 2, ("pal8",) * 2),
+    # With its flags on, the encoder crops some frames with transparency too tightly.
+    "gif": Codec("gif", ("pal8",) * 2, ("pal8",) * 2, options={"gifflags": 0}),
     "raw": Codec("wrapped_avframe", _420),
 }
 _ALIASES = {"h265": "hevc", "x264": "h264", "x265": "hevc", "avc": "h264"} | {

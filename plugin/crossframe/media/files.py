@@ -37,6 +37,11 @@ def require_size(path: Path, width: int, height: int) -> None:
         raise unreadable(path, f"it is {width}x{height}, and each side must be from 1 to {MAX_FRAME_SIDE} pixels")
 
 
+def cpu_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @contextlib.contextmanager
 def failing_as(error: type[CrossframeError], path: Path) -> Iterator[None]:
     """Turn a failure of FFmpeg or of the system into `unreadable` for a PipelineError, or else `unwritable`."""

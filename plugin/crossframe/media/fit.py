@@ -28,7 +28,7 @@ class Fit:
         wider = Fraction(source.width * size[1], source.height * size[0]) * source.tags.get("pixel_aspect", 1)
 
         def narrowed(size: tuple[int, int], by: Fraction) -> tuple[int, int]:
-            return max(1, round(size[0] * min(1, 1 / by))), max(1, round(size[1] * min(1, by)))
+            return (max(1, round(size[0] / by)), size[1]) if by > 1 else (size[0], max(1, round(size[1] * by)))
 
         return cls(
             narrowed(source.size, wider) if mode == "cover" else source.size,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,7 +67,7 @@ def write_image(
     *,
     quality: int | None = None,
     alpha: bool = True,
-    options: Options = {},
+    options: Options | None = None,
 ) -> None:
     """Write a frame's values as they are, at the nearest depth that the file has. `image` supplies only tags.
 
@@ -85,20 +84,21 @@ def write_image(
         return
     if array.ndim == 3 and (not (alpha and kind.alpha) or (kind.name == "WebP" and is_opaque(array))):
         array = array[..., :3]
-    attributes: dict[str, Any] = {
+    defaults: dict[str, dict[str, Any]] = {
         "PNG": {"png:compressionLevel": 3},
         "JPEG": {"compression": f"jpeg:{quality or 95}", "jpeg:subsampling": "4:4:4"},
         "WebP": {"compression": f"webp:{quality}" if quality else "lossless:50"},
         "TIFF": {"compression": "zip", "tiff:half": 1, "tiff:write_exif": 0},
         "EXR": {"compression": "zip"},
-    }[kind.name]
+    }
+    attributes = defaults[kind.name]
     if kind.name != "EXR":
         attributes["oiio:UnassociatedAlpha"] = 1
-    _write(path, np.atleast_3d(array), None, image, attributes | dict(options))
+    _write(path, np.atleast_3d(array), None, image, attributes | dict(options or {}))
 
 
 def write_layers(
-    path: PathLike, layers: Mapping[str, Pixels], image: Image | None = None, *, options: Options = {}
+    path: PathLike, layers: Mapping[str, Pixels], image: Image | None = None, *, options: Options | None = None
 ) -> None:
     """Write float frames of one size as the layers of one EXR file. The one called `rgba` is the main picture."""
     channels = [
@@ -106,13 +106,15 @@ def write_layers(
         for name, array in layers.items()
         for letter in ("RGBA" if array.ndim == 3 else "Y")
     ]
-    _write(Path(path), np.dstack(list(layers.values())), channels, image, {"compression": "zip", **options})
+    _write(Path(path), np.dstack(list(layers.values())), channels, image, {"compression": "zip", **(options or {})})
 
 
 def _write_npy(path: Path, array: Pixels) -> None:
     try:
         with open(path, "wb") as file:
-            np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(array := array.copy()))
+            np.lib.format.write_array_header_1_0(
+                file, np.lib.format.header_data_from_array_1_0(array := np.ascontiguousarray(array))
+            )
             file.write(array.data)  # unlike `np.save`, this reports why a write failed
     except OSError as error:
         raise unwritable(path, error.strerror or str(error)) from None
@@ -140,15 +142,21 @@ def _write(
         spec[name] = value
     file = oiio.ImageOutput.create(path.suffix.lower()[1:])
     written = file.open(str(path), spec) and file.write_image(np.ascontiguousarray(data))
-    if not (file.close() and written) or file.has_error or _is_full(path):
-        cause = first_line(file.geterror())
-        raise unwritable(path, "No space left on device" if _is_full(path) else cause)
+    failed = not (file.close() and written) or file.has_error
+    cause = first_line(file.geterror())
+    _check_room(path)
+    if failed:
+        raise unwritable(path, cause)
 
 
-def _is_full(path: Path) -> bool:
-    """OpenImageIO does not notice when the last buffer of a file fails to reach the disk."""
+def _check_room(path: Path) -> None:
+    """OpenImageIO misses a failure to write a file's last bytes. Writing one more finds it, and its cause."""
+    if path.is_fifo():
+        return
     try:
-        disk = os.statvfs(path.parent)
-    except OSError:
-        return False
-    return disk.f_blocks > 0 and disk.f_bavail == 0
+        with open(path, "ab", buffering=0) as file:
+            file.write(b"\0")
+            if path.is_file():
+                file.truncate(file.tell() - 1)
+    except OSError as error:
+        raise unwritable(path, error.strerror or str(error)) from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import mmap
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -19,7 +20,7 @@ from .layers import MAIN, Layer, find_layers
 from .pixels import Orientation, Pixels, put, recode
 
 IMAGE_SUFFIXES = frozenset(
-    f".{name}" for name in ["png", "jpg", "jpeg", "jfif", "tif", "tiff", "webp", "exr", "npy", "bmp", "tga", "hdr", "dpx", "ppm", "pgm", "pfm", "psd", "jp2", "jxl"]
+    (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".exr", ".npy", ".bmp", ".tga", ".hdr", ".dpx", ".ppm", ".pgm")
 )
 _DTYPES = {"uint8": "uint8", "uint16": "uint16", "half": "float16"}
 
@@ -78,12 +79,15 @@ def _open_npy(path: Path, layer: str | None) -> tuple[Pixels, Image]:
         raise unreadable(path, f"it holds {array.dtype.name} of shape {array.shape}", fix)
     height, width = array.shape[:2]
     require_size(path, width, height)
-    return array, Image(width, height, format_for(kinds[array.dtype.name], 4 if array.shape[2:] > (1,) else 1))
+    format = format_for(kinds[array.dtype.name], 4 if array.shape[2:] > (1,) else 1)
+    return array, Image(width, height, format, tags={"alpha": array.shape[2:] == (4,)})
 
 
 @contextlib.contextmanager
 def _open(path: Path) -> Iterator[Any]:
     require_content(path)
+    if _is_png_without_end(path):
+        raise unreadable(path, "it is cut short")
     oiio = openimageio()
     config = oiio.ImageSpec()
     config["oiio:UnassociatedAlpha"] = 1
@@ -95,6 +99,12 @@ def _open(path: Path) -> Iterator[Any]:
     finally:
         file.close()
         file.geterror()  # OpenImageIO prints any error that nobody fetched
+
+
+def _is_png_without_end(path: Path) -> bool:
+    """Known before rendering this way, and without libpng printing a message of its own."""
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data[:4] == b"\x89PNG" and data.rfind(b"IEND") < 0
 
 
 def first_line(message: str) -> str:

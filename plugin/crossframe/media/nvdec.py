@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import os
 from typing import Any
 
 import av
@@ -11,7 +10,7 @@ from av.codec.hwaccel import HWAccel
 
 from ..arrays import Array
 from ..errors import PipelineError
-from .files import unreadable
+from .files import cpu_count, unreadable
 from .video import Video
 from .yuv import Planes, UnpackWire
 
@@ -24,7 +23,7 @@ class Refused(Exception):
 
 def is_faster(video: Video) -> bool:
     """One NVDEC stream is worth about six CPU cores, and small pictures do not repay its cost for each frame."""
-    return len(os.sched_getaffinity(0)) < 6 and video.image.width * video.image.height >= 1280 * 720
+    return cpu_count() < 6 and video.image.width * video.image.height >= 1280 * 720
 
 
 class Nvdec:

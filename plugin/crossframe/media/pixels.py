@@ -27,7 +27,7 @@ class Orientation:
 
     @classmethod
     def from_matrix(cls, a: int, b: int, c: int, d: int) -> Orientation:
-        """From a display matrix, which shows the stored point (x, y) at (ax + cy, bx + dy); to the nearest right angle."""
+        """A display matrix shows the stored point (x, y) at (ax + cy, bx + dy). Rounds to a right angle."""
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
 
     def size(self, width: int, height: int) -> tuple[int, int]:

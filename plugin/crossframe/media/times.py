@@ -27,20 +27,18 @@ class Times:
 
     @classmethod
     def measure(cls, stamps: Sequence[int], last: int, tick: Fraction, rates: Iterable[Fraction | None]) -> Times:
-        """From sorted time stamps and the last frame's length (0 if unknown). `rates` are the header's guesses."""
+        """From sorted stamps and the last frame's length (0 if unknown). `rates` are the header's guesses."""
         ticks = np.asarray(stamps, np.int64) - stamps[0]
-        guesses = [
-            rate for rate in rates if (rate and rate < 1000) or (rate and len(ticks) > 1 and ticks[1] * tick * rate == 1)
-        ]
+        usual = int(np.median(np.diff(ticks))) if len(ticks) > 1 else last or math.ceil(1 / (30 * tick))
+        # A header with no idea gives its time base for the rate.
+        guesses = [rate for rate in rates if rate and rate * usual * tick < 4] or [1 / (usual * tick)]
         for rate in guesses:
             ntsc = Fraction(round(rate) * 1000, 1001)
             for fps in (ntsc, rate) if abs(rate - ntsc) < Fraction(1, 10_000) else (rate,):
                 step = float(1 / (fps * tick))
                 if np.abs(ticks - np.arange(len(ticks)) * step).max() < 0.999 and last < 2 * step:
                     return cls(len(ticks), fps)
-        usual = int(np.median(np.diff(ticks))) if len(ticks) > 1 else last or math.ceil(1 / (30 * tick))
-        fps = guesses[0] if guesses else 1 / (usual * tick)
-        return cls(len(ticks), fps, [*ticks.tolist(), int(ticks[-1]) + (last or usual)], tick)
+        return cls(len(ticks), guesses[0], [*ticks.tolist(), int(ticks[-1]) + (last or usual)], tick)
 
     def start(self, index: int) -> Fraction:
         """`start(count)` is the end."""

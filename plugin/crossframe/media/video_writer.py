@@ -38,7 +38,7 @@ class Muxer:
         self._audio = add_audio(self.output, track, start, end)
 
     def mux(self, packet: Any) -> None:
-        time = packet.dts * packet.time_base if self._audio and packet.dts else 0
+        time = packet.dts * packet.time_base if self._audio and packet.dts else Fraction(0)
         self.output.mux_one(packet)
         if self._audio and time > 0:
             self._audio.advance(time)
@@ -76,7 +76,7 @@ class VideoWriter:
         self._path, self._encoding, self._start, self._end = path, encoding, start, start
         self._tick = Fraction(1, 100) if encoding.codec == "gif" else tick or 1 / fps
         self._durations: dict[int, int] = {}
-        self._next_stamp = 0
+        self._next_stamp = self._count = 0
         self._pack: Callable[[Pixels], av.VideoFrame] | None = None
         self._muxer = Muxer(path, encoding.container)
         try:
@@ -108,6 +108,7 @@ class VideoWriter:
         self._next_stamp, self._end = stamp + 1, end
         frame.duration = self._durations[stamp] = max(round((end - self._start) / self._tick) - stamp, 1)
         frame.pts, frame.time_base = stamp, self._tick
+        self._count += 1
         self._encoding.tag(frame)
         self._encode(frame)
 
@@ -123,5 +124,7 @@ class VideoWriter:
     def _encode(self, frame: av.VideoFrame | None) -> None:
         with failing_as(NodeError, self._path):
             for packet in self._stream.encode(frame):
+                if frame is None and self._count < 3:  # x265 leaves this unset in so short a file
+                    packet.dts = packet.pts
                 packet.duration = self._durations.pop(packet.pts, packet.duration)
                 self._muxer.mux(packet)

@@ -1,0 +1,134 @@
+"""The kernels give what the CPU gives: here as plain C++, and on a GPU as they are really used."""
+
+import ctypes
+import shutil
+import subprocess
+import warnings
+
+import numpy as np
+import pytest
+
+import crossframe
+from crossframe.media.color import Color
+from crossframe.media.convert import Layout, Packer, Unpacker
+from crossframe.media.pixels import Orientation
+from crossframe.media.yuv import PackWire, Planes, UnpackWire
+from media.clips import decode, distance, make, noise, numbered, numbers, planes_of, read, write, yuv
+from support import constant, random_frame
+
+SIZE = (38, 22)
+CASES = [
+    ("yuv420p", Color(1), Orientation()),
+    ("yuv420p", Color(6, full_range=True, siting="center"), Orientation(True, True, False)),
+    ("yuv420p10le", Color(9, siting="topleft"), Orientation(False, True, True)),
+    ("yuv422p10le", Color(1), Orientation(True, False, True)),
+    ("yuva420p", Color(6), Orientation()),
+    ("yuva444p12le", Color(1, full_range=True), Orientation()),
+]
+ON_HOST = """
+#include <math.h>
+#define __device__
+#define __global__
+struct { int x, y; } blockIdx, blockDim = {1, 1}, threadIdx;
+%s
+extern "C" void run(int packs, Sample** p, int pitch, int chroma, Pixel* frame, int width, int height) {
+    int flag;
+    for (blockIdx.y = 0; blockIdx.y < 64; blockIdx.y++)
+        for (blockIdx.x = 0; blockIdx.x < 64; blockIdx.x++)
+            packs ? pack(p[0], p[1], p[2], p[3], pitch, chroma, frame, width, height, &flag)
+                  : unpack(p[0], p[1], p[2], p[3], pitch, chroma, frame, width, height);
+}
+"""
+
+
+@pytest.fixture(params=["c++", pytest.param("cuda", marks=pytest.mark.gpu)])
+def launch(request, tmp_path):
+    def on_host(planes, data, frame, packs):
+        if not shutil.which("g++"):
+            pytest.skip("g++ is not installed")
+        library = tmp_path / "yuv.so"
+        if not library.exists():
+            source = (ON_HOST % planes.cuda_source()).encode()
+            subprocess.run(["g++", "-shared", "-fPIC", "-xc++", "-", "-o", library], input=source, check=True)
+        pointers = (ctypes.c_void_p * 4)(*(data.ctypes.data + offset for offset in planes.offsets[:4]))
+        ctypes.CDLL(library).run(packs, pointers, SIZE[0], planes.shapes[1][1], frame.ctypes, *SIZE)
+
+    def on_gpu(planes, data, frame, packs):
+        xp = request.getfixturevalue("machine").xp
+        there, pixels = xp.asarray(data), xp.asarray(frame)
+        if packs:
+            image = crossframe.Image(*SIZE, planes.layout.format)
+            PackWire(planes, image, image).convert(pixels, there)
+        else:
+            UnpackWire(planes).convert(there, pixels)
+        data[...], frame[...] = there.get(), pixels.get()
+
+    return on_host if request.param == "c++" else on_gpu
+
+
+@pytest.mark.parametrize(("format", "color", "orientation"), CASES)
+def test_kernels_are_within_rounding_of_the_cpu(launch, format, color, orientation):
+    layout = Layout.of(format)
+    planes, frame = Planes(layout, SIZE, color, orientation), noise(format, SIZE)
+    data = np.empty(planes.offsets[-1], np.uint8)
+    planes.fill(data, frame)
+    expected = orientation.apply(Unpacker(frame, color, SIZE, SIZE)(frame))
+    result = np.zeros(expected.shape, expected.dtype)
+    launch(planes, data, result, packs=False)
+    assert distance(result, expected) <= 2  # a chroma sample that rounds the other way
+    assert np.abs(result - expected.astype(float)).mean() < 0.1
+
+    pixels = random_frame(layout.format.name, *SIZE)
+    launch(planes, data, pixels, packs=True)
+    for ours, theirs in zip(planes.views(data), planes_of(Packer(layout, color, SIZE)(pixels)), strict=True):
+        assert distance(ours, theirs) <= 1
+        assert abs(np.mean(ours - theirs.astype(float))) < 0.25
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("format", [None, "rgba32f", "r8"])
+def test_a_video_crosses_as_planes(tmp_path, format):
+    path = make(tmp_path / "a.mp4", [noise("yuv420p", SIZE, seed) for seed in range(20)], turn=(90,))
+    keys = {"format": format} if format else {}
+    with crossframe.open_pipeline({"nodes": {"clip": {"type": "read", "path": str(path)}}}) as pipeline:
+        assert pipeline.plan("clip").vertices[0].node.wire.nbytes == SIZE[0] * SIZE[1] * 3 // 2
+    on_cpu = read(path, settings={"options": {"device": "cpu"}}, **keys)
+    assert distance(read(path, **keys), on_cpu) <= (1.01 / 255 if format == "rgba32f" else 1)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("format", "codec"), [("yuv420p", "libx264"), ("yuv420p10le", "libx265")])
+def test_nvdec_gives_the_same_frames(tmp_path, format, codec):
+    frames = [noise(format, (320, 180), seed) for seed in range(40)]
+    options = {"g": "10", "preset": "ultrafast"} | ({"x265-params": "log-level=none"} if codec == "libx265" else {})
+    path = make(tmp_path / "a.mp4", frames, codec, options=options, turn=(90,))
+    for chosen in (None, range(25, 33)):
+        np.testing.assert_array_equal(read(path, chosen, hardware=True), read(path, chosen, hardware=False))
+    looped = read(path, hardware=True, loop=2)
+    np.testing.assert_array_equal(looped[:40], looped[40:])
+
+
+def test_hardware_that_cannot_be_had_falls_back_with_the_reason(tmp_path):
+    path = make(tmp_path / "a.mkv", numbered(3), "ffv1")
+    with pytest.warns(crossframe.FallbackWarning, match="not NVDEC: "):
+        assert numbers(read(path, hardware=True)) == [0, 1, 2]
+    with pytest.warns(crossframe.FallbackWarning, match="not NVENC: "):
+        assert len(decode(write(path, tmp_path / "b.webm", hardware=True))) == 3
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+def test_asking_for_nvenc_gives_the_right_colours_on_any_machine(tmp_path, codec):
+    source = make(tmp_path / "a.mp4", [yuv((63, 102, 240), (320, 180))] * 3, colorspace=1)
+    with warnings.catch_warnings(action="ignore", category=crossframe.FallbackWarning):
+        frames = decode(write(source, tmp_path / "b.mp4", codec=codec, hardware=True))
+    assert len(frames) == 3
+    assert distance([plane.mean() for plane in planes_of(frames[2])], (63, 102, 240)) <= 1
+
+
+@pytest.mark.gpu
+def test_linear_floats_are_encoded_on_the_gpu(tmp_path):
+    grey = constant(np.full((16, 32, 4), (0.214, 0.214, 0.214, 0.5), np.float32), colorspace="linear")
+    with pytest.warns(crossframe.CrossframeWarning, match="transparency"):
+        (frame,) = decode(write(grey, tmp_path / "a.y4m", pixel_format="yuv420p"))
+    assert distance(planes_of(frame)[0], 16 + 219 / 2) <= 1
+    assert distance(read(write(grey, tmp_path / "a.png"))[0], 65535 / 2) <= 8
