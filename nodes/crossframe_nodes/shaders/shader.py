@@ -2,60 +2,145 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from crossframe import Frame, Image, InputFile, Node, NodeContext, Params, suggest
-from crossframe.gl import Code, Execution, PixelPass
+from crossframe import FORMATS, Image, InputFile, NodeContext, suggest
+from crossframe.gl import Code
 
-_HEAD = "uniform float iTime;\nuniform int iFrame;\nconst vec3 iResolution = vec3(CF_SIZE, 1.0);"
-_TAIL = "vec4 cf_pixel(vec2 at) { vec4 colour = vec4(0.0); mainImage(colour, at); return %s; }"
+from .._values import Number
+from ._channels import MAX_CHANNELS, BufferName, BufferOrPath, Channels, Feeds, Key, Text, TextOrPath, wire
+from ._clocks import FIRST_DATE, Date
+from ._export import read_export, refusal
+from ._feeds import Canvas
+from ._glsl.preprocessor import read_code
+from ._passes import PassesNode, PassesParams, rgba_like
+from ._standard import Standard
+from ._tab import Tab
+from ._uniforms import Uniforms
+
+Piece = tuple[Code, Path]
+"""Code, and the folder where its includes start."""
 
 
-class ShaderParams(Params):
+class ShaderParams(PassesParams):
     file: InputFile | None = None
+    """GLSL with `mainImage` or `main`, or a Shadertoy export in JSON."""
     code: str | None = None
-    params: dict[str, Any] = Field(default_factory=dict)
+    """The GLSL itself, in place of `file`."""
+    channels: Channels = Field(default_factory=list)
+    """Each channel's `source`, `filter`, `wrap`, `flip` and `sound`. By default `iChannel0` is the first input."""
+    common: TextOrPath | None = None
+    """Code that stands before that of every pass: a path, or `{code: ...}`."""
+    buffers: dict[BufferName, BufferOrPath] = Field(default_factory=dict)
+    """Float passes that run first, from A to D, each with `file` or `code` and its own `channels`."""
     opaque: bool | None = None
-    execution: Execution = "auto"
+    """Whether alpha is set to 1. By default it is where there are no inputs."""
+    mouse: Annotated[list[Number], Field(min_length=2, max_length=4)] | None = None
+    """`iMouse` in fractions of the frame from the bottom left: all four numbers, or `[x, y]` with the button held."""
+    date: Date = FIRST_DATE
+    """`iDate` at time 0."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_other_passes(cls, values: Any) -> Any:
+        buffers = values.get("buffers")
+        for name in (*values, *(buffers if isinstance(buffers, Mapping) else ())):
+            if str(name).lower().startswith(("sound", "cube")):
+                raise ValueError(refusal("sound" if str(name).lower().startswith("sound") else "cubemap"))
+        return values
 
 
-class Shader(Node[ShaderParams], type="shader"):
-    """Run a Shadertoy `mainImage`."""
+class Shader(PassesNode[ShaderParams], type="shader"):
+    """Run a Shadertoy shader with its buffers, or a plain fragment or compute shader."""
 
-    side = "gl"
-    inputs = (0, 16)
+    inputs = (0, MAX_CHANNELS)
+    fixed = ("channels", "buffers", "opaque", "date")
 
     def describe(self, ctx: NodeContext) -> Image:
-        if (self.params.file is None) == (self.params.code is None):
-            raise ctx.error("a shader needs either `file` or `code`")
-        return ctx.output(format=ctx.output().format.with_channels(4))
+        params = self.params
+        is_export = params.file is not None and params.code is None and params.file.suffix.lower() == ".json"
+        common, passes = self._exported(ctx) if is_export else self._listed(ctx)
+        buffers = sorted(passes.keys() - {"Image"})
+        self._tabs: dict[str, Tab] = {}
+        for name in (*buffers, "Image"):
+            piece, channels = passes[name]
+            tab = self._tabs[name] = Tab(ctx, [*common, piece])
+            key = ("channels",) if name == "Image" else ("buffers", name, "channels")
+            tab.connect(wire(ctx, tab.declared, channels, buffers, key))
+        self._refuse_strays(ctx)
+        self.history = None if self._feeds_back() else 0
+        self.uniforms = Uniforms(ctx, [tab.module for tab in self._tabs.values()])
+        self.uniforms.check(params.params)
+        self._opaque = (is_export or not ctx.inputs) if params.opaque is None else params.opaque
+        return rgba_like(ctx, premultiplied=False) if self._opaque else rgba_like(ctx)
+
+    def _listed(self, ctx: NodeContext) -> tuple[list[Piece], dict[str, tuple[Piece, Channels]]]:
+        params = self.params
+        passes = {"Image": (_read(ctx, params, ()), params.channels)}
+        for name, buffer in params.buffers.items():
+            passes[name] = _read(ctx, buffer, ("buffers", name)), buffer.channels
+        return [_read(ctx, params.common, ("common",))] if params.common else [], passes
+
+    def _exported(self, ctx: NodeContext) -> tuple[list[Piece], dict[str, tuple[Piece, Channels]]]:
+        path = self.params.file
+        assert path
+        for key in ("channels", "common", "buffers"):
+            if getattr(self.params, key):
+                raise ctx.error(f"a Shadertoy export has its own `{key}`", key)
+        export = read_export(path)
+        if len(export.media) != len(ctx.inputs):
+            raise ctx.error(
+                f"{path.name} needs {len(export.media)} inputs in place of Shadertoy's media, not {len(ctx.inputs)}",
+                fix=f"In order: {'; '.join(export.media)}." if export.media else None,
+            )
+        common = [(export.common, path.parent)] if export.common else []
+        return common, {name: ((code, path.parent), channels) for name, (code, channels) in export.passes.items()}
+
+    def _refuse_strays(self, ctx: NodeContext) -> None:
+        """An input with a name that nothing reads is most likely misspelt."""
+        read = {wiring.source for tab in self._tabs.values() for wiring in tab.wiring.values()}
+        declared = [name for tab in self._tabs.values() for name in tab.declared]
+        for index, name in enumerate(ctx.input_names):
+            if declared and index not in read and not name.isdecimal():
+                raise ctx.error(
+                    f"the shader has no sampler '{name}'", "inputs", name, fix=suggest(name, declared, "samplers")
+                )
+
+    def _feeds_back(self) -> bool:
+        """Whether a pass reads a buffer that has not yet run in this frame."""
+        tabs = list(self._tabs.items())
+        return any(
+            wiring.source in dict(tabs[index:]) for index, (_, tab) in enumerate(tabs) for wiring in tab.wiring.values()
+        )
 
     def setup(self, ctx: NodeContext) -> None:
-        params = self.params
-        code = Code.read(params.file) if params.file else Code(params.code or "", ctx.locate_text("code"))
-        opaque = not ctx.inputs if params.opaque is None else params.opaque
-        pieces = [Code(_HEAD), code, Code(_TAIL % ("vec4(colour.rgb, 1.0)" if opaque else "colour"))]
-        inputs = {f"iChannel{index}": image for index, image in enumerate(ctx.inputs)}
-        self._pass = ctx.own(PixelPass(ctx.gl, pieces, inputs, ctx.outputs[0], execution=params.execution))
-        for name in params.params:
-            if name not in self._pass.uniforms:
-                raise ctx.error(f"unknown parameter '{name}'", "params", name, fix=suggest(name, self._pass.uniforms))
-        self._applied: object = None
+        floats = Image(*ctx.outputs[0].size, FORMATS["rgba32f"])
+        canvases = {name: ctx.own(Canvas(ctx, floats)) for name in self._tabs if name != "Image"}
+        feeds, standard = Feeds(ctx, canvases), Standard(ctx, self.params.date, self._mouse)
+        self.passes = [
+            tab.build(
+                ctx,
+                feeds,
+                standard,
+                canvases.get(name),
+                opaque=self._opaque and name == "Image",
+                execution=self.params.execution,
+            )
+            for name, tab in self._tabs.items()
+        ]
 
-    def takes_slot(self, index: int) -> bool:
-        return self._pass.takes_slot(index)
+    def _mouse(self) -> list[float]:
+        x, y, *click = self.params.mouse or [0.0, 0.0]
+        return [x, y, *click, 0.0][:4] if click else [x, y, x, -y]
 
-    def gives_slot(self, index: int) -> bool:
-        return self._pass.gives_slot()
 
-    def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        if self.params is not self._applied:
-            self._applied = self.params
-            for name, value in self.params.params.items():
-                self._pass.set(name, value)
-        self._pass.set("iTime", frame.seconds)
-        self._pass.set("iFrame", frame.index)
-        self._pass.run(inputs, outputs[0])
+def _read(ctx: NodeContext, text: Text | ShaderParams, key: Key) -> Piece:
+    if (text.file is None) == (text.code is None):
+        raise ctx.error("a shader needs either `file` or `code`", *key)
+    if text.file:
+        return read_code(text.file), text.file.parent
+    return Code(text.code or "", ctx.locate_text(*key, "code")), ctx.folder

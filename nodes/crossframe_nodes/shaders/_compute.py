@@ -1,0 +1,109 @@
+"""Running the user's own compute shader, which writes the frame through an `image2D`."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from crossframe import Image, NodeContext
+from crossframe.gl import GL, Code, Program, Sampling, Texture
+
+from ._feeds import Feed
+from ._glsl.module import Module, Variable
+from ._glsl.webgl import safe_name
+
+_STORE = "#define cf_imageStore(image, at, colour) imageStore(image, at, vec4((colour).rgb, 1.0))"
+
+
+def find_target(module: Module) -> Variable:
+    """The one image that the shader writes."""
+    images = [variable for variable in module.declared("uniform") if variable.type == "image2D"]
+    stored = {module.word(at + 2) for at, word in enumerate(module.words) if word == "imageStore"}
+    written = [image for image in images if image.name in stored or "writeonly" in image.qualifiers]
+    written = written or [image for image in images if "readonly" not in image.qualifiers]
+    if len(written) != 1:
+        raise module.token_of("local_size_x").error(
+            f"a compute shader must write exactly one image2D, not {len(written)}",
+            "Declare the output as `writeonly uniform image2D result;`, and inputs as `readonly` or as `sampler2D`.",
+        )
+    return written[0]
+
+
+class ComputePass:
+    """Dispatches enough work groups to cover the output, one invocation a pixel. What is not written is zero."""
+
+    def __init__(
+        self,
+        ctx: NodeContext,
+        module: Module,
+        head: Sequence[Code],
+        first: str,
+        feeds: Mapping[str, Feed],
+        target: Image,
+        sampling: Mapping[str, Sampling],
+        opaque: bool,
+    ) -> None:
+        """`first` are statements to run before `main`. The samplers and images must be gone from the module."""
+        images = {variable.name for variable in module.declared("uniform") if variable.type == "image2D"}
+        lines = [f"layout(binding = 0, {target.format}) uniform image2D {safe_name(find_target(module).name)};", _STORE]
+        self._bindings: list[tuple[int, int | None]] = []
+        """For each feed its unit, and its sampler unless it is an image."""
+        for unit, (name, feed) in enumerate(feeds.items()):
+            if name in images:
+                unit = 1 + sum(sampler is None for _, sampler in self._bindings)
+                lines.append(
+                    f"layout(binding = {unit}, {feed.image.format}) uniform readonly image2D {safe_name(name)};"
+                )
+                self._bindings.append((unit, None))
+            else:
+                lines.append(f"layout(binding = {unit}) uniform sampler2D {safe_name(name)};")
+                how = Sampling("nearest", sampling[name].wrap) if feed.image.exact else sampling[name]
+                self._bindings.append((unit, how.sampler(ctx.gl)))
+        module.rename("main", "cf_main")
+        if opaque:
+            module.rename("imageStore", "cf_imageStore")
+        pieces = [
+            Code("#version 450 core"),
+            *module.source.extensions,
+            Code("\n".join(["#define CF_COMPUTE", *lines])),
+            *head,
+            *module.code(),
+            Code(f"void main() {{ {first} cf_main(); }}"),
+        ]
+        with module.quoting():
+            self._program = Program(ctx.gl, compute=pieces)
+        self.uniforms = self._program.uniforms
+        local = (ctypes.c_int * 3)()
+        GL.glGetProgramiv(self._program.name, GL.GL_COMPUTE_WORK_GROUP_SIZE, local)
+        self._groups = (-(-target.width // local[0]), -(-target.height // local[1]), 1)
+
+    def set(self, name: str, value: Any) -> None:
+        self._program.set(name, value)
+
+    def close(self) -> None:
+        self._program.close()
+
+    def takes_slot(self, index: int) -> bool:
+        return False
+
+    def gives_slot(self) -> bool:
+        return False
+
+    def run(self, inputs: Sequence[Any], output: Texture) -> None:
+        output.clear()
+        GL.glUseProgram(self._program.name)
+        _bind_image(0, output, GL.GL_READ_WRITE)
+        for texture, (unit, sampler) in zip(inputs, self._bindings, strict=True):
+            if sampler is None:
+                _bind_image(unit, texture, GL.GL_READ_ONLY)
+            else:
+                GL.glBindSampler(unit, sampler)
+                GL.glBindTextureUnit(unit, texture.name)
+        GL.glDispatchCompute(*self._groups)
+        GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+
+
+def _bind_image(unit: int, texture: Texture, access: int) -> None:
+    format = getattr(GL, f"GL_{texture.image.format.name.upper()}")
+    GL.glBindImageTexture(unit, texture.name, 0, False, 0, access, format)

@@ -1,0 +1,120 @@
+"""Edits that make desktop GLSL 4.50 mean what a shader meant in WebGL or in GLSL 1.20."""
+
+from __future__ import annotations
+
+from .module import Module, Variable
+
+_KEYWORDS = """
+    active attribute buffer case centroid coherent common filter flat input invariant layout noperspective output packed
+    partition patch precise readonly resource restrict row_major sample shared smooth subroutine superp varying
+    volatile writeonly half fixed image1D image2D image3D
+"""
+_NEWER_FUNCTIONS = """
+    barrier bitCount bitfieldExtract bitfieldInsert bitfieldReverse findLSB findMSB fma frexp ldexp noise1 noise2 noise3
+    noise4 packDouble2x32 packSnorm4x8 packUnorm4x8 texture1D texture2D texture2DLod texture3D textureCube textureGather
+    uaddCarry umulExtended unpackSnorm4x8 unpackUnorm4x8
+"""
+_TAKEN = frozenset((_KEYWORDS + _NEWER_FUNCTIONS).split())
+"""Names that an older host left free."""
+_DERIVATIVES = ("dFdx", "dFdy", "fwidth")
+_OLD_LOOKUPS = {
+    "texture2D": "cf_texture",
+    "texture2DLod": "textureLod",
+    "texture2DLodEXT": "textureLod",
+    "texture2DGradEXT": "textureGrad",
+    "texture2DProj": "textureProj",
+}
+_QUALIFIERS = {"uniform", "in", "out", "varying", "attribute", "shared", "const", "buffer"}
+
+
+def safe_name(name: str) -> str:
+    """What a name that the shader declares is called once it is compiled."""
+    return f"cf_user_{name}" if name in _TAKEN else name
+
+
+def adapt(module: Module, entry: str) -> str:
+    """Make all the edits. Gives the statements that must run before `entry` is called."""
+    _free_names(module)
+    _spare_derivatives(module, entry)
+    return _zero(module)
+
+
+def _free_names(module: Module) -> None:
+    variables = [*module.globals, *(field for fields in module.structs.values() for field in fields)]
+    for function in module.functions:
+        variables += function.parameters + function.locals
+    taken = _TAKEN & {*(item.name for item in variables), *(item.name for item in module.functions), *module.structs}
+    for at, word in enumerate(module.words):
+        # Before another word it is a qualifier after all, as in `flat in vec2 uv`.
+        if word in taken and (word in module.structs or not module.word(at + 1).isidentifier()):
+            module.output[at] = safe_name(word)
+        elif word in _OLD_LOOKUPS:
+            module.output[at] = _OLD_LOOKUPS[word]
+        elif word in ("lowp", "mediump", "highp") and module.word(at - 1) != "precision":
+            module.output[at] = ""
+
+
+def _spare_derivatives(module: Module, entry: str) -> None:
+    """A derivative in a function that is never called must not keep the shader from running as a compute shader."""
+    if not module.names.isdisjoint(_DERIVATIVES) and not any(map(module.defines, _DERIVATIVES)):
+        reached = module.reached_from(entry)
+        for function in module.functions:
+            for at in function.body if function.name not in reached else ():
+                if module.words[at] in _DERIVATIVES and module.word(at + 1) == "(":
+                    module.output[at] = "abs"
+
+
+def _zero(module: Module) -> str:
+    """Variables, `out` parameters and results all start as zero."""
+    output, first = module.output, []
+    for variable in module.globals:
+        if _QUALIFIERS.isdisjoint(variable.qualifiers):
+            first.append(_initialise(module, variable))
+    for function in module.functions:
+        for variable in function.locals:
+            statements = _initialise(module, variable)
+            if module.word(variable.start - 1) in (";", "{", "}", ":") and statements:
+                output[variable.end] += statements
+        for variable in function.parameters:
+            if "out" in variable.qualifiers and "in" not in variable.qualifiers:
+                output[function.body.start] += _assign(module, safe_name(variable.name), variable)
+        zero = _zero_of(module, function.type)
+        if zero and any(module.words[at] == "return" for at in function.body):
+            output[function.body.stop] = f"return {zero}; }}"
+    return "".join(first)
+
+
+def _initialise(module: Module, variable: Variable) -> str:
+    """Give the declaration an initial value, or else give the statements that do the same."""
+    if variable.initialised or "const" in variable.qualifiers:
+        return ""
+    if not variable.sizes and (zero := _zero_of(module, variable.type)):
+        module.output[variable.last] += f" = {zero}"
+        return ""
+    return _assign(module, safe_name(variable.name), variable)
+
+
+def _zero_of(module: Module, kind: str, depth: int = 0) -> str | None:
+    """An expression, for a type that holds no array."""
+    if not kind.isidentifier() or kind == "void" or depth > 8:
+        return None
+    if kind not in module.structs:
+        return None if "sampler" in kind or "image" in kind else f"{kind}(0)"
+    fields = [None if field.sizes else _zero_of(module, field.type, depth + 1) for field in module.structs[kind]]
+    module.source.macros.spend(len(fields), module.token_of(kind))
+    return f"{safe_name(kind)}({', '.join(map(str, fields))})" if all(fields) else None
+
+
+def _assign(module: Module, target: str, variable: Variable, depth: int = 0) -> str:
+    loops = ""
+    for _ in variable.sizes:
+        index, depth = f"cf_i{depth}", depth + 1
+        loops += f"for (int {index} = 0; {index} < {target}.length(); {index}++) "
+        target += f"[{index}]"
+    if variable.type not in module.structs:
+        zero = _zero_of(module, variable.type)
+        return f" {loops}{target} = {zero};" if zero else ""
+    fields = module.structs[variable.type] if depth <= 16 else []
+    module.source.macros.spend(len(fields), module.tokens[variable.at])
+    inner = "".join(_assign(module, f"{target}.{safe_name(field.name)}", field, depth + 1) for field in fields)
+    return f" {loops}{{{inner} }}"

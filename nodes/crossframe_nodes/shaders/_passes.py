@@ -1,0 +1,150 @@
+"""What the three dialects' nodes share: a list of passes, each with its feeds and the uniforms that follow time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol, TypeVar
+
+from pydantic import Field
+
+from crossframe import Frame, Image, Node, NodeContext, Params, suggest
+from crossframe.gl import Code, Execution, PixelPass, Sampling
+
+from ._feeds import Canvas, Feed, Input, glsl
+from ._glsl.module import Module
+from ._glsl.webgl import safe_name
+from ._uniforms import Uniforms, shape_of
+
+Clock = Callable[[Frame], Any]
+"""A uniform's value for a frame."""
+
+
+class Runner(Protocol):
+    """`PixelPass`, or what stands in for it."""
+
+    @property
+    def uniforms(self) -> Mapping[str, object]: ...
+    def set(self, name: str, value: Any) -> None: ...
+    def run(self, inputs: Sequence[Any], output: Any) -> None: ...
+    def takes_slot(self, index: int) -> bool: ...
+    def gives_slot(self) -> bool: ...
+    def close(self) -> None: ...
+
+
+class Pass:
+    """One run of a program for each frame, into a canvas or else into the node's output."""
+
+    def __init__(
+        self, runner: Runner, feeds: Sequence[Feed], clocks: Mapping[str, Clock], canvas: Canvas | None = None
+    ) -> None:
+        self.runner, self.feeds, self.canvas = runner, feeds, canvas
+        self.clocks = {name: clock for name, clock in clocks.items() if name in runner.uniforms}
+
+    def run(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
+        runner, canvas = self.runner, self.canvas
+        for name, clock in self.clocks.items():
+            runner.set(name, clock(frame))
+        runner.run([feed.get(frame, inputs) for feed in self.feeds], canvas.back if canvas else output)
+        if canvas:
+            canvas.swap()
+
+    def takes_slot(self, index: int) -> bool:
+        readers = [(unit, feed) for unit, feed in enumerate(self.feeds) if feed.index == index]
+        return all(isinstance(feed, Input) and self.runner.takes_slot(unit) for unit, feed in readers)
+
+
+def compile_pixels(
+    ctx: NodeContext,
+    module: Module,
+    head: Sequence[Code],
+    tail: str,
+    feeds: Mapping[str, Feed],
+    target: Image,
+    **options: Any,
+) -> PixelPass:
+    """`tail` is the body of the function that gives the colour at `cf_at`. `options` are `PixelPass`'s."""
+    code = [glsl("legacy.glsl"), *head, *module.code(), Code(f"vec4 cf_pixel(vec2 cf_at) {{ {tail} }}")]
+    images = {safe_name(name): feed.image for name, feed in feeds.items()}
+    sampling: Mapping[str, Sampling] = options.pop("sampling", {})
+    sampling = {safe_name(name): how for name, how in sampling.items()}
+    with module.quoting():
+        return PixelPass(ctx.gl, code, images, target, sampling=sampling, header=module.source.extensions, **options)
+
+
+def take_samplers(module: Module, *, images: bool = False) -> list[str]:
+    """Take the declarations of samplers out of the code, since the pass writes its own, and give their names."""
+    names = []
+    for variable in module.declared("uniform"):
+        if variable.type not in module.structs and not shape_of(variable.type):
+            if variable.sizes or variable.type not in ("sampler2D", "image2D" if images else ""):
+                kind = f"an array of {variable.type}" if variable.sizes else f"a {variable.type}"
+                raise module.tokens[variable.at].error(
+                    f"'{variable.name}' is {kind}, which is not supported here", "Inputs are read as `sampler2D`."
+                )
+            module.replace_statement(variable)
+            names.append(variable.name)
+    return names
+
+
+def match_inputs(ctx: NodeContext, names: Sequence[str]) -> dict[str, int]:
+    """Which of the node's inputs each of a shader's images gets: by name, or else in order."""
+    matched = {}
+    for index, label in enumerate(ctx.input_names):
+        if label.isdecimal() and int(label) >= len(names):
+            takes = f"{len(names)}: {', '.join(names)}" if names else "none"
+            key = "inputs" if len(ctx.inputs) > 1 else "input"
+            raise ctx.error(f"there are too many inputs; the shader takes {takes}", key)
+        name = names[int(label)] if label.isdecimal() else label
+        if name not in names:
+            raise ctx.error(f"the shader has no image '{name}'", "inputs", name, fix=suggest(name, names, "images"))
+        if name in matched:
+            raise ctx.error(f"two inputs are given for '{name}'", "inputs", label)
+        matched[name] = index
+    return matched
+
+
+def rgba_like(ctx: NodeContext, base: Image | None = None, **changes: Any) -> Image:
+    """A shader's output: RGBA unless the node says otherwise, and never labels."""
+    return ctx.output(base, format=ctx.output(base).format.with_channels(4), exact=False, **changes)
+
+
+class PassesParams(Params):
+    params: dict[str, Any] = Field(default_factory=dict)
+    """Values for the shader's own uniforms: numbers, lists, `true` or `false`, and colours such as "#ff8000"."""
+    execution: Execution = "auto"
+    """`auto` runs it as a compute shader on cards where that is faster, unless that would change the picture."""
+
+
+P = TypeVar("P", bound=PassesParams)
+
+
+class PassesNode(Node[P]):
+    """Subclasses set `uniforms` in `describe` and `passes` in `setup`. The last pass fills the output."""
+
+    side = "gl"
+    uniforms: Uniforms
+    passes: Sequence[Pass] = ()
+    _applied: object = None
+
+    def apply(self) -> None:
+        """Hand the parameters to the passes. Called before the first frame, and whenever they change."""
+        self.set_all(self.uniforms.check(self.params.params))
+
+    def set_all(self, values: Mapping[str, Any]) -> None:
+        for step in self.passes:
+            for name, value in values.items():
+                step.clocks.pop(name, None)  # a parameter wins over a uniform that would follow time
+                step.runner.set(name, value)
+
+    def takes_slot(self, index: int) -> bool:
+        return all(step.takes_slot(index) for step in self.passes)
+
+    def gives_slot(self, index: int) -> bool:
+        return self.passes[-1].runner.gives_slot()
+
+    def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        if self.params is not self._applied:
+            self._applied = self.params
+            self.apply()
+        for step in self.passes:
+            step.run(frame, inputs, outputs[0])

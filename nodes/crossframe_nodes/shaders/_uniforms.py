@@ -1,0 +1,137 @@
+"""`params:` checked against the uniforms that a shader declares."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from crossframe import Animated, NodeContext, PipelineError, suggest
+
+from .._values import Colour
+from ._glsl.module import Module, Variable
+from ._glsl.webgl import safe_name
+
+_NUMERIC = re.compile(
+    r"(?P<scalar>float|int|uint|bool)|(?P<of>[biu]?)vec(?P<size>\d)|mat(?P<columns>\d)(x(?P<rows>\d))?"
+)
+_RANGES = {"float": (-3.4e38, 3.4e38), "int": (-(2**31), 2**31 - 1), "uint": (0, 2**32 - 1), "bool": (0, 1)}
+Key = tuple[str | int, ...]
+
+
+@functools.cache
+def shape_of(kind: str) -> tuple[str, int] | None:
+    """The scalar type and the number of components of a GLSL type that holds numbers."""
+    if not (match := _NUMERIC.fullmatch(kind)):
+        return None
+    if match["columns"]:
+        return "float", int(match["columns"]) * int(match["rows"] or match["columns"])
+    return match["scalar"] or {"": "float", "b": "bool", "i": "int", "u": "uint"}[match["of"]], int(match["size"] or 1)
+
+
+@functools.cache
+def _colours() -> TypeAdapter[tuple[float, ...]]:
+    return TypeAdapter(Colour)
+
+
+class Uniforms:
+    """The uniforms of a node's shaders that `params` may set. One that the code never uses is still known."""
+
+    def __init__(self, ctx: NodeContext, modules: Iterable[Module]) -> None:
+        self._ctx = ctx
+        self._declared: dict[str, tuple[Module, Variable]] = {}
+        for module in modules:
+            for at in module.blocks:
+                raise module.tokens[at].error(
+                    f"'{module.words[at]}' is a block, or a declaration with a mistake; blocks cannot be filled",
+                    "Declare plain uniforms, such as `uniform float amount;`, and set them with `params`.",
+                )
+            for variable in module.declared("uniform"):
+                if shape_of(variable.type) or variable.type in module.structs:
+                    first = self._declared.setdefault(variable.name, (module, variable))[1]
+                    if first.type != variable.type:
+                        raise module.tokens[variable.at].error(
+                            f"'{variable.name}' is a {variable.type} here and a {first.type} in another pass"
+                        )
+
+    def check(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """What to set, by the names that GL knows."""
+        checked: dict[str, Any] = {}
+        for name, value in values.items():
+            if name not in self._declared:
+                raise self._ctx.error(
+                    f"unknown parameter '{name}'", "params", name, fix=suggest(name, self._declared, "parameters")
+                )
+            checked.update(self._leaves(*self._declared[name], safe_name(name), value, ("params", name)))
+        return checked
+
+    def _leaves(
+        self, module: Module, variable: Variable, name: str, value: Any, key: Key, indexed: int = 0
+    ) -> Iterator[tuple[str, Any]]:
+        sizes, is_struct = variable.sizes[indexed:], variable.type in module.structs
+        if len(sizes) > (0 if is_struct else 1):
+            if not isinstance(value, list | tuple) or sizes[0] not in (None, len(value)):
+                raise self._refusal(module, variable, key, f"a list of {sizes[0] or 'its'} items", value)
+            for index, item in enumerate(value):
+                yield from self._leaves(module, variable, f"{name}[{index}]", item, (*key, index), indexed + 1)
+        elif is_struct:
+            fields = {field.name: field for field in module.structs[variable.type]}
+            if not isinstance(value, Mapping) or value.keys() - fields.keys():
+                raise self._refusal(module, variable, key, f"a mapping of {', '.join(fields)}", value)
+            for part, item in value.items():
+                yield from self._leaves(module, fields[part], f"{name}.{safe_name(part)}", item, (*key, part))
+        else:
+            try:
+                yield name, _numbers(value, variable.type, sizes)
+            except ValueError as error:
+                raise self._refusal(module, variable, key, str(error), value) from None
+
+    def _refusal(self, module: Module, variable: Variable, key: Key, wanted: str, value: Any) -> PipelineError:
+        kind = variable.type + "".join(f"[{size or ''}]" for size in variable.sizes)
+        token = module.tokens[variable.at]
+        return self._ctx.error(
+            f"the parameter '{'.'.join(map(str, key[1:]))}' needs {wanted}, not {value!r:.80}",
+            *key,
+            fix=f"It is declared as {kind}" + (f" at {token.where}." if token.file else "."),
+        )
+
+
+def _numbers(value: Any, kind: str, sizes: list[int | None]) -> Any:
+    """One number or a flat list of them. Raises `ValueError` with what was wanted."""
+    scalar, components = shape_of(kind) or ("", 0)
+    if not scalar:
+        raise ValueError("a type that holds numbers")
+    total = components * (sizes[0] or 0) if sizes else components
+    try:
+        numbers = [_number(item, scalar) for item in _flatten(value, kind)]
+    except (ValueError, TypeError):
+        numbers = []
+    if numbers and (len(numbers) == total if total else len(numbers) % components == 0):
+        return numbers[0] if len(numbers) == 1 else numbers
+    one = {"float": "number", "int": "whole number", "uint": "whole number"}.get(scalar, "`true` or `false`")
+    wanted = f"a {one}" if total == 1 else f"{total or f'a multiple of {components}'} {one}s"
+    colour = ' or a colour such as "#ff8000"' if kind in ("vec3", "vec4") and not sizes else ""
+    raise ValueError(wanted + (" from 0 up" if scalar == "uint" else "") + colour)
+
+
+def _flatten(value: Any, kind: str) -> list[Any]:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, str) and kind in ("vec3", "vec4"):
+        return list(_colours().validate_python(value)[: int(kind[-1])])
+    if isinstance(value, list | tuple):
+        return [number for item in value for number in _flatten(item, kind)]
+    return [value]
+
+
+def _number(value: Any, scalar: str) -> float | int:
+    if isinstance(value, Animated) and scalar != "float":
+        value = round(value) != 0 if scalar == "bool" else round(value)
+    low, high = _RANGES[scalar]
+    if not low <= value <= high or (scalar != "float" and value != int(value)):
+        raise ValueError(value)
+    return float(value) if scalar == "float" else int(value)
