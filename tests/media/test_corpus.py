@@ -36,17 +36,24 @@ def test_video_matches_ffmpeg(name):
     (frame,) = read(path, range(index, index + 1))
     # ffmpeg must be told what players assume of an untagged file.
     matrix = "bt709" if name.startswith("bbb") else "auto"
-    filters = f"select=eq(n\\,{index}),scale=in_color_matrix={matrix}:flags=bilinear+accurate_rnd+full_chroma_int"
+    scale = f"scale=in_color_matrix={matrix}:flags=bilinear+accurate_rnd+full_chroma_int"
+    filters = f"select=eq(n\\,{index}),{scale}"
     decoder = ["-c:v", "libvpx"] if "alpha" in name else []
     raw = tool(
-        "ffmpeg", *decoder, "-i", path, "-vf", filters, *["-frames:v", "1", "-vsync", "0", "-pix_fmt", "rgba", "-f", "rawvideo", "-"]
+        "ffmpeg",
+        *decoder,
+        "-i",
+        path,
+        "-vf",
+        filters,
+        *["-frames:v", "1", "-vsync", "0", "-pix_fmt", "rgba", "-f", "rawvideo", "-"],
     )
     error = 255 * crossframe.to_float(frame) - np.frombuffer(raw, np.uint8).reshape(frame.shape)
     assert np.abs(error).mean() < 0.7
     assert np.abs(error.mean((0, 1))).max() < 0.3
 
 
-def test_pngsuite_matches_ffmpegs_decoder():
+def test_pngsuite_matches_pillow_and_ffmpeg():
     paths = sorted(corpus("pngsuite").glob("*.png"))
     assert len(paths) == 161
     for path in paths:
@@ -54,15 +61,18 @@ def test_pngsuite_matches_ffmpegs_decoder():
         array = crossframe.convert(array, image.format.with_channels(4))
         with av.open(str(path)) as container:
             frame = next(container.decode(video=0))
-            if array.dtype == np.uint8:
-                expected = frame.to_ndarray(format="rgba")
+            if array.dtype == np.uint8 and frame.format.name != "ya8":  # Pillow misses a 4-bit transparent grey
+                with Pillow.open(path) as picture:
+                    expected = np.asarray(picture.convert("RGBA"))
             else:
                 channels, plane = len(frame.format.components), frame.planes[0]
-                stored = np.frombuffer(plane, ">u2").reshape(frame.height, -1)[:, : frame.width * channels]
+                stored = np.frombuffer(plane, array.dtype.newbyteorder(">")).reshape(frame.height, -1)[
+                    :, : frame.width * channels
+                ]
                 stored = stored.reshape(frame.height, frame.width, channels)
-                expected = np.full(array.shape, 65535)
+                expected = np.full(array.shape, image.format.full_scale)
                 expected[..., :3] = stored[..., :3] if channels > 2 else stored[..., :1]
-                expected[..., 3] = stored[..., -1] if channels % 2 == 0 else 65535
+                expected[..., 3] = stored[..., -1] if channels % 2 == 0 else image.format.full_scale
         np.testing.assert_array_equal(array, expected, path.name)
 
 

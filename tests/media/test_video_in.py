@@ -28,6 +28,7 @@ HD, SD = (1280, 8), (32, 16)
         ((16, 128, 128), SD, {"color_range": 2, "colorspace": 1}, {}, (16, 16, 16)),
         ((16, 128, 128), SD, {}, {"range": "full"}, (16, 16, 16)),
         ((16, 128, 128), SD, {"color_range": 2, "colorspace": 1}, {"range": "limited"}, (0, 0, 0)),
+        ((81, 90, 240), SD, {"colorspace": 3, "color_trc": 9, "color_primaries": 3}, {}, (255, 0, 0)),
         ((235, 128, 128), SD, {}, {}, (255, 255, 255)),
     ],
 )

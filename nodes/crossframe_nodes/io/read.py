@@ -67,7 +67,7 @@ class Read(Node[ReadParams], type="read"):
     """Reads a video, an image or an image sequence: upright, and at its full depth."""
 
     inputs = (0, 0)
-    side = "host"
+    side: Literal["host", "array"] = "host"
     _clip: Stills | Video | None = None
 
     def describe(self, ctx: NodeContext) -> Image:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import av
 
 from ..formats import FORMATS, Format
-from .color import Color
+from .color import UNSPECIFIED, Color
 from .ffmpeg import filter_chain, plane_view
 from .files import cpu_count
 from .pixels import Pixels
@@ -72,11 +72,15 @@ def _matrix_steps(size: tuple[int, int], sides: str, format: str) -> list[tuple[
     return steps if padded == size[0] else [("pad", f"{padded}:{size[1]}"), *steps, ("crop", "{}:{}:0:0".format(*size))]
 
 
-def _as_plain_yuv(frame: av.VideoFrame) -> av.VideoFrame:
-    plain = av.VideoFrame(frame.width, frame.height, frame.format.name.replace("yuvj", "yuv"))
-    for target, source in zip(plain.planes, frame.planes, strict=True):
-        plane_view(target, "u1")[...] = plane_view(source, "u1")
-    return plain
+def _as_meant(frame: av.VideoFrame, color: Color) -> av.VideoFrame:
+    """With the tags that we go by, and none that swscale might refuse or act on."""
+    if frame.format.name.startswith("yuvj") and not color.full_range:  # to swscale the name alone means full range
+        stored, frame = frame, av.VideoFrame(frame.width, frame.height, frame.format.name.replace("yuvj", "yuv"))
+        for target, source in zip(frame.planes, stored.planes, strict=True):
+            plane_view(target, "u1")[...] = plane_view(source, "u1")
+    frame.colorspace, frame.color_range = color.matrix, 2 if color.full_range else 1
+    frame.color_primaries = frame.color_trc = UNSPECIFIED
+    return frame
 
 
 class Unpacker:
@@ -85,9 +89,7 @@ class Unpacker:
     def __init__(self, like: av.VideoFrame, color: Color, crop: tuple[int, int], size: tuple[int, int]) -> None:
         layout = Layout.of(like.format.name)
         self._format = layout.format
-        # swscale takes these formats for full range, whatever it is told.
-        self._retag = layout.name.startswith("yuvj") and not color.full_range
-        like = _as_plain_yuv(like) if self._retag else like
+        self._color, like = color, _as_meant(like, color)
         steps = [("crop", f"{crop[0]}:{crop[1]}")] if crop != (like.width, like.height) else []
         scale = f"w={size[0]}:h={size[1]}"
         if layout.is_yuv:
@@ -99,7 +101,7 @@ class Unpacker:
         self._graph = filter_chain(like, [*steps, ("format", PACKED[self._format.name])], _THREADS)
 
     def __call__(self, frame: av.VideoFrame) -> Pixels:
-        self._graph.vpush(_as_plain_yuv(frame) if self._retag else frame)
+        self._graph.vpush(_as_meant(frame, self._color))
         return plane_view(self._graph.vpull().planes[0], self._format.dtype, self._format.channels)
 
 

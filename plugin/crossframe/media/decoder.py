@@ -27,13 +27,13 @@ class Decoder:
         self._path, self.index, self._hwaccel = path, index, hwaccel
         self._container: Any = None
         self._codec: Any = None
+        self._frames: Iterator[Any] = iter(())
         self._position = -1
         """The index of `_frame`."""
         self._frame: Any = None
         self._ahead: Any = None
         """A frame that is decoded but not yet reached."""
-        self._open()
-        self._frames = self._decode(self._container.demux(self.stream))
+        self._seek(None)
 
     def first(self) -> Any:
         """The first frame that decodes; `index` then starts there."""

@@ -45,10 +45,10 @@ def cpu_count() -> int:
 @contextlib.contextmanager
 def failing_as(error: type[CrossframeError], path: Path) -> Iterator[None]:
     """Turn a failure of FFmpeg or of the system into `unreadable` for a PipelineError, or else `unwritable`."""
-    from av import FFmpegError
-
     try:
         yield
-    except (FFmpegError, OSError) as failure:
+    except Exception as failure:
+        if not hasattr(failure, "strerror"):  # PyAV's errors have it too, and images need not import PyAV
+            raise
         report = unreadable if error is PipelineError else unwritable
         raise report(path, failure.strerror or str(failure)) from None

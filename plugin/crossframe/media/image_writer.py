@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import convert
-from ..errors import PipelineError, suggest
+from ..errors import NodeError, PipelineError, suggest
 from ..formats import Format, Image, format_for
-from .files import PathLike, unwritable
+from .files import PathLike, failing_as, unwritable
 from .images import first_line, openimageio
 from .layers import MAIN
 from .pixels import Pixels, is_opaque
@@ -110,14 +112,10 @@ def write_layers(
 
 
 def _write_npy(path: Path, array: Pixels) -> None:
-    try:
-        with open(path, "wb") as file:
-            np.lib.format.write_array_header_1_0(
-                file, np.lib.format.header_data_from_array_1_0(array := np.ascontiguousarray(array))
-            )
-            file.write(array.data)  # unlike `np.save`, this reports why a write failed
-    except OSError as error:
-        raise unwritable(path, error.strerror or str(error)) from None
+    array = np.ascontiguousarray(array)
+    with failing_as(NodeError, path), open(path, "wb") as file:
+        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(array))
+        file.write(array.data)  # unlike `np.save`, this reports why a write failed
 
 
 def _write(
@@ -141,22 +139,30 @@ def _write(
     for name, value in attributes.items():
         spec[name] = value
     file = oiio.ImageOutput.create(path.suffix.lower()[1:])
-    written = file.open(str(path), spec) and file.write_image(np.ascontiguousarray(data))
-    failed = not (file.close() and written) or file.has_error
-    cause = first_line(file.geterror())
-    _check_room(path)
+    guard = _by_way_of_memory if file.format_name() == "jpeg" and hasattr(os, "memfd_create") else _checking_room
+    with failing_as(NodeError, path), guard(path, data.nbytes) as name:
+        written = file.open(name, spec) and file.write_image(np.ascontiguousarray(data))
+        failed = not (file.close() and written) or file.has_error
+        cause = first_line(file.geterror())
     if failed:
         raise unwritable(path, cause)
 
 
-def _check_room(path: Path) -> None:
+@contextlib.contextmanager
+def _checking_room(path: Path, nbytes: int) -> Iterator[str]:
     """OpenImageIO misses a failure to write a file's last bytes. Writing one more finds it, and its cause."""
-    if path.is_fifo():
-        return
-    try:
+    yield str(path)
+    if not path.is_fifo():
         with open(path, "ab", buffering=0) as file:
             file.write(b"\0")
             if path.is_file():
                 file.truncate(file.tell() - 1)
-    except OSError as error:
-        raise unwritable(path, error.strerror or str(error)) from None
+
+
+@contextlib.contextmanager
+def _by_way_of_memory(path: Path, nbytes: int) -> Iterator[str]:
+    """libjpeg ends the process when a write fails, so it never gets to see a disk."""
+    with open(os.memfd_create("jpeg"), "r+b") as memory:
+        memory.truncate(nbytes + 4096)  # a limit on file size holds here too
+        yield f"/proc/self/fd/{memory.fileno()}"
+        path.write_bytes(memory.read())

@@ -78,7 +78,7 @@ class Video:
         fit = Fit.of(picture.image(size), self.image.size, self._fit)
         # swscale does not weigh colour by alpha, so it scales only opaque pictures.
         alpha, turned = picture.layout.alpha, picture.orientation.size
-        kind = size, frame.format.name, frame.colorspace, frame.color_range
+        kind = size, frame.format.name
         with failing_as(PipelineError, self.path):
             if not self._unpacker or self._unpacker[0] != kind:
                 crop, scaled = (size, size) if alpha else (turned(*fit.crop), turned(*fit.scaled))
