@@ -8,21 +8,24 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from ..arrays import Array
 from ..errors import CrossframeError, UsageError
 from ..formats import Image
+from ..gl.caller import CallerContext
+from ..interop.borrow import callers_machine
 from ..interop.machine import Machine
 from ..limits import MAX_WINDOW
 from .context import NodeContext
 from .document import Document
+from .effect import Effect
 from .graph import Sink
 from .node import Node
 from .params import Params
 from .plan import Frames, Plan, make_plan
 from .run import Run
-from .spec import read_settings
+from .spec import Settings, read_settings
 from .time import Frame
 
 _TAP = "<frames>"
@@ -87,15 +90,23 @@ class Pipeline:
         self.last_run: Summary | None = None
         self._window = window
         self._runs: list[Run] = []
+        self._effect: Effect | None = None
+
+    @property
+    def _borrowed(self) -> CallerContext | None:
+        context = self.machine.gl if self.machine.gl_started else None
+        return context if isinstance(context, CallerContext) else None
 
     def plan(self, *names: str, frames: Frames = None, sinks: Mapping[str, Sink] | None = None) -> Plan:
         """Check the whole graph and plan a run: of the named nodes, of the caller's `sinks`, or else of the outputs."""
+        return self._plan(self.document, self.settings, {_TAP: (Tap(), names)} if names else sinks or {}, frames)
+
+    def _plan(self, document: Document, settings: Settings, sinks: Mapping[str, Sink], frames: Frames) -> Plan:
         self.machine.owner.check()
-        sinks = {_TAP: (Tap(), names)} if names else sinks or {}
         try:
             return make_plan(
-                self.document,
-                self.settings,
+                document,
+                settings,
                 self.machine,
                 sinks=sinks,
                 write=not sinks,
@@ -173,6 +184,16 @@ class Pipeline:
             raise
         run.close()
 
+    def process(self, /, *names: str, into: Any = None, **inputs: Any) -> Any:
+        """Feed the `input` nodes one array or texture each, and give the next frame of the named nodes.
+
+        With no name that is the pipeline's end; several give a tuple. None of the outputs is written. The result goes
+        `into` the caller's array or texture. Otherwise it is a new array, or, if a texture was given, the name of a
+        texture that is lent until the next call. Raises `EndOfStream` once the pipeline has ended.
+        """
+        self._effect = self._effect or Effect(self, self._borrowed)
+        return self._effect.process(names, into, inputs)
+
     def _summarise(self, run: Run, started: float) -> Summary:
         self.last_run = Summary(run.frames, time.perf_counter() - started, self.machine.name, run.routes, run.window)
         return self.last_run
@@ -180,6 +201,8 @@ class Pipeline:
     def close(self) -> None:
         if not self.machine.owner.closed:
             self.machine.owner.check()
+            if context := self._borrowed:
+                context.prepare_to_close()
             try:
                 while self._runs:
                     self._runs.pop().close()
@@ -200,7 +223,15 @@ def open_pipeline(
     device: str | int = "auto",
     route: str | None = None,
     window: int | None = None,
+    context: Literal["headless", "current"] = "headless",
 ) -> Pipeline:
-    """Open a pipeline file, or a dict of the same shape. `set` overrides keys, as in `{"warp.params.amount": 1}`."""
+    """Open a pipeline file, or a dict of the same shape. `set` overrides keys, as in `{"warp.params.amount": 1}`.
+
+    With `context="current"` it works in the caller's GL context, and leaves that context's state as it finds it.
+    """
+    if context not in ("headless", "current"):
+        raise UsageError(f"there is no context {context!r}", fix='Use "headless", or "current" for your own.')
     document = (source if isinstance(source, Document) else Document.load(source)).override(set or {})
+    if context == "current":
+        return Pipeline(document, lambda in_file: callers_machine(device, route or in_file)[0], window)
     return Pipeline(document, lambda in_file: Machine(device, route or in_file), window)

@@ -1,0 +1,179 @@
+"""The GL state that we change, or that would change our result, in a context that is someone else's."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from .api import GL
+
+TEXTURE_UNITS = 32
+_DRAW_BUFFERS = _IMAGE_UNITS = _BUFFER_SLOTS = 8
+_VIEWPORTS = 16
+_OFF = (
+    "DEPTH_TEST STENCIL_TEST CULL_FACE COLOR_LOGIC_OP DEPTH_CLAMP POLYGON_OFFSET_FILL POLYGON_SMOOTH SAMPLE_COVERAGE "
+    "SAMPLE_ALPHA_TO_COVERAGE SAMPLE_ALPHA_TO_ONE SAMPLE_MASK SAMPLE_SHADING PRIMITIVE_RESTART PROGRAM_POINT_SIZE "
+    "PRIMITIVE_RESTART_FIXED_INDEX TEXTURE_CUBE_MAP_SEAMLESS"
+)
+
+
+class Setting(NamedTuple):
+    get: Callable[[], Any]
+    set: Callable[[Any], object]
+    neutral: Any = None
+    """The value that our code relies on. None if it always sets its own."""
+
+
+def neutralise(settings: Sequence[Setting]) -> list[Any]:
+    """Put the settings to their neutral values, and return what they were."""
+    found = [get() for get, _, _ in settings]
+    for (_, put, neutral), value in zip(settings, found, strict=True):
+        if neutral is not None and value != neutral:
+            put(neutral)
+    return found
+
+
+def restore(settings: Sequence[Setting], found: Sequence[Any]) -> None:
+    """Only what differs is set: a setter may reach further than its getter, and makes the driver validate again."""
+    for (get, put, _), value in zip(settings, found, strict=True):
+        if get() != value:
+            put(value)
+
+
+def transfer_settings() -> list[Setting]:
+    """What bears on pixel transfers and blits."""
+    settings = [_switch("FRAMEBUFFER_SRGB"), _switch("RASTERIZER_DISCARD"), _indexed_switch("SCISSOR_TEST", 0)]
+    for way in ("PACK", "UNPACK"):
+        settings.append(_buffer(f"PIXEL_{way}_BUFFER", 0))
+        for name in (
+            "ALIGNMENT",
+            "SWAP_BYTES",
+            "ROW_LENGTH",
+            "IMAGE_HEIGHT",
+            "SKIP_PIXELS",
+            "SKIP_ROWS",
+            "SKIP_IMAGES",
+        ):
+            put = partial(GL.glPixelStorei, _enum(f"{way}_{name}"))
+            settings.append(Setting(_reader(f"{way}_{name}"), put, int(name == "ALIGNMENT")))
+    return settings
+
+
+def all_settings(*, compatibility: bool) -> list[Setting]:
+    """What bears on any node. Where restoring one setting disturbs another, that one comes later."""
+    switches = [*_OFF.split(), *(f"CLIP_DISTANCE{index}" for index in range(8))]
+    switches += ["ALPHA_TEST", "POLYGON_STIPPLE"] if compatibility else []
+    return [*transfer_settings(), *map(_switch, switches), *_drawing(), *_bindings()]
+
+
+def _drawing() -> Iterator[Setting]:
+    yield _switch("MULTISAMPLE", on=True)
+    yield Setting(_reader("DEPTH_FUNC"), GL.glDepthFunc, GL.GL_LESS)
+    yield Setting(_reader("DEPTH_WRITEMASK"), GL.glDepthMask, 1)
+    yield Setting(_reader("FRONT_FACE"), GL.glFrontFace, GL.GL_CCW)
+    yield Setting(_reader("CULL_FACE_MODE"), GL.glCullFace, GL.GL_BACK)
+    yield Setting(_reader("PROVOKING_VERTEX"), GL.glProvokingVertex, GL.GL_LAST_VERTEX_CONVENTION)
+    yield Setting(_reader("POLYGON_MODE"), partial(GL.glPolygonMode, GL.GL_FRONT_AND_BACK), GL.GL_FILL)
+    yield _together(GL.glClipControl, "CLIP_ORIGIN CLIP_DEPTH_MODE", (GL.GL_LOWER_LEFT, GL.GL_NEGATIVE_ONE_TO_ONE))
+    yield _together(GL.glBlendFuncSeparate, "BLEND_SRC_RGB BLEND_DST_RGB BLEND_SRC_ALPHA BLEND_DST_ALPHA")
+    yield _together(GL.glBlendEquationSeparate, "BLEND_EQUATION_RGB BLEND_EQUATION_ALPHA", (GL.GL_FUNC_ADD,) * 2)
+    yield Setting(_vector(GL.glGetFloatv, ctypes.c_float * 4, "COLOR_CLEAR_VALUE"), _spread(GL.glClearColor))
+    yield Setting(_vector(GL.glGetDoublev, ctypes.c_double * 1, "DEPTH_CLEAR_VALUE"), _spread(GL.glClearDepth), [1])
+    depth_range = _vector(GL.glGetDoublei_v, ctypes.c_double * 2, "DEPTH_RANGE", 0)
+    yield Setting(depth_range, _spread(GL.glDepthRangeIndexed, 0), [0, 1])
+    for index in range(_DRAW_BUFFERS):
+        yield _indexed_switch("BLEND", index)
+        mask = _vector(GL.glGetIntegeri_v, ctypes.c_int * 4, "COLOR_WRITEMASK", index)
+        yield Setting(mask, _spread(GL.glColorMaski, index), [1] * 4)
+    for index in range(_VIEWPORTS):  # glViewport sets them all
+        viewport = _vector(GL.glGetFloati_v, ctypes.c_float * 4, "VIEWPORT", index)
+        yield Setting(viewport, _spread(GL.glViewportIndexedf, index))
+
+
+def _bindings() -> Iterator[Setting]:
+    yield Setting(_reader("CURRENT_PROGRAM"), GL.glUseProgram)
+    yield Setting(_reader("VERTEX_ARRAY_BINDING"), GL.glBindVertexArray)
+    yield Setting(_reader("RENDERBUFFER_BINDING"), partial(GL.glBindRenderbuffer, GL.GL_RENDERBUFFER))
+    for target in ("DRAW_FRAMEBUFFER", "READ_FRAMEBUFFER"):
+        yield Setting(_reader(f"{target}_BINDING"), partial(GL.glBindFramebuffer, _enum(target)))
+    for unit in range(TEXTURE_UNITS):
+        yield Setting(_reader("SAMPLER_BINDING", unit), partial(GL.glBindSampler, unit), 0)
+        for target in ("2D", "3D", "BUFFER"):
+            yield Setting(_reader(f"TEXTURE_BINDING_{target}", unit), partial(_bind_texture, unit, target))
+    yield Setting(_reader("ACTIVE_TEXTURE"), GL.glActiveTexture, GL.GL_TEXTURE0)
+    yield from map(_image_unit, range(_IMAGE_UNITS))
+    for target in ("SHADER_STORAGE_BUFFER", "UNIFORM_BUFFER"):
+        yield from (_buffer_slot(target, index) for index in range(_BUFFER_SLOTS))
+        yield _buffer(target)
+    yield from map(_buffer, ("ARRAY_BUFFER", "DRAW_INDIRECT_BUFFER"))
+
+
+def _enum(name: str) -> int:
+    return getattr(GL, f"GL_{name}")
+
+
+def _reader(name: str, *index: int) -> Callable[[], int]:
+    values = (ctypes.c_int * 2)()
+    ask = partial(GL.glGetIntegeri_v if index else GL.glGetIntegerv, _enum(name), *index, ctypes.addressof(values))
+    return lambda: ask() or values[0]
+
+
+def _vector(function: Any, kind: Any, name: str, *index: int) -> Callable[[], list[float]]:
+    values = kind()
+    ask = partial(function, _enum(name), *index, ctypes.addressof(values))
+    return lambda: ask() or values[:]
+
+
+def _spread(function: Any, *first: int) -> Callable[[Any], object]:
+    return lambda values: function(*first, *values)
+
+
+def _together(function: Any, names: str, neutral: tuple[int, ...] | None = None) -> Setting:
+    readers = [_reader(name) for name in names.split()]
+    return Setting(lambda: tuple(read() for read in readers), _spread(function), neutral)
+
+
+def _switch(name: str, *, on: bool = False) -> Setting:
+    key = _enum(name)
+    return Setting(partial(GL.glIsEnabled, key), lambda value: (GL.glEnable if value else GL.glDisable)(key), on)
+
+
+def _indexed_switch(name: str, index: int) -> Setting:
+    key = _enum(name), index
+    return Setting(partial(GL.glIsEnabledi, *key), lambda on: (GL.glEnablei if on else GL.glDisablei)(*key), False)
+
+
+def _buffer(target: str, neutral: int | None = None) -> Setting:
+    return Setting(_reader(f"{target}_BINDING"), partial(GL.glBindBuffer, _enum(target)), neutral)
+
+
+def _bind_texture(unit: int, target: str, name: int) -> None:
+    """`glBindTextureUnit` with 0 would clear the unit's other targets too."""
+    GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
+    GL.glBindTexture(_enum(f"TEXTURE_{target}"), name)
+
+
+def _image_unit(unit: int) -> Setting:
+    parts = ("NAME", "LEVEL", "LAYERED", "LAYER", "ACCESS", "FORMAT")
+    readers = [_reader(f"IMAGE_BINDING_{part}", unit) for part in parts]
+    empty = [0, 0, 0, 0, GL.GL_READ_ONLY, GL.GL_R8]
+    return Setting(
+        lambda: [read() for read in readers] if readers[0]() else empty, _spread(GL.glBindImageTexture, unit)
+    )
+
+
+def _buffer_slot(target: str, index: int) -> Setting:
+    bound = _reader(f"{target}_BINDING", index)
+    start, size = (
+        _vector(GL.glGetInteger64i_v, ctypes.c_int64 * 1, f"{target}_{part}", index) for part in ("START", "SIZE")
+    )
+
+    def bind(binding: Sequence[int]) -> None:
+        if binding[2]:
+            GL.glBindBufferRange(_enum(target), index, *binding)
+        else:
+            GL.glBindBufferBase(_enum(target), index, binding[0])
+
+    return Setting(lambda: (name, *start(), *size()) if (name := bound()) else (0, 0, 0), bind)

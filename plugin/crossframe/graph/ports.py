@@ -1,0 +1,125 @@
+"""What a caller gives to `process`, or takes from it: an array or a texture, seen as a frame."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import numbers
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, as_array, convert, namespace, store
+from ..errors import DriverError, UsageError
+from ..formats import Format, Image, format_for
+from ..gl import Buffer, Code, Context, PixelPass, Texture
+from ..gl.foreign import ForeignImage
+from ..gl.objects import transfer_format
+from ..interop.shared import SharedImage
+
+_FRAME_TYPES = {"bool": "uint8", "float64": "float32"} | {
+    name: name for name in ("uint8", "uint16", "float16", "float32")
+}
+_COPY = Code("vec4 cf_pixel(vec2 p) { return texelFetch(source, ivec2(p), 0); }")
+
+
+def is_texture(value: Any) -> bool:
+    return isinstance(value, numbers.Integral | ctypes.c_uint | SharedImage) or any(
+        hasattr(value, key) for key in ("glo", "id")
+    )
+
+
+class CallersArray:
+    def __init__(self, value: Any) -> None:
+        self.array = array = as_array(value)
+        if array.ndim not in (2, 3) or array.shape[2:] not in ((), (1,), (3,), (4,)) or not array.size:
+            raise UsageError(
+                f"an array of shape {tuple(array.shape)} is no frame",
+                fix="A frame is (height, width), or (height, width, channels) with 1, 3 or 4 channels, and no batch.",
+            )
+        if array.dtype.name not in _FRAME_TYPES:
+            raise UsageError(f"{array.dtype.name} is no frame format", fix="Use uint8, uint16, or floats from 0 to 1.")
+        channels = 1 if array.shape[2:] in ((), (1,)) else 4
+        self.image = Image(array.shape[1], array.shape[0], format_for(_FRAME_TYPES[array.dtype.name], channels))
+
+    def check_writable(self) -> None:
+        if isinstance(self.array, np.ndarray) and not self.array.flags.writeable:
+            raise UsageError("the array is read-only", fix="Give one that can be written, or leave `into` out.")
+
+    def read_into(self, target: Array) -> None:
+        store(target, self.array)
+
+    def write_from(self, frame: Array) -> None:
+        target = self.array[..., 0] if self.array.shape[2:] == (1,) else self.array
+        if frame.dtype != target.dtype or frame.ndim != target.ndim:
+            frame = convert(frame, self.image.format)
+        target[...] = as_array(frame[..., :3] if target.shape[2:] == (3,) else frame, namespace(target))
+
+
+class CallersTexture:
+    """Copies between the caller's image and textures of ours, within GL. Use it with the context current."""
+
+    def __init__(self, context: Context, foreign: ForeignImage) -> None:
+        layout = foreign.layout
+        if layout.is_integer:
+            raise UsageError(
+                f"{foreign.what} holds integers ({layout.name}), which is no frame format",
+                fix="Map it with a Bridge, and pass the array as uint8, uint16 or floats.",
+            )
+        self.foreign = foreign
+        dtype = _FRAME_TYPES.get(layout.dtype.name, "float32")
+        self.image = Image(foreign.width, foreign.height, format_for(dtype, 1 if layout.channels == 1 else 4))
+        self._context = context
+        self._ours = transfer_format(self.image.format)
+        self._theirs = (layout.arguments[0], self._ours[1]) if layout.channels == 1 else self._ours
+        self._same_format = layout.name == self.image.format.name and not foreign.extent.samples
+        self._buffer: Buffer | None = None
+        self._converters: dict[tuple[Format, Format], tuple[PixelPass, Texture]] = {}
+        self._owned = ExitStack()
+
+    def fits(self, foreign: ForeignImage) -> bool:
+        """Whether another image could take this one's place, as in a swap chain."""
+        return foreign.extent == self.foreign.extent
+
+    def read_into(self, target: Texture) -> None:
+        if target.image.format == self.image.format:
+            self._copy(target, to_ours=True)
+        else:
+            converter, between = self._converter(self.image, target.image)
+            self._copy(between, to_ours=True)
+            converter.run([between], target)
+
+    def write_from(self, source: Texture) -> None:
+        if source.image.format != self.image.format:
+            converter, between = self._converter(source.image, self.image)
+            converter.run([source], between)
+            source = between
+        self._copy(source, to_ours=False)
+
+    def _converter(self, source: Image, target: Image) -> tuple[PixelPass, Texture]:
+        """Our own pass, because GL's conversions round otherwise, and read one channel as red."""
+        key = source.format, target.format
+        if key not in self._converters:
+            converter = PixelPass(self._context, [_COPY], {"source": source}, target)
+            self._owned.callback(converter.close)
+            self._converters[key] = converter, self._owned.enter_context(Texture(self._context, self.image))
+        return self._converters[key]
+
+    def _copy(self, texture: Texture, *, to_ours: bool) -> None:
+        if self._same_format:
+            with contextlib.suppress(DriverError):  # GL copies directly only between complete textures of sized formats
+                self.foreign.copy_image(texture.name, to_other=to_ours)
+                return
+            self._same_format = False
+        if self._buffer is None:
+            self._buffer = self._owned.enter_context(Buffer(self._context, self.image.nbytes))
+        if to_ours:
+            self.foreign.copy_to(self._buffer.name, self._theirs, self.image.nbytes)
+            ForeignImage(self._context, "texture", texture.name).copy_from(self._buffer.name)
+        else:
+            ForeignImage(self._context, "texture", texture.name).copy_to(self._buffer.name)
+            self.foreign.copy_from(self._buffer.name, self._theirs)
+
+    def close(self) -> None:
+        self._owned.close()

@@ -1,0 +1,72 @@
+"""What a `Bridge` gives for each GL object: `SharedImage` and `SharedBuffer`."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..cuda.surface import Surface
+from ..gl.foreign import ForeignImage
+from .carriers import Carrier, Foreign
+from .mapping import Access, Mappable
+
+if TYPE_CHECKING:
+    from .bridge import Bridge
+
+
+class Shared(Mappable):
+    """One of the caller's GL objects, ready to be mapped as an array of `shape` and `dtype`. Closing it leaves the object."""
+
+    def __init__(self, bridge: Bridge, foreign: Foreign, carrier: Carrier, shape: tuple[int, ...], dtype: Any) -> None:
+        super().__init__(f"the shared {foreign.what}")
+        self.name = foreign.name
+        self.shape = shape
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
+        self.route = carrier.channel.route
+        self._bridge = bridge
+        self._foreign = foreign
+        self._carriers = {"array": carrier}
+
+    def map(self, access: Access = "read-write") -> AbstractContextManager[Array]:
+        """Lend the contents as an array for a `with` block. See `Bridge.map`."""
+        return self._bridge.map(self, access=access)
+
+    def _release(self) -> None:
+        self._bridge._forget(self)
+
+    def __repr__(self) -> str:
+        state = "closed" if self.closed else "mapped" if self.mapped else "open"
+        return f"<{type(self).__name__} of {self._foreign.what}: {self.dtype} {self.shape} by {self.route}, {state}>"
+
+
+class SharedBuffer(Shared):
+    """A buffer, or a part of one."""
+
+
+class SharedImage(Shared):
+    """One level and layer of a texture, or a renderbuffer."""
+
+    _foreign: ForeignImage
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self._foreign.width, self._foreign.height
+
+    @property
+    def format(self) -> str:
+        """GL's internal format in lower case, such as `rgba8`."""
+        return self._foreign.layout.name
+
+    def _for_gl(self) -> ForeignImage:
+        """For a pipeline in the same context, which copies it within GL."""
+        self._bridge._context.reclaim()
+        self._foreign.check()
+        return self._foreign
+
+    def map_surface(self) -> AbstractContextManager[Surface]:
+        """Lend the image's own memory to kernels, with no copy, and so in GL's row order. Needs the GPU."""
+        return self._bridge.map_surface(self)
