@@ -1,9 +1,9 @@
-"""Calling a user's function or class on frames, as the `python` node and a kernel's `cpu:` both do."""
+"""Calling a user's function or class, as the `python` node, a kernel's `cpu:` and a mesh's `deform:` all do."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,21 +28,27 @@ from crossframe import (
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
-class Function:
-    """Made in `describe`, where it checks the inputs and `params` against the signature."""
+class UserFunction:
+    """Made in `describe`, where it checks `params` against the signature, which starts with `count` arrays.
+
+    Errors point at the keys `key` and `params`, which stand `under` these others in the node.
+    """
 
     def __init__(
-        self, ctx: NodeContext, code: UserCode, key: str, params: Mapping[str, Any], input_format: str | None
+        self,
+        ctx: NodeContext,
+        code: UserCode,
+        key: str,
+        params: Mapping[str, Any],
+        count: int,
+        under: tuple[str | int, ...] = (),
     ) -> None:
         self._ctx = ctx
+        self._under = under
         self._name = f"{code.name}()"
         self._target = code.load(ctx.name)
         self.stateful = not inspect.isroutine(self._target)
-        self._formats = [
-            FORMATS[input_format] if input_format else format_for("float32", image.format.channels)
-            for image in ctx.inputs
-        ]
-        named = self._parameters_after_inputs(key)
+        named = self._parameters_after_inputs(key, count)
         self._wants_frame = any(parameter.name == "frame" for parameter in named)
         fields: dict[str, Any] = {
             f"field_{index}": (
@@ -57,21 +63,20 @@ class Function:
         self._model = create_model(code.name, __config__=config, **fields)
         self._bind(params)
 
-    def _parameters_after_inputs(self, key: str) -> list[inspect.Parameter]:
+    def _parameters_after_inputs(self, key: str, count: int) -> list[inspect.Parameter]:
         is_class = inspect.isclass(self._target)
         if is_class and not any("__call__" in vars(base) for base in self._target.__mro__):
-            raise self._ctx.error(f"the class {self._target.__name__} has no __call__", key)
+            raise self._ctx.error(f"the class {self._target.__name__} has no __call__", *self._under, key)
         function = self._target.__call__ if is_class else self._target
         self._globals = getattr(inspect.unwrap(function), "__globals__", {})
         try:
             parameters = list(inspect.signature(function).parameters.values())[is_class:]
         except ValueError:  # a function written in C
             return []
-        count = len(self._ctx.inputs)
         positional = [parameter for parameter in parameters if parameter.kind in _POSITIONAL]
         if len(positional) < count and not any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
             raise self._ctx.error(
-                f"{self._name} takes {len(positional)} arguments, but the node has {count} inputs", key
+                f"{self._name} takes {len(positional)} arguments, but the node has {count} inputs", *self._under, key
             )
         return [parameter for parameter in parameters if parameter not in positional[:count]]
 
@@ -87,7 +92,7 @@ class Function:
         return AnyPath if kind is Path else kind
 
     def _bind(self, params: Mapping[str, Any]) -> None:
-        checked = self._ctx.check(self._model, params, "params")
+        checked = self._ctx.check(self._model, params, *self._under, "params")
         given = {
             field.alias or name: getattr(checked, name)
             for name, field in self._model.model_fields.items()
@@ -99,22 +104,41 @@ class Function:
         """In `setup`."""
         self._lender = Lender(self._ctx.machine, self._name)
         with users_code(NodeError, self._name):
-            self._call = self._target() if inspect.isclass(self._target) else self._target
+            self._call: Any = self._target() if inspect.isclass(self._target) else self._target
+
+    def call(
+        self, frame: Frame, params: Mapping[str, Any], arrays: Sequence[Array], use_result: Callable[[Any], None]
+    ) -> None:
+        """Lend it the arrays. See `Lender.call`."""
+        if params is not self._params:
+            self._bind(params)
+        keywords = {**self._keywords, "frame": frame} if self._wants_frame else self._keywords
+        self._lender.call(self._call, arrays, keywords, use_result)
+
+
+class Function(UserFunction):
+    """A function from the node's input frames to its output frames."""
+
+    def __init__(
+        self, ctx: NodeContext, code: UserCode, key: str, params: Mapping[str, Any], input_format: str | None
+    ) -> None:
+        super().__init__(ctx, code, key, params, len(ctx.inputs))
+        self._formats = [
+            FORMATS[input_format] if input_format else format_for("float32", image.format.channels)
+            for image in ctx.inputs
+        ]
 
     def run(
         self, frame: Frame, params: Mapping[str, Any], inputs: Sequence[Array], outputs: Mapping[str, Array]
     ) -> None:
         """`outputs` has the one key "" unless the function returns a dict."""
-        if params is not self._params:
-            self._bind(params)
         arrays = [
             array if sole and image.format is format else convert(array, format)
             for array, image, format, sole in zip(
                 inputs, self._ctx.inputs, self._formats, self._ctx.sole_reader, strict=True
             )
         ]
-        keywords = {**self._keywords, "frame": frame} if self._wants_frame else self._keywords
-        self._lender.call(self._call, arrays, keywords, lambda result: self._store(result, arrays, outputs))
+        self.call(frame, params, arrays, lambda result: self._store(result, arrays, outputs))
 
     def _store(self, result: Any, arrays: Sequence[Array], outputs: Mapping[str, Array]) -> None:
         if "" in outputs:

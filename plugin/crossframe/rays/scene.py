@@ -62,8 +62,15 @@ class Scene:
         self._parameters.update({self._key: self._mi.Float(vertices)})
 
     def visibility(
-        self, points: Array, channels: int, light: Sequence[float], radius: float, samples: int, seed: int, bias: float | None
-    ) -> Any:  # fmt: skip
+        self,
+        points: Array,
+        channels: int,
+        light: Sequence[float],
+        radius: float,
+        samples: int,
+        seed: int,
+        bias: float | None,
+    ) -> Any:
         """The share of each point's rays that reach the light, evaluated on Dr.Jit's stream. `points` is not kept."""
         import drjit as dr
 

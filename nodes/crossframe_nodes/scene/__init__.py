@@ -1,0 +1,1 @@
+"""Triangle meshes, and the shadows that they cast."""

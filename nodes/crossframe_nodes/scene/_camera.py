@@ -1,0 +1,101 @@
+"""Matrices. The world is right-handed with +y up, and a matrix acts on a column vector, as in glTF."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crossframe import PipelineError
+
+from ._params import Camera, Object
+from ._part import Numbers
+
+_DEFAULT_SIDE = np.array([0.48, 0.36, 0.8])
+"""From the target towards a camera that has no position."""
+
+
+def model_matrix(keys: Object) -> Numbers:
+    """3x4, from an object's own space to the world."""
+    (sx, sy, sz), (cx, cy, cz) = np.sin(angles := np.radians(keys.rotation)), np.cos(angles)
+    about_x = np.array([[1, 0, 0], [0, cx, -sx], [0, sx, cx]])
+    about_y = np.array([[cy, 0, sy], [0, 1, 0], [-sy, 0, cy]])
+    about_z = np.array([[cz, -sz, 0], [sz, cz, 0], [0, 0, 1]])
+    return np.column_stack([about_z @ about_y @ about_x * keys.scale, keys.position])
+
+
+def normal_matrix(matrix: Numbers) -> Numbers:
+    """The inverse transpose of the 3x3 part, but for its size and sign. Unlike that, it exists for a scale of 0."""
+    rows = matrix[:3, :3]
+    cofactors = np.cross(rows[[1, 2, 0]], rows[[2, 0, 1]])
+    return cofactors / (np.abs(cofactors).max() or 1)
+
+
+@dataclass(frozen=True)
+class View:
+    """A camera for one frame."""
+
+    position: Numbers
+    axes: Numbers
+    """Its rows point right, up and backwards."""
+    size: tuple[int, int]
+    focal: float
+    """In pixels."""
+    near: float
+    far: float | None
+
+    @classmethod
+    def of(cls, camera: Camera, size: tuple[int, int], bounds: Numbers) -> View:
+        """`bounds` has the lowest and the highest corner of what a default camera should see."""
+        focal = size[1] / 2 / math.tan(math.radians(camera.fov) / 2)
+        target = bounds.mean(0) if camera.target is None else np.array(camera.target, float)
+        if camera.position is None:
+            reach = math.hypot(*np.abs(bounds - target).max(0)) or 1
+            position = target + _DEFAULT_SIDE * reach / math.sin(math.atan(min(size) / 2 / focal))
+        else:
+            position = np.array(camera.position, float)
+        distance = math.dist(position, target)
+        if not distance:
+            raise PipelineError("the camera stands on its target", fix="Move its `position` or its `target`.")
+        back = (position - target) / distance
+        for up in [camera.up] if camera.up else [(0, 1, 0), (0, 0, -1)]:
+            right = np.cross(up, back)
+            if math.hypot(*right) > 1e-9 * math.hypot(*up):
+                break
+        else:
+            raise PipelineError("the camera's `up` points along its line of sight", fix="Give another, or none.")
+        right /= math.hypot(*right)
+        near = camera.near or min(distance, camera.far or math.inf) / 1000
+        if camera.far is not None and camera.far <= near:
+            raise PipelineError(f"the camera's `far`, {camera.far:g}, is not beyond its `near`, {near:g}")
+        return cls(position, np.array([right, np.cross(back, right), back]), size, focal, near, camera.far)
+
+    @property
+    def default_light(self) -> list[float]:
+        return [*(np.array([-0.48, 0.6, 0.64]) @ self.axes).tolist(), 0.0]
+
+    def _projection(self, at_near: float, at_far: float) -> Numbers:
+        """With these depths, after the division by w, at the two limits."""
+        offset = (at_near - at_far) / (1 / self.near - 1 / (self.far or math.inf))
+        x, y = (2 * self.focal / side for side in self.size)
+        return np.array([[x, 0, 0, 0], [0, y, 0, 0], [0, 0, offset / self.near - at_near, offset], [0, 0, -1, 0]])
+
+    def clip_matrix(self) -> Numbers:
+        """To clip space, from a point less `position`. Depth falls from 1 to 0, where floats are densest."""
+        rotation = np.eye(4)
+        rotation[:3, :3] = self.axes
+        return self._projection(1, 0) @ rotation
+
+    def facts(self) -> dict[str, Any]:
+        """For `frame.meta`."""
+        view = np.eye(4)
+        view[:3, :3], view[:3, 3] = self.axes, -self.axes @ self.position
+        middle = [(side - 1) / 2 for side in self.size]
+        return {
+            "position": self.position.tolist(),
+            "view": view.tolist(),
+            "projection": self._projection(-1, 1).tolist(),
+            "intrinsics": [[self.focal, 0.0, middle[0]], [0.0, self.focal, middle[1]], [0.0, 0.0, 1.0]],
+        }

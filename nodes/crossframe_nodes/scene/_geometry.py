@@ -1,0 +1,107 @@
+"""`Geometry`: all the objects of one `mesh` node, as one list of vertices and one of triangles."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import itertools
+from pathlib import Path
+
+import numpy as np
+
+from crossframe import FORMATS, CrossframeError, NodeContext, convert, to_float
+from crossframe.media import read_image
+
+from ._camera import model_matrix
+from ._models import load_model
+from ._params import Entry, MeshParams
+from ._part import Numbers, Part, to_srgb
+from ._shapes import make_shape
+
+MAX_TRIANGLES = 1 << 24
+"""A triangle's number is drawn as a float32."""
+MAX_VERTICES = 1 << 26
+_ROUND_DETAIL = 48
+
+
+class Geometry:
+    def __init__(self, ctx: NodeContext, params: MeshParams) -> None:
+        self.parts: list[Part] = []
+        self.owners: list[int] = []
+        """For each part, the number of its object."""
+        self.spans: list[slice] = []
+        """For each object, its vertices."""
+        self.part_ids: list[int] = []
+        self.ids: dict[str, int] = {}
+        """By the name of the object, or `object/part` where a file's parts have ids of their own."""
+        self._model, self._texture = functools.cache(load_model), functools.cache(_read_texture)
+        entries = list(params.entries())
+        taken = {entry.keys.id for entry in entries}
+        free_ids = (number for number in itertools.count(1) if number not in taken)
+        vertices = triangles = 0
+        for number, entry in enumerate(entries):
+            parts = self._load(ctx, entry)
+            self.parts += parts
+            self.owners += [number] * len(parts)
+            self.spans.append(slice(vertices, vertices := vertices + sum(len(part.positions) for part in parts)))
+            triangles += sum(len(part.triangles) for part in parts)
+            if triangles > MAX_TRIANGLES or vertices > MAX_VERTICES:
+                raise ctx.error(
+                    f"a mesh may have {MAX_TRIANGLES:,} triangles and {MAX_VERTICES:,} vertices, and this has more",
+                    *entry.key,
+                    fix="Use a lower `detail`, or simpler models.",
+                )
+            whole = entry.keys.id is not None or len({part.name for part in parts}) == 1
+            for part in parts:
+                name = entry.name if whole else f"{entry.name}/{part.name}"
+                if name not in self.ids:
+                    self.ids[name] = next(free_ids) if entry.keys.id is None else entry.keys.id
+                self.part_ids.append(self.ids[name])
+        self.starts = np.cumsum([0, *(len(part.positions) for part in self.parts)])
+        """Each part's first vertex, and then the number of all."""
+        self.positions = np.concatenate([part.positions for part in self.parts], dtype="float32")
+        """In each object's own space."""
+        self.triangles = np.concatenate(
+            [part.triangles + start for part, start in zip(self.parts, self.starts, strict=False)]
+        ).astype("uint32")
+        placed = [
+            self.positions[span] @ matrix[:, :3].T + matrix[:, 3]
+            for span, matrix in zip(self.spans, (model_matrix(entry.keys) for entry in entries), strict=True)
+        ]
+        self.bounds = np.array([np.min([p.min(0) for p in placed], 0), np.max([p.max(0) for p in placed], 0)])
+        """Of the world at frame 0, before any deformation."""
+
+    def _load(self, ctx: NodeContext, entry: Entry) -> list[Part]:
+        keys = entry.keys
+        if (keys.path is None) == (keys.shape is None):
+            raise ctx.error("give either a `path` or a `shape`", *entry.key, fix="Several go under `objects`.")
+        if keys.params and not keys.deform:
+            raise ctx.error("`params` are for a `deform` function, and there is none", *entry.key, "params")
+        if keys.path and keys.detail:
+            raise ctx.error("only a built-in shape has a `detail`", *entry.key, "detail")
+        key = "path"
+        try:
+            if keys.shape:
+                flat = keys.shape in ("plane", "box") and not keys.deform
+                parts = [make_shape(keys.shape, keys.detail or (1 if flat else _ROUND_DETAIL))]
+            else:
+                parts, files = self._model(keys.path)
+                ctx.reads(files)
+            if keys.texture:
+                key = "texture"
+                if all(part.uvs is None for part in parts):
+                    raise ctx.error(f"{keys.path} has no texture coordinates", fix="Use `color`, or unwrap the model.")
+                texture = self._texture(keys.texture)
+                parts = [
+                    part if part.uvs is None else dataclasses.replace(part, texture=texture, colour=None)
+                    for part in parts
+                ]
+        except CrossframeError as error:
+            error.where = ctx.locate(*entry.key, key)
+            raise
+        return parts
+
+
+def _read_texture(path: Path) -> Numbers:
+    pixels, image = read_image(path)
+    return convert(to_srgb(to_float(pixels)) if image.colorspace == "linear" else pixels, FORMATS["rgba8"])

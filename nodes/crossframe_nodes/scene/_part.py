@@ -1,0 +1,36 @@
+"""`Part`: triangles that share one material, as a shape or a file gives them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Numbers: TypeAlias = np.ndarray[Any, Any]
+
+
+@dataclass
+class Part:
+    positions: Numbers
+    triangles: Numbers
+    normals: Numbers | None = None
+    uvs: Numbers | None = None
+    """(0, 0) is a texture's bottom left corner."""
+    vertex_colours: Numbers | None = None
+    colour: Numbers | None = None
+    """Linear RGB, as the vertices' colours are."""
+    texture: Numbers | None = None
+    """An rgba8 frame in sRGB. Parts that share a texture hold the same array."""
+    name: str = ""
+    """Within one object, parts of the same name get the same id."""
+
+
+def to_linear(srgb: Any) -> Numbers:
+    values = np.maximum(srgb, 0.0)
+    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
+
+
+def to_srgb(linear: Any) -> Numbers:
+    values = np.maximum(linear, 0.0)
+    return np.where(values <= 0.0031308, values * 12.92, 1.055 * values ** (1 / 2.4) - 0.055)

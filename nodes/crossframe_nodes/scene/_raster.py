@@ -1,0 +1,61 @@
+"""Finding the nearest triangle for each pixel."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from pathlib import Path
+
+from crossframe import FORMATS, Image, NodeContext
+from crossframe.gl import GL, Buffer, Code, Program, Slot, Texture
+from crossframe.gl.api import create, delete
+from crossframe.gl.context import GLObject
+from crossframe.gl.draw import framebuffer
+from crossframe.gl.objects import TextureName
+
+from ._camera import View
+
+_ZEROS = (ctypes.c_float * 4)()
+
+
+def glsl(name: str) -> Code:
+    return Code.read(Path(__file__).parent / "glsl" / name)
+
+
+class Rasteriser:
+    """Draws only triangle numbers: data-centre cards rasterise slowly, so the rest is left to compute passes."""
+
+    def __init__(self, ctx: NodeContext, indices: Buffer) -> None:
+        context, (width, height) = ctx.gl, ctx.outputs[0].size
+        self.triangles = ctx.own(Texture(context, Image(width, height, FORMATS["r32f"], "data", exact=True)))
+        """Counted from 1, and 0 where there is none."""
+        depth = ctx.own(TextureName(context, GL.GL_TEXTURE_2D))
+        GL.glTextureStorage2D(depth.name, 1, GL.GL_DEPTH_COMPONENT32F, width, height)
+        self._frame = ctx.own(framebuffer(context)).name
+        GL.glNamedFramebufferTexture(self._frame, GL.GL_COLOR_ATTACHMENT0, self.triangles.name, 0)
+        GL.glNamedFramebufferTexture(self._frame, GL.GL_DEPTH_ATTACHMENT, depth.name, 0)
+        release = functools.partial(delete, GL.glDeleteVertexArrays)
+        self._layout = ctx.own(GLObject(context, create(GL.glCreateVertexArrays), release)).name
+        GL.glVertexArrayElementBuffer(self._layout, indices.name)
+        GL.glVertexArrayAttribFormat(self._layout, 0, 3, GL.GL_FLOAT, False, 0)
+        GL.glEnableVertexArrayAttrib(self._layout, 0)
+        self._count = indices.nbytes // 4
+        self._program = ctx.own(Program(context, vertex=[glsl("raster.vert")], fragment=[glsl("raster.frag")]))
+
+    def draw(self, vertices: Slot, view: View) -> None:
+        self._program.set("eye", view.position)
+        self._program.set("to_clip", view.clip_matrix().T)
+        GL.glUseProgram(self._program.name)
+        GL.glVertexArrayVertexBuffer(self._layout, 0, vertices.buffer.name, vertices.offset, 16)
+        GL.glBindVertexArray(self._layout)
+        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, self._frame)
+        GL.glViewport(0, 0, *view.size)
+        GL.glClearNamedFramebufferfv(self._frame, GL.GL_COLOR, 0, _ZEROS)
+        GL.glClearNamedFramebufferfv(self._frame, GL.GL_DEPTH, 0, _ZEROS)
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        GL.glDepthFunc(GL.GL_GREATER)
+        GL.glClipControl(GL.GL_LOWER_LEFT, GL.GL_ZERO_TO_ONE)
+        GL.glDrawElements(GL.GL_TRIANGLES, self._count, GL.GL_UNSIGNED_INT, None)
+        GL.glClipControl(GL.GL_LOWER_LEFT, GL.GL_NEGATIVE_ONE_TO_ONE)
+        GL.glDepthFunc(GL.GL_LESS)
+        GL.glDisable(GL.GL_DEPTH_TEST)

@@ -1,0 +1,80 @@
+"""What the shaders know of the geometry, laid out as the structs in glsl/tables.glsl."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ._camera import model_matrix, normal_matrix
+from ._geometry import Geometry
+from ._params import Object
+from ._part import Numbers, Part, to_linear
+
+VERTEX = np.dtype([("normal", "3f4"), ("part", "u4"), ("colour", "4f4"), ("uv", "2f4"), ("ring", "2u4")])
+PART = np.dtype([("to_world", "(3,4)f4"), ("colour", "4f4"), ("id", "f4"), ("layer", "f4"), ("crease", "2f4")])
+
+_CREASE = np.cos(np.radians(35))
+"""Where a file has no normals, a corner is sharp if its triangle leans further than this from the average."""
+_PLAIN = to_linear([0.8] * 3)
+
+
+def vertex_tables(geometry: Geometry, objects: Sequence[Object]) -> tuple[Numbers, Numbers]:
+    """The vertices, and the corners that their rings list. A vertex with no ring keeps its own normal."""
+    table = np.zeros(len(geometry.positions), VERTEX)
+    corners = [np.zeros(1, "uint32")]  # a buffer may not be empty
+    first_corner, listed = 0, 1
+    for number, (part, owner) in enumerate(zip(geometry.parts, geometry.owners, strict=True)):
+        rows = table[geometry.starts[number] : geometry.starts[number + 1]]
+        rows["part"] = number
+        rows["normal"] = 0 if part.normals is None else part.normals
+        rows["uv"] = 0 if part.uvs is None else part.uvs
+        rows["colour"][:, :3] = 1 if part.vertex_colours is None else part.vertex_colours
+        if part.normals is None or objects[owner].deform:
+            groups = _smoothing_groups(part)
+            of_corners = groups[part.triangles.ravel()]
+            sizes = np.bincount(of_corners, minlength=groups.max() + 1)
+            ends = listed + np.cumsum(sizes)
+            rows["ring"] = np.column_stack([ends - sizes, ends])[groups]
+            corners.append((first_corner + np.argsort(of_corners, kind="stable")).astype("uint32"))
+            listed += part.triangles.size
+        first_corner += part.triangles.size
+    return table, np.concatenate(corners)
+
+
+def _smoothing_groups(part: Part) -> Numbers:
+    """Vertices that differ only in texture coordinates or colour get one number, so that a seam does not show."""
+    keys = part.positions if part.normals is None else np.hstack([part.positions, part.normals.round(3)])
+    rows = np.ascontiguousarray(keys + 0.0, "float32")  # adding 0 makes -0 equal to 0
+    return np.unique(rows.view(f"V{rows.shape[1] * 4}").ravel(), return_inverse=True)[1]
+
+
+def distinct_textures(geometry: Geometry) -> list[Numbers]:
+    return list({id(part.texture): part.texture for part in geometry.parts if part.texture is not None}.values())
+
+
+class PartTable:
+    """The parts, with what can be animated of their objects."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        layers = {id(texture): layer for layer, texture in enumerate(distinct_textures(geometry))}
+        self.rows = np.zeros(len(geometry.parts), PART)
+        self.rows["id"] = geometry.part_ids
+        for row, part in zip(self.rows, geometry.parts, strict=True):
+            bare = part.texture is None and part.vertex_colours is None
+            row["colour"][:3] = part.colour if part.colour is not None else _PLAIN if bare else 1
+            row["layer"] = layers.get(id(part.texture), -1)
+            row["crease"] = _CREASE if part.normals is None else 1e-6
+        self._owners = np.array(geometry.owners)
+        self._shown: dict[int, object] = {}
+
+    def update(self, objects: Sequence[Object]) -> bool:
+        """Returns whether any row has changed."""
+        changed = False
+        for number, keys in enumerate(objects):
+            if self._shown.get(number) != (state := (keys.rotation, keys.scale, keys.color)):
+                self._shown[number], changed, mine = state, True, self._owners == number
+                self.rows["to_world"][mine, :, :3] = normal_matrix(model_matrix(keys)).T
+                if keys.color:
+                    self.rows["colour"][mine, :3] = to_linear(keys.color[:3])
+        return changed

@@ -1,0 +1,53 @@
+"""The base textures of all parts as one array texture, so that one pass can colour every pixel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crossframe import MachineError
+from crossframe.gl import GL, Context
+from crossframe.gl.api import check_gl, query
+from crossframe.gl.objects import TextureName
+
+from ._part import Numbers
+
+_BUDGET = 1 << 30
+"""Bytes for the first level of all layers. Past it they are halved."""
+
+
+class TextureArray(TextureName):
+    """Every layer has the size of the largest texture. Shaders read linear values."""
+
+    def __init__(self, context: Context, textures: Sequence[Numbers]) -> None:
+        super().__init__(context, GL.GL_TEXTURE_2D_ARRAY)
+        textures = textures or [np.zeros((1, 1, 4), "uint8")]
+        with self._building():
+            if len(textures) > (most := query(GL.glGetIntegerv, GL.GL_MAX_ARRAY_TEXTURE_LAYERS)):
+                raise MachineError(f"the mesh has {len(textures)} textures, and {context.renderer} takes {most}")
+            longest = query(GL.glGetIntegerv, GL.GL_MAX_TEXTURE_SIZE)
+            height, width = (min(max(texture.shape[axis] for texture in textures), longest) for axis in (0, 1))
+            while 4 * width * height * len(textures) > _BUDGET:
+                width, height = -(-width // 2), -(-height // 2)
+            levels = max(width, height).bit_length()
+            GL.glTextureStorage3D(self.name, levels, GL.GL_SRGB8_ALPHA8, width, height, len(textures))
+            check_gl("making the mesh's textures")
+            for layer, texture in enumerate(textures):
+                rows = np.ascontiguousarray(_stretch(texture, height, width)[::-1])
+                GL.glTextureSubImage3D(
+                    self.name, 0, 0, 0, layer, width, height, 1, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, rows.ctypes
+                )
+            GL.glGenerateTextureMipmap(self.name)
+
+
+def _stretch(pixels: Numbers, *shape: int) -> Numbers:
+    """Bilinear and repeating, as the sampler would have magnified it."""
+    for axis, count in enumerate(shape):
+        if (have := pixels.shape[axis]) != count:
+            at = (np.arange(count) + 0.5) * have / count - 0.5
+            before = np.floor(at).astype(int)
+            share = (at - before).astype("float32").reshape(-1, *[1] * (2 - axis))
+            low, high = (pixels.take(before + step, axis, mode="wrap") for step in (0, 1))
+            pixels = (low * (1 - share) + high * share + 0.5).astype("uint8")
+    return pixels

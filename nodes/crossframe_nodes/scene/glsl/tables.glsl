@@ -1,0 +1,30 @@
+// The geometry, as _tables.py lays it out. Corner c belongs to triangle c / 3.
+
+struct Vertex {
+    vec3 normal;  // at rest, in its object's space
+    uint part;
+    vec4 colour;
+    vec2 uv;
+    uvec2 ring;   // the range of ring_corners that its normal is made from; empty to keep `normal`
+};
+
+struct Part {
+    mat3 to_world;  // for normals
+    vec4 colour;
+    float id;
+    float layer;    // of the base texture, or -1
+    float crease;   // a corner is sharp if its normal and its triangle's have a smaller cosine
+};
+
+layout(std430, binding = 0) readonly restrict buffer Positions { vec4 positions[]; };
+layout(std430, binding = 1) readonly restrict buffer Parts { Part parts[]; };
+layout(std430, binding = 2) readonly restrict buffer Indices { uint indices[]; };
+layout(std430, binding = 3) readonly restrict buffer Vertices { Vertex vertices[]; };
+layout(std430, binding = 4) readonly restrict buffer Rings { uint ring_corners[]; };
+layout(std430, binding = 5) restrict buffer Normals { vec4 normals[]; };
+
+// Zero for a vector that has no direction. Scaling first keeps tiny and huge models within float's range.
+vec3 unit(vec3 v) {
+    float size = max(abs(v.x), max(abs(v.y), abs(v.z)));
+    return size > 1e-36 && size < 1e36 ? normalize(v / size) : vec3(0.0);
+}

@@ -1,0 +1,61 @@
+"""`shadow`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from crossframe import FORMATS, Array, Frame, Image, Node, NodeContext, Params, ShadowTracer, store
+
+from .._values import NonNegative
+from ._params import Light
+
+
+class ShadowParams(Params):
+    mesh: str
+    """The `mesh` node whose surfaces cast and catch the shadows."""
+    light: Light | None = None
+    """A point [x, y, z], or the direction to a distant light [x, y, z, 0]. By default the mesh's own light."""
+    radius: NonNegative = 0
+    """The light's radius, or for a distant one its radius over its distance. 0 gives hard shadows."""
+    samples: Annotated[int, Field(ge=1, le=4096)] = 16
+    """Rays a pixel, if the light has a radius."""
+    bias: NonNegative | None = None
+    """How far from the surface rays start. By default it follows the size of the coordinates."""
+
+
+class Shadow(Node[ShadowParams], type="shadow"):
+    """Trace rays from a mesh's surfaces to a light, on OptiX or Embree. Gives 0 in shadow and 1 in the open."""
+
+    inputs = (0, 0)
+    fixed = ("mesh",)
+
+    def extra_inputs(self) -> dict[str, str]:
+        return {"mesh": f"{self.params.mesh}.position", "vertices": f"{self.params.mesh}.vertices"}
+
+    def describe(self, ctx: NodeContext) -> Image:
+        positions, vertices = ctx.inputs
+        if "indices" not in vertices.tags:
+            raise ctx.error(f"'{self.params.mesh}' is no `mesh` node", "mesh")
+        image = ctx.output(Image(*positions.size, FORMATS["r8"], "data"))
+        if image.size != positions.size:
+            raise ctx.error("a shadow has the size of its mesh", "size", fix=f"Set `size` on '{self.params.mesh}'.")
+        return image
+
+    def setup(self, ctx: NodeContext) -> None:
+        self._tracer = ctx.own(ShadowTracer(ctx.inputs[1].tags["indices"], ctx.xp))
+
+    def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        params, (positions, vertices) = self.params, inputs
+        lit = self._tracer.trace(
+            positions,
+            vertices.reshape(-1, 4),
+            params.light or frame.meta[params.mesh]["light"],
+            radius=params.radius,
+            samples=params.samples,
+            seed=frame.seed,
+            bias=params.bias,
+        )
+        store(outputs[0], lit)
