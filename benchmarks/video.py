@@ -12,7 +12,7 @@ import numpy as np
 import crossframe
 from harness import Row, Unavailable, medians, seconds
 
-SIZE, DISTINCT, FRAMES, PLAIN_FRAMES = (1920, 1080), 60, 900, 40
+SIZE, DISTINCT, FRAMES, PLAIN_FRAMES = (1920, 1080), 60, 600, 30
 OPTIONS = {"preset": "ultrafast", "crf": "23"}
 MIRROR = "colour = texture(iChannel0, vec2(1.0 - at.x / iResolution.x, at.y / iResolution.y));"
 FLIP = "colour = texture(iChannel0, vec2(at.x / iResolution.x, 1.0 - at.y / iResolution.y));"

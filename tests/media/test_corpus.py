@@ -61,8 +61,10 @@ def test_pngsuite_matches_pillow_and_ffmpeg():
         array = crossframe.convert(array, image.format.with_channels(4))
         with av.open(str(path)) as container:
             frame = next(container.decode(video=0))
-            if array.dtype == np.uint8 and frame.format.name != "ya8":  # Pillow misses a 4-bit transparent grey
+            if array.dtype == np.uint8:
                 with Pillow.open(path) as picture:
+                    if path.name == "tbbn0g04.png":  # Pillow does not scale this 4-bit key as it does the pixels
+                        picture.info["transparency"] *= 17
                     expected = np.asarray(picture.convert("RGBA"))
             else:
                 channels, plane = len(frame.format.components), frame.planes[0]

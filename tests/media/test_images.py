@@ -115,6 +115,15 @@ def test_an_image_that_is_cut_short_is_refused(tmp_path, capfd, suffix):
     assert capfd.readouterr().err == ""
 
 
+def test_animated_images_are_played_or_named(tmp_path):
+    first, *rest = (Pillow.new("RGB", (4, 4), (value, 0, 0)) for value in (10, 20, 30))
+    for name in ("a.png", "a.webp"):
+        first.save(tmp_path / name, save_all=True, append_images=rest, duration=100, lossless=True)
+    assert values(read(tmp_path / "a.png")) == [10, 20, 30]
+    with pytest.warns(crossframe.CrossframeWarning, match="only the first"):
+        assert values(read(tmp_path / "a.webp")) == [10]
+
+
 def test_exr_is_read_at_its_display_window(tmp_path):
     spec = oiio.ImageSpec(2, 2, 1, "float")
     spec.x, spec.y, spec.full_x, spec.full_y, spec.full_width, spec.full_height = 4, 0, 2, 1, 3, 2

@@ -95,8 +95,9 @@ class AudioEncoder:
         rates = av.Codec(codec, "w").audio_rates
         rate = rate if not rates or (rate in rates and codec != "libopus") else 48_000
         self._output, self._reader = output, AudioReader(track, rate, dtype=np.float64)
-        if codec in ("aac", "libopus") and self._reader.channels > 2:  # these know only the usual layouts
-            self._reader.layout = {5: "5.0", 6: "5.1"}.get(self._reader.channels, f"{self._reader.channels}c")
+        if codec in ("aac", "libopus"):  # these know only the usual layouts
+            usual = {3: "3.0", 4: "4.0" if codec == "aac" else "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
+            self._reader.layout = usual.get(self._reader.channels, self._reader.layout)
         self._stream = output.add_stream(codec, rate, layout=self._reader.layout, time_base=Fraction(1, rate))
         if codec in ("aac", "libopus"):
             self._stream.bit_rate = min(96_000, 4 * rate) * self._reader.channels

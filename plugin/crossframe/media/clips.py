@@ -12,9 +12,9 @@ import numpy as np
 from ..errors import PipelineError
 from ..formats import Image
 from .color import MatrixName, RangeName
-from .files import PIPE, PathLike
+from .files import PIPE, PathLike, unreadable
 from .fit import FitMode
-from .images import IMAGE_SUFFIXES
+from .images import IMAGE_SUFFIXES, is_animated_png
 from .pixels import Pixels
 from .sequences import find_sequence
 from .stills import Stills
@@ -35,12 +35,14 @@ def open_clip(
     """A clip has `image`, `times.count`, `times.fps`, `read(index, target)` and `close()`."""
     path = Path(path)
     sequence = None if path == PIPE else find_sequence(path)
-    if sequence or path.suffix.lower() in IMAGE_SUFFIXES:
+    if sequence or (path.suffix.lower() in IMAGE_SUFFIXES and not is_animated_png(path)):
         if matrix or range:
             raise PipelineError(f"`matrix` and `range` are for video, and {path.name} is not one")
         clip = Stills(*(sequence or ([path], None)), layer=layer, size=size, fit=fit)
         clip.is_sequence = sequence is not None
         return clip
+    if path.suffix.lower() in (".heic", ".heif", ".avif"):  # FFmpeg would give one tile of the picture
+        raise unreadable(path, "HEIF and AVIF images are not supported", "Convert it to PNG or JPEG.")
     if layer:
         raise PipelineError(f"`layer` is for EXR files, and {path.name} is not one")
     from .video import Video

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import mmap
+import warnings
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -13,14 +14,14 @@ from typing import Any
 import numpy as np
 
 from ..arrays import convert
-from ..errors import suggest
+from ..errors import CrossframeWarning, suggest
 from ..formats import Image, format_for
 from .files import PathLike, require_content, require_size, unreadable
 from .layers import MAIN, Layer, find_layers
 from .pixels import Orientation, Pixels, put, recode
 
 IMAGE_SUFFIXES = frozenset(
-    (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".exr", ".npy", ".bmp", ".tga", ".hdr", ".dpx", ".ppm", ".pgm")
+    (".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".exr", ".npy", ".bmp", ".tga", ".hdr", ".dpx", ".ppm", ".pgm")
 )
 _DTYPES = {"uint8": "uint8", "uint16": "uint16", "half": "float16"}
 
@@ -39,7 +40,10 @@ def probe_image(path: PathLike, layer: str | None = None) -> Image:
     if path.suffix.lower() == ".npy":
         return _open_npy(path, layer)[1]
     with _open(path) as file:
-        return _describe(path, file, _choose(path, file, layer))
+        image = _describe(path, file, _choose(path, file, layer))
+        if file.format_name() != "openexr" and file.seek_subimage(1, 0):
+            warnings.warn(f"{path} holds several pictures, and only the first is read", CrossframeWarning, 2)
+        return image
 
 
 def read_image(path: PathLike, layer: str | None = None) -> tuple[Pixels, Image]:
@@ -105,6 +109,14 @@ def _is_png_without_end(path: Path) -> bool:
     """Known before rendering this way, and without libpng printing a message of its own."""
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return data[:4] == b"\x89PNG" and data.rfind(b"IEND") < 0
+
+
+def is_animated_png(path: Path) -> bool:
+    if path.suffix.lower() != ".png":
+        return False
+    require_content(path)
+    with open(path, "rb") as file:
+        return b"\0\0\0\x08acTL" in file.read(65_536).partition(b"IDAT")[0]
 
 
 def first_line(message: str) -> str:
