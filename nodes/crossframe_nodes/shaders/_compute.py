@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from crossframe import Image, NodeContext
-from crossframe.gl import GL, Code, Program, Sampling, Texture
+from crossframe.gl import GL, Code, Program, Sampling, Texture, internal_format
 
 from ._feeds import Feed
 from ._glsl.module import Module, Variable
@@ -105,5 +105,5 @@ class ComputePass:
 
 
 def _bind_image(unit: int, texture: Texture, access: int) -> None:
-    format = getattr(GL, f"GL_{texture.image.format.name.upper()}")
+    format = internal_format(texture.image.format.name)
     GL.glBindImageTexture(unit, texture.name, 0, False, 0, access, format)

@@ -1,0 +1,167 @@
+"""`isf`."""
+
+from __future__ import annotations
+
+import os
+from contextlib import closing
+from typing import Any
+
+from crossframe import FORMATS, Image, InputFile, Location, NodeContext, PipelineError, suggest
+
+from ._clocks import FIRST_DATE, Date, date_at, since_previous
+from ._feeds import Canvas, Feed, Input, Still, copy_pass, straight
+from ._glsl.preprocessor import read_code
+from ._glsl.webgl import safe_name
+from ._isf.header import Step, read_header
+from ._isf.sizes import MAX_SIDE, evaluate_side
+from ._isf.stages import Stages
+from ._passes import Clock, Pass, PassesNode, PassesParams, match_inputs, rgba_like
+from ._sound import Sound
+from ._uniforms import Uniforms
+
+
+class IsfParams(PassesParams):
+    file: InputFile
+    """The `.fs` file. A `.vs` of the same name beside it is its vertex shader."""
+    audio: InputFile | None = None
+    """A file whose sound the audio inputs hear. By default that of an input."""
+    date: Date = FIRST_DATE
+    """`DATE` at time 0."""
+
+
+class Isf(PassesNode[IsfParams], type="isf"):
+    """Run a shader in the Interactive Shader Format. Its images are the node's inputs, in order or by name."""
+
+    inputs = (0, 16)
+    fixed = ("date",)
+
+    def describe(self, ctx: NodeContext) -> Image:
+        path = self.params.file
+        self._ctx, self._code = ctx, read_code(path)
+        self._header = header = read_header(self._code)
+        self._targets = header.targets()
+        self._stages = Stages(ctx, path, self._code, header)
+        images = [item.name for item in header.inputs if item.type == "image"]
+        sounds = [item.name for item in header.inputs if item.type in ("audio", "audioFFT")]
+        self._inputs = match_inputs(ctx, images + sounds)
+        if missing := [name for name in images if name in self._stages.used and name not in self._inputs]:
+            raise ctx.error(
+                f"the shader has no input for its image '{missing[0]}'",
+                fix=f"It takes, in order: {', '.join(images)}. A transparent `solid` node stands in for one.",
+            )
+        self._imported = {name: path.parent / item.path for name, item in header.imported.items()}
+        ctx.reads(self._imported.values())
+        for name, file in self._imported.items():
+            if not os.path.isfile(file):
+                raise PipelineError(f"there is no file {file} to import as '{name}'", where=self._locate(name))
+        self.history = None if any(target.persistent for target in self._targets.values()) else 0
+        self.uniforms = Uniforms(ctx, self._stages.modules)
+        output = rgba_like(ctx, premultiplied=False)
+        self._images(output, self._values())
+        return output
+
+    def _locate(self, text: str) -> Location:
+        """The line of the header that holds this string."""
+        before, found, _ = self._code.text.partition(f'"{text}"')
+        return Location(str(self.params.file), before.count("\n") + 1 if found else None)
+
+    def _values(self) -> dict[str, Any]:
+        inputs = {item.name: item for item in self._header.inputs if item.glsl_type}
+        values = {name: item.start() for name, item in inputs.items()}
+        for name, value in self.params.params.items():
+            item = inputs.get(name)
+            if item and item.labels and item.type == "long" and isinstance(value, str):
+                choices = dict(zip(item.labels, item.values or range(len(item.labels)), strict=False))
+                if value not in choices:
+                    fix = suggest(value, choices, "labels")
+                    raise self._ctx.error(f"'{name}' has no label '{value}'", "params", name, fix=fix)
+                value = choices[value]
+            elif item and item.type == "color" and isinstance(value, list | tuple) and len(value) == 3:
+                value = [*value, 1.0]
+            values[name] = value
+        return self.uniforms.check(values)
+
+    def _images(self, output: Image, values: dict[str, Any]) -> dict[str, Image]:
+        """Each buffer, at the size that these values give it."""
+        names = {item.name: values.get(safe_name(item.name)) for item in self._header.inputs}
+        names.update(WIDTH=output.width, HEIGHT=output.height)
+        images = {}
+        for name, target in self._targets.items():
+            width, height = (
+                evaluate_side(text, names, self._locate(text)) if text else side
+                for text, side in zip((target.width, target.height), output.size, strict=True)
+            )
+            images[name] = Image(width, height, FORMATS["rgba32f"] if target.float else output.format.with_channels(4))
+        return images
+
+    def setup(self, ctx: NodeContext) -> None:
+        self._canvases: dict[str, Canvas] = {}
+        self._blank = Still(ctx)
+        self._feeds = {name: self._feed(ctx, name) for name in self._stages.used if name not in self._targets}
+        self._clocks: dict[str, Clock] = {
+            "TIME": lambda frame: frame.seconds,
+            "TIMEDELTA": lambda frame: since_previous(ctx, frame) if frame.index else 0.0,
+            "FRAMEINDEX": lambda frame: frame.index,
+            "DATE": lambda frame: date_at(self.params.date, frame, january=1),
+        }
+        self.apply()
+
+    def _feed(self, ctx: NodeContext, name: str) -> Feed:
+        if name in self._imported:
+            from crossframe.media import read_image
+
+            pixels, image = read_image(self._imported[name])
+            return straight(ctx, Still(ctx, image, pixels))
+        item = next(item for item in self._header.inputs if item.name == name)
+        if item.type == "image":
+            return straight(ctx, Input(ctx, self._inputs[name]))
+        clips = [ctx.inputs[self._inputs[name]]] if name in self._inputs else ctx.inputs
+        track = self.params.audio or next((clip.tags["audio"] for clip in clips if clip.tags.get("audio")), None)
+        width = min(int(item.max), MAX_SIDE) if isinstance(item.max, float) and item.max >= 1 else 512
+        return Sound(ctx, track, "wave" if item.type == "audio" else "spectrum", width)
+
+    def apply(self) -> None:
+        values = self._values()
+        images = self._images(self._ctx.outputs[0], values)
+        if not self.passes or any(self._canvases[name].image != image for name, image in images.items()):
+            self._resize(images)
+            self._compile()
+        self.set_all(values)
+
+    def _resize(self, images: dict[str, Image]) -> None:
+        """A buffer whose size follows an animated parameter keeps its picture, stretched."""
+        for name, image in images.items():
+            old = self._canvases.get(name)
+            if old is None or old.image != image:
+                self._canvases[name] = new = Canvas(self._ctx, image)
+                if old:
+                    with closing(old), closing(copy_pass(self._ctx, old.image, image)) as stretch:
+                        stretch.run([old.front], new.front)
+
+    def _compile(self) -> None:
+        self._close_passes()
+        self.passes = passes = []
+        output, steps = self._ctx.outputs[0], self._header.passes or [Step()]
+        # Until a pass has drawn it in this frame, only a persistent buffer holds anything.
+        drawn = {name for name, target in self._targets.items() if target.persistent}
+        for index, step in enumerate(steps):
+            canvas = self._canvases.get(step.target)
+            if canvas or step is steps[-1]:
+                feeds = {
+                    name: self._feeds.get(name) or (self._canvases[name] if name in drawn else self._blank)
+                    for name in self._stages.used
+                }
+                runner = self._stages.compile(index, feeds, canvas.image if canvas else output, self.params.execution)
+                passes.append(Pass(runner, list(feeds.values()), self._clocks, canvas))
+                drawn.add(step.target)
+        if canvas:
+            passes.append(Pass(copy_pass(self._ctx, canvas.image, output), [canvas], {}))
+
+    def _close_passes(self) -> None:
+        for step in self.passes:
+            step.runner.close()
+
+    def close(self) -> None:
+        self._close_passes()
+        for canvas in self._canvases.values():
+            canvas.close()

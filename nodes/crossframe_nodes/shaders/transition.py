@@ -1,0 +1,121 @@
+"""`transition`."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from pydantic import model_validator
+
+from crossframe import Frame, Image, InputFile, Location, NodeContext, ShaderError
+from crossframe.gl import Code
+
+from .._values import Number, Positive
+from ._feeds import Feed, Input, glsl, straight
+from ._glsl.module import Module, Variable
+from ._glsl.preprocessor import Preprocessor, read_code
+from ._glsl.tokens import Token, words_of
+from ._glsl.webgl import adapt
+from ._passes import Pass, PassesNode, PassesParams, compile_pixels, match_inputs, rgba_like, take_samplers
+from ._uniforms import Uniforms, shape_of
+
+_HOST = {"GL_ES": 1, "GL_FRAGMENT_PRECISION_HIGH": 1, "__VERSION__": 100}
+_TAIL = "vec4 cf_end; if (cf_at_an_end(cf_at, cf_end)) return cf_end; {} return transition(cf_at / vec2(CF_SIZE));"
+
+
+class TransitionParams(PassesParams):
+    file: InputFile
+    """A gl-transitions file, which defines `vec4 transition(vec2 uv)`."""
+    progress: Number | None = None
+    """From 0, the first input, to 1, the second."""
+    start: Number | None = None
+    """When it begins, in seconds; by default 0."""
+    duration: Positive | None = None
+    """In seconds. By default it ends on the last frame, or after one second if nothing sets a length."""
+
+    @model_validator(mode="after")
+    def _one_timing(self) -> Self:
+        if self.progress is not None and (self.start, self.duration) != (None, None):
+            raise ValueError("give either `progress`, or `start` and `duration`")
+        return self
+
+
+class Transition(PassesNode[TransitionParams], type="transition"):
+    """Go from one input to another with a gl-transitions shader. Further inputs feed the samplers that it declares."""
+
+    inputs = (2, 16)
+    fixed = ("start", "duration")
+
+    def describe(self, ctx: NodeContext) -> Image:
+        path = self.params.file
+        source = Preprocessor(ctx, _HOST)
+        source.add(read_code(path), path.parent)
+        self._module = module = Module(source)
+        if not module.defines("transition"):
+            raise ShaderError(
+                "the file has no function `transition`",
+                where=Location(str(path)),
+                fix="Write `vec4 transition(vec2 uv)`. A Shadertoy shader needs `type: shader`, and ISF `type: isf`.",
+            )
+        self._first = adapt(module, "transition")
+        for variable in module.declared("uniform"):
+            if shape_of(variable.type) and not variable.initialised and (default := _default(module, variable)):
+                module.output[variable.last] += f" = {variable.type}({default})"
+        names = ["from", "to", *(name for name in take_samplers(module) if name not in ("from", "to"))]
+        self._inputs = match_inputs(ctx, names)
+        if missing := [name for name in names if name not in self._inputs]:
+            raise ctx.error(
+                f"the transition has no input for '{missing[0]}'",
+                "inputs",
+                fix=f"It takes, in order: {', '.join(names)}.",
+            )
+        self.uniforms = Uniforms(ctx, [module])
+        self.uniforms.check(self.params.params)
+        first, second = (ctx.inputs[self._inputs[name]] for name in ("from", "to"))
+        return rgba_like(ctx, first, premultiplied=first.premultiplied and second.premultiplied)
+
+    def setup(self, ctx: NodeContext) -> None:
+        module, output = self._module, ctx.outputs[0]
+        feeds: dict[str, Feed] = {name: Input(ctx, index) for name, index in self._inputs.items()}
+        for name in ("from", "to"):
+            feed = feeds.pop(name)
+            feeds[f"cf_{name}"] = feed if output.premultiplied else straight(ctx, feed)
+        own = {variable.name for variable in module.globals}
+        context = {"progress": "uniform float progress;", "ratio": "uniform float ratio;"}
+        head = [glsl("transition.glsl"), *(Code(line) for name, line in context.items() if name not in own)]
+        tail = _TAIL.format(self._first)
+        runner = ctx.own(compile_pixels(ctx, module, head, tail, feeds, output, execution=self.params.execution))
+        runner.set("ratio", output.width / output.height)
+        self._start = self.params.start or 0.0
+        self._duration = self.params.duration or _time_left(ctx, self._start)
+        self.passes = [Pass(runner, list(feeds.values()), dict.fromkeys(("progress", "cf_progress"), self._progress))]
+
+    def _progress(self, frame: Frame) -> float:
+        given = self.params.progress
+        return min(max((frame.seconds - self._start) / self._duration if given is None else given, 0.0), 1.0)
+
+
+def _time_left(ctx: NodeContext, start: float) -> float:
+    frames = ctx.timeline.frames
+    left = float(ctx.timeline.time(frames - 1)) - start if frames else 0.0
+    return left if left > 0 else 1.0
+
+
+def _default(module: Module, variable: Variable) -> str | None:
+    """The value in a comment `= value`, which follows either the name or else the whole declaration."""
+    for at in (variable.last, variable.last + 1, variable.end):
+        token = module.tokens[at]
+        if token.comment.startswith("="):
+            words = words_of(token.comment[1:].partition("/*")[0])
+            end = 2 if words[:1] in (["-"], ["+"]) else 1
+            depth = 0
+            # Prose may follow the value: a call ends at its bracket, and arithmetic where the operators do.
+            while end < len(words) and (depth or _continues(words[end - 1], words[end])):
+                depth += (words[end] == "(") - (words[end] == ")")
+                end += 1
+            value = [Token(word, token.file, token.line) for word in words[:end]]
+            return " ".join(part.text for part in module.source.macros.expand(value))
+    return None
+
+
+def _continues(before: str, word: str) -> bool:
+    return (word == "(" and before.isidentifier()) or not {"*", "/"}.isdisjoint((before, word))
