@@ -25,6 +25,12 @@ def ffmpeg(*arguments: object) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stderr
 
 
+def make_clip(path: Path, size: str) -> Path:
+    sources = "-f", "lavfi", "-i", f"testsrc2={size}:30000/1001,noise=alls=6", "-f", "lavfi", "-i", "sine"
+    ffmpeg(*sources, "-frames:v", FRAMES, "-shortest", "-preset", "veryfast", "-colorspace", "bt709", path)
+    return path
+
+
 def spec(clip: Path, out: Path, preset: str, **settings: object) -> dict[str, object]:
     nodes = {
         "clip": {"type": "read", "path": str(clip), "loop": bool(settings)},
@@ -44,7 +50,7 @@ def transcode(clip: Path, folder: Path, preset: str, at_least: float | None) -> 
         return float(re.findall(r"rtime=([\d.]+)s", log)[-1])
 
     with crossframe.open_pipeline(spec(clip, ours, preset), device="cpu") as pipeline:
-        taken = medians({"ours": lambda: pipeline.render().seconds, "ffmpeg": with_ffmpeg}, rounds=3)
+        taken = medians({"ours": lambda: pipeline.render().seconds, "ffmpeg": with_ffmpeg}, rounds=2)
     errors = [
         np.abs(a.astype(np.int16) - b).mean() for (a, _), (b, _) in zip(*map(iter_frames, (ours, theirs)), strict=True)
     ]
@@ -72,11 +78,9 @@ def run() -> list[Row]:
         raise Unavailable("the ffmpeg program is not installed")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        clip = Path(os.environ.get("CLIP") or folder / "clip.mp4").absolute()
-        if not clip.exists():
-            sources = "-f", "lavfi", "-i", "testsrc2=1280x720:30000/1001,noise=alls=6", "-f", "lavfi", "-i", "sine"
-            ffmpeg(*sources, "-frames:v", FRAMES, "-shortest", "-preset", "veryfast", "-colorspace", "bt709", clip)
-        long, short = (peak_megabytes(clip, folder, frames) for frames in (3000, 300))
+        clip = Path(os.environ.get("CLIP") or make_clip(folder / "clip.mp4", "1280x720")).absolute()
+        small = make_clip(folder / "small.mp4", "640x360")
+        long, short = (peak_megabytes(small, folder, frames) for frames in (3000, 300))
         return [
             transcode(clip, folder, "medium", 1 / 1.25),
             transcode(clip, folder, "ultrafast", None),

@@ -86,6 +86,7 @@ def test_scaling_red_beside_transparent_green_adds_no_green(tmp_path):
     (wide,) = read(tmp_path / "a.png", size="4x1")
     assert wide[0, :, 3].tolist() == [255, 191, 64, 0]
     assert not wide[..., 1].any()
+    assert read(tmp_path / "a.png", size="1x1", colorspace="data")[0].tolist() == [[[128, 128, 0, 128]]]
 
 
 def test_a_colour_profile_comes_along(tmp_path):

@@ -30,14 +30,14 @@ class Feed:
     audio: AudioTrack | None = None
     is_pipe = is_still = False
 
-    def __init__(self, clip: Stills | Video) -> None:
-        self.clip = clip
+    def __init__(self, clip: Stills | Video, ctx: NodeContext) -> None:
+        self.clip, self._ctx = clip, ctx
 
     def details(self, first: int) -> dict[str, Any]:
         return {}
 
     def read(self, index: int, target: Array) -> None:
-        self.clip.read(index, target)
+        self.clip.read(index, target, is_data=self._ctx.colorspace == "data")
 
     def close(self) -> None:
         self.clip.close()
@@ -46,8 +46,8 @@ class Feed:
 class SequenceFeed(Feed):
     clip: Stills
 
-    def __init__(self, clip: Stills) -> None:
-        super().__init__(clip)
+    def __init__(self, clip: Stills, ctx: NodeContext) -> None:
+        super().__init__(clip, ctx)
         self.threads = image_threads()
 
     def details(self, first: int) -> dict[str, Any]:
@@ -61,14 +61,13 @@ class StillFeed(Feed):
     is_still = True
 
     def __init__(self, clip: Stills, ctx: NodeContext) -> None:
-        super().__init__(clip)
-        self._ctx = ctx
+        super().__init__(clip, ctx)
         self._picture: Array = None
 
     def read(self, index: int, target: Array) -> None:
         if self._picture is None:
             picture = np.empty(target.shape, target.dtype)
-            self.clip.read(0, picture)
+            super().read(0, picture)
             self._picture = self._ctx.xp.asarray(picture)
         target[...] = self._picture
 
@@ -85,7 +84,7 @@ class VideoFeed(Feed):
         from crossframe.media import nvdec
         from crossframe.media.yuv import Planes, UnpackWire
 
-        super().__init__(clip)
+        super().__init__(clip, ctx)
         self.audio, self.is_pipe = clip.audio, clip.path == PIPE
         picture, cuda = clip.picture, ctx.machine.cuda
         self._planes = Planes(picture.layout, picture.size, picture.color, picture.orientation)
@@ -115,7 +114,7 @@ class VideoFeed(Feed):
                 raise unreadable(self.clip.path, cause, "Set `fit: stretch` to convert each frame by itself.")
             self._planes.fill(target, frame)
         else:
-            self.clip.read(index, target)
+            super().read(index, target)
 
     def close(self) -> None:
         if self._nvdec:
@@ -126,6 +125,6 @@ class VideoFeed(Feed):
 def feed_for(clip: Stills | Video, ctx: NodeContext, hardware: bool | str) -> Feed:
     if isinstance(clip, Stills):
         ctx.reads(clip.files)
-        return SequenceFeed(clip) if clip.is_sequence else StillFeed(clip, ctx)
+        return SequenceFeed(clip, ctx) if clip.is_sequence else StillFeed(clip, ctx)
     ctx.reads([] if clip.path == PIPE else [clip.path])
     return VideoFeed(clip, ctx, hardware)

@@ -43,7 +43,7 @@ class ImageSink(Sink):
         kind = self._kind
         format = kind.format_for(self.asked(have).format)
         if kind.name == "NumPy":
-            return self.stored(have, format, have.colorspace, premultiplied=False)
+            return self.stored(have, format, have.colorspace, have.premultiplied)
         keeps_alpha = kind.alpha and self.params.alpha is not False
         premultiplied = kind.name == "EXR" if keeps_alpha else have.premultiplied
         return self.stored(have, format, "linear" if format.is_float else "srgb", premultiplied)

@@ -21,7 +21,23 @@ from .layers import MAIN, Layer, find_layers
 from .pixels import Orientation, Pixels, put, recode
 
 IMAGE_SUFFIXES = frozenset(
-    (".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".exr", ".npy", ".bmp", ".tga", ".hdr", ".dpx", ".ppm", ".pgm")
+    (
+        ".png",
+        ".jpg",
+        ".jpeg",
+        ".jfif",
+        ".tif",
+        ".tiff",
+        ".webp",
+        ".exr",
+        ".npy",
+        ".bmp",
+        ".tga",
+        ".hdr",
+        ".dpx",
+        ".ppm",
+        ".pgm",
+    )
 )
 _DTYPES = {"uint8": "uint8", "uint16": "uint16", "half": "float16"}
 

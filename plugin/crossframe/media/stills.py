@@ -47,13 +47,14 @@ class Stills:
         format = format_for(dtype, max(format.channels for format in formats))
         self.image = fitted(first.replace(format=format, tags=tags), size, fit)
 
-    def read(self, index: int, target: Pixels) -> None:
-        """Fill `target`, which may have any format. Safe from several threads."""
+    def read(self, index: int, target: Pixels, is_data: bool = False) -> None:
+        """Fill `target`, which may have any format. Safe from several threads. Data is not weighted by alpha."""
         array, image = read_image(self.files[index], self._layer)
         if (image.colorspace, image.premultiplied) != (self.image.colorspace, self.image.premultiplied):
             array = recode(array, image, self.image)
         fit = Fit.of(image, self.image.size, self._fit)
-        place(target, resize(middle(array, fit.crop), self.image, fit.scaled), self.image.tags["alpha"])
+        meant = self.image.replace(colorspace="data") if is_data else self.image
+        place(target, resize(middle(array, fit.crop), meant, fit.scaled), self.image.tags["alpha"])
 
     def close(self) -> None:
         """No file stays open."""

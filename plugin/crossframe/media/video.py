@@ -71,8 +71,8 @@ class Video:
             raise unreadable(self.path, f"{cause} at frame {index}", "Set `fit:` to contain, cover or stretch.")
         return frame
 
-    def read(self, index: int, target: Pixels) -> None:
-        """Fill `target`, which may have any format."""
+    def read(self, index: int, target: Pixels, is_data: bool = False) -> None:
+        """As `Stills.read`, but from one thread at a time."""
         frame, picture = self.decoded(index), self.picture
         size = frame.width, frame.height
         fit = Fit.of(picture.image(size), self.image.size, self._fit)
@@ -84,7 +84,8 @@ class Video:
                 crop, scaled = (size, size) if alpha else (turned(*fit.crop), turned(*fit.scaled))
                 self._unpacker = kind, Unpacker(frame, picture.color, crop, scaled)
             array = picture.orientation.apply(self._unpacker[1](frame))
-        place(target, resize(middle(array, fit.crop), self.image, fit.scaled) if alpha else array, alpha)
+        meant = self.image.replace(colorspace="data") if is_data else self.image
+        place(target, resize(middle(array, fit.crop), meant, fit.scaled) if alpha else array, alpha)
 
     def close(self) -> None:
         if self._decoder:
