@@ -146,6 +146,7 @@ def test_the_corpus_truck_stands_on_two_axles(draw):
         ("a.glb", b"glTF" + struct.pack("<III", 2, 4000, 3000) + b"JSON{", "cannot be read"),
         ("a.gltf", '{"asset": {"version": "2.0"}, "buffers": [{"uri": "a.bin", "byteLength": 4}]}', "needs 'a.bin'"),
         ("a.gltf", "{", "cannot be read"),
+        ("a.gltf", '{"extensionsRequired": ["KHR_draco_mesh_compression"]}', "needs the glTF extension KHR_draco"),
         ("a.fbx", "", "no glTF, GLB or OBJ"),
     ],
 )

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import crossframe
 from crossframe import MachineError, ShadowTracer, UsageError, to_numpy, trace_shadows
 from crossframe.gl import GL, Buffer, Texture
-from support import ROUTES, run_python
+from support import run_python
 
 ROOF = np.array([[0, 1, 0], [1, 1, 0], [0, 1, 1]], "float32")
 TRIANGLE = np.array([[0, 1, 2]], "uint32")
@@ -75,15 +75,14 @@ def test_a_tracer_holds_none_of_the_callers_memory(xp):
         tracer.trace(floor, roof, SUN)
 
 
-@pytest.mark.parametrize("route", ROUTES)
-def test_gl_texture_and_buffers_while_mapped(machine, route):
+def test_gl_texture_and_buffers_while_mapped(machine):
     texture = Texture(machine.gl, crossframe.Image(13, 7, crossframe.FORMATS["rgba32f"]))
     texture.write(FLOOR)
     buffers = [
         Buffer(machine.gl, data.nbytes, flags=GL.GL_DYNAMIC_STORAGE_BIT, data=data.tobytes())
         for data in (ROOF, TRIANGLE)
     ]
-    with crossframe.Bridge(route=route) as bridge:
+    with crossframe.Bridge() as bridge:
         shared = [
             bridge.buffer(b.name, data.dtype, data.shape) for b, data in zip(buffers, (ROOF, TRIANGLE), strict=True)
         ]

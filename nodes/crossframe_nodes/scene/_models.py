@@ -19,7 +19,8 @@ from ._camera import normal_matrix
 from ._part import Numbers, Part, to_linear
 
 _KINDS = ("gltf", "glb", "obj")
-_EXPORT_AGAIN = "Check that the file is whole, or export it again without compression."
+_HARMLESS = ("KHR_materials_", "KHR_lights_", "EXT_texture_webp")
+_EXPORT_AGAIN = "Check that the file is whole, or export it again."
 _PAST_THE_END = "has an index past its last vertex"
 
 
@@ -51,6 +52,20 @@ def _plain_text(path: Path) -> bytes:
     return re.sub(r"(?m)(^| +)#.*|^ +", "", text).encode()
 
 
+def _checked_gltf(path: Path, kind: str) -> bytes:
+    """trimesh would draw something wrong in place of an extension that it lacks."""
+    data = path.read_bytes()
+    if kind == "glb" and not data.startswith(b"glTF"):
+        raise ValueError("it does not start as a GLB file does")
+    header = json.loads(data if kind == "gltf" else data[20 : 20 + int.from_bytes(data[12:16], "little")])
+    for name in header.get("extensionsRequired", ()):
+        if not name.startswith(_HARMLESS):
+            raise PipelineError(
+                f"{path} needs the glTF extension {name}, which is not supported", fix="Export it again without that."
+            )
+    return json.dumps(header).encode() if kind == "gltf" else data  # without any byte order mark
+
+
 def load_model(path: Path) -> tuple[list[Part], list[Path]]:
     """The parts of a file, each placed as its node hierarchy says, and the other files that were read."""
     kind = path.suffix.lower().removeprefix(".")
@@ -63,9 +78,7 @@ def load_model(path: Path) -> tuple[list[Part], list[Path]]:
         raise MachineError(f"reading models needs trimesh: {error}", fix="pip install 'crossframe[mesh]'") from None
     neighbours = _Neighbours(path)
     try:
-        data = _plain_text(path) if kind == "obj" else path.read_bytes()
-        if kind == "gltf":  # trimesh takes bad JSON, or a byte order mark, as a reason to look for another file
-            data = json.dumps(json.loads(data)).encode()
+        data = _plain_text(path) if kind == "obj" else _checked_gltf(path, kind)
         options = {"split_objects": True} if kind == "obj" else {}
         scene = trimesh.load_scene(io.BytesIO(data), kind, neighbours, process=False, **options)
         parts = _parts(scene, path, kind)

@@ -58,8 +58,8 @@ def _grid(points: Numbers, normals: Numbers) -> Part:
     positions = points.reshape(-1, 3).round(9)  # so that both sides of a seam are the same points
     first = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1, 1)
     triangles = (first + np.array([[0, 1, columns + 1], [0, columns + 1, columns]])).reshape(-1, 3)
-    corners = positions[triangles]
-    distinct = (corners != np.roll(corners, 1, axis=1)).any(2).all(1)
+    wide = (positions[1:] != positions[:-1]).any(1)  # whether a point differs from the next in its row
+    distinct = wide[first.reshape(-1, 1) + np.array([0, columns])].ravel()
     uvs = np.stack(np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, 1, rows)), -1).reshape(-1, 2)
     return Part(positions, triangles[distinct], normals.reshape(-1, 3).round(9), uvs)
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from crossframe import FORMATS, Frame, Image, MachineError, Node, NodeContext, PipelineError
 from crossframe.gl import GL, Buffer, Code, PixelPass, Program, Sampling, Slot
-from crossframe.gl.api import query
 
 from ._camera import View
 from ._params import MeshParams
@@ -75,9 +74,11 @@ class Mesh(Node[MeshParams], type="mesh"):
 
     def _buffer(self, rows: Numbers) -> Buffer:
         context = self._ctx.gl
-        if rows.nbytes > (most := query(GL.glGetInteger64v, GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) % 2**32 or 2**32):
+        most = np.zeros(1, "int64")
+        GL.glGetInteger64v(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE, most.ctypes)
+        if rows.nbytes > most[0]:
             raise MachineError(
-                f"the mesh needs a table of {rows.nbytes >> 20} MiB, and {context.renderer} allows {most >> 20}",
+                f"the mesh needs a table of {rows.nbytes >> 20} MiB, and {context.renderer} allows {most[0] >> 20}",
                 fix="Use a lower `detail`, or simpler models.",
             )
         return self._ctx.own(Buffer(context, rows.nbytes, flags=GL.GL_DYNAMIC_STORAGE_BIT, data=rows.tobytes()))
