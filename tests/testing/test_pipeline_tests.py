@@ -131,7 +131,7 @@ def test_another_size_or_format_fails_and_an_update_replaces_the_file(run, write
 @pytest.mark.parametrize(
     ("name", "spoil", "message"),
     [
-        ("0000.png", lambda data: data[: len(data) // 2], "damaged"),
+        ("0000.png", lambda data: data[: len(data) // 2], "cannot read"),
         ("0000.png", lambda data: b"", "empty"),
         ("0000.png", lambda data: b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("record.json", lambda data: b"<<<<<<< HEAD\n" + data, "merge conflict"),
