@@ -20,6 +20,12 @@ _NUMERIC = re.compile(
     r"(?P<scalar>float|int|uint|bool)|(?P<of>[biu]?)vec(?P<size>\d)|mat(?P<columns>\d)(x(?P<rows>\d))?"
 )
 _RANGES = {"float": (-3.4e38, 3.4e38), "int": (-(2**31), 2**31 - 1), "uint": (0, 2**32 - 1), "bool": (0, 1)}
+_WANTED = {
+    "float": ("a number", "numbers"),
+    "int": ("a whole number", "whole numbers"),
+    "uint": ("a whole number from 0 up", "whole numbers from 0 up"),
+    "bool": ("`true` or `false`", "of `true` or `false`"),
+}
 Key = tuple[str | int, ...]
 
 
@@ -112,10 +118,10 @@ def _numbers(value: Any, kind: str, sizes: list[int | None]) -> Any:
         numbers = []
     if numbers and (len(numbers) == total if total else len(numbers) % components == 0):
         return numbers[0] if len(numbers) == 1 else numbers
-    one = {"float": "number", "int": "whole number", "uint": "whole number"}.get(scalar, "`true` or `false`")
-    wanted = f"a {one}" if total == 1 else f"{total or f'a multiple of {components}'} {one}s"
+    one, many = _WANTED[scalar]
+    wanted = one if total == 1 else f"{total or f'a multiple of {components}'} {many}"
     colour = ' or a colour such as "#ff8000"' if kind in ("vec3", "vec4") and not sizes else ""
-    raise ValueError(wanted + (" from 0 up" if scalar == "uint" else "") + colour)
+    raise ValueError(wanted + colour)
 
 
 def _flatten(value: Any, kind: str) -> list[Any]:

@@ -12,7 +12,7 @@ from crossframe import FORMATS, Image, InputFile, NodeContext, suggest
 from crossframe.gl import Code
 
 from .._values import Number
-from ._channels import MAX_CHANNELS, BufferName, BufferOrPath, Channels, Feeds, Key, Text, TextOrPath, wire
+from ._channels import MAX_CHANNELS, BufferName, BufferOrPath, Channels, Feeds, Key, Text, TextOrPath, Wiring, wire
 from ._clocks import FIRST_DATE, Date
 from ._export import read_export, refusal
 from ._feeds import Canvas
@@ -66,12 +66,15 @@ class Shader(PassesNode[ShaderParams], type="shader"):
         common, passes = self._exported(ctx) if is_export else self._listed(ctx)
         buffers = sorted(passes.keys() - {"Image"})
         self._tabs: dict[str, Tab] = {}
+        wired = {}
         for name in (*buffers, "Image"):
             piece, channels = passes[name]
             tab = self._tabs[name] = Tab(ctx, [*common, piece])
             key = ("channels",) if name == "Image" else ("buffers", name, "channels")
-            tab.connect(wire(ctx, tab.declared, channels, buffers, key))
-        self._refuse_strays(ctx)
+            wired[name] = wire(ctx, tab.declared, channels, buffers, key)
+        self._refuse_strays(ctx, wired)
+        for name, tab in self._tabs.items():
+            tab.connect(wired[name])
         self.history = None if self._feeds_back() else 0
         self.uniforms = Uniforms(ctx, [tab.module for tab in self._tabs.values()])
         self.uniforms.check(params.params)
@@ -100,9 +103,11 @@ class Shader(PassesNode[ShaderParams], type="shader"):
         common = [(export.common, path.parent)] if export.common else []
         return common, {name: ((code, path.parent), channels) for name, (code, channels) in export.passes.items()}
 
-    def _refuse_strays(self, ctx: NodeContext) -> None:
+    def _refuse_strays(self, ctx: NodeContext, wired: Mapping[str, Mapping[str, Wiring]]) -> None:
         """An input with a name that nothing reads is most likely misspelt."""
-        read = {wiring.source for tab in self._tabs.values() for wiring in tab.wiring.values()}
+        read = {
+            how.source for name, tab in self._tabs.items() for key, how in wired[name].items() if key in tab.samplers
+        }
         declared = [name for tab in self._tabs.values() for name in tab.declared]
         for index, name in enumerate(ctx.input_names):
             if declared and index not in read and not name.isdecimal():

@@ -82,11 +82,15 @@ class Macros(dict[str, Macro]):
         self, call: Token, macro: Macro, arguments: dict[str, list[Token]], hidden: frozenset[str], depth: int
     ) -> list[Token]:
         hidden |= {call.text}
+        self.spend(len(macro.body) + 4, call)
         expanded: dict[str, list[Token]] = {}
         result: list[Token] = []
         body = ["", *macro.body, ""]
         for before, word, after in zip(body, body[1:], body[2:], strict=False):
             if word == "##":
+                continue
+            if word not in arguments and before != "##":
+                result.append(Token(word, call.file, call.line, hidden=hidden))
                 continue
             if word not in arguments:
                 part = [Token(word, call.file, call.line)]
@@ -99,6 +103,6 @@ class Macros(dict[str, Macro]):
             if before == "##" and result:
                 joined = words_of(result.pop().text + part[0].text) or [""]
                 part = [*(Token(text, call.file, call.line) for text in joined), *part[1:]]
-            self.spend(len(part) + 1, call)
+            self.spend(len(part), call)
             result += [Token(t.text, t.file, t.line, True, t.comment, t.hidden | hidden) for t in part]
         return [token for token in result if token.text]

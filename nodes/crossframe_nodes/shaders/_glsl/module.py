@@ -18,6 +18,7 @@ _TYPE = re.compile(
     r"void|float|double|u?int|bool|[biud]?vec[234]|d?mat[234](x[234])?|[iu]?(sampler|image)([123]D|Cube|Buffer)\w*"
 )
 _GLSL_WORD = re.compile(r"[\w.+\-*/%<>=!&|^~?:;,()\[\]{}]+", re.ASCII)
+_CUBE_LOOKUP = re.compile(r"texture\w*\(sampler2D, vec3")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -122,7 +123,9 @@ class Module:
             yield
         except ShaderError as error:
             error.fix = (error.where and error.fix and self.source.quote(error.where)) or error.fix
-            error.cause = error.cause.replace("cf_user_", "")
+            error.cause = error.cause.replace("cf_user_", "").removesuffix("; candidates are:")
+            if _CUBE_LOOKUP.search(error.cause):
+                error.cause += " (a channel is 2D: cubemaps and volumes are not supported)"
             error.args = (error.cause,)
             raise
 

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=["compute", "fragment"])
+def execution(request):
+    return request.param
