@@ -28,6 +28,7 @@ def plan(tmp_path, scene, shadow="mesh: scene"):
         ("objects:\n  a: {shape: box, detail: {expr: frame + 1}}", 5, "cannot be animated"),
         ("objects:\n  a:\n    shape: box\n    deform: f.py:wave\n    params: {hight: 2}", 8, "Did you mean 'height'"),
         ("shape: box\ndetail: 5000", 5, "less than or equal to 1024"),
+        ("objects: [&big {shape: box, detail: 1024}, *big]", 2, "may have 16,777,216 triangles"),
         ("shape: box\nparams: {height: 2}", 5, "`deform` function"),
         ("shape: box\nposition: [1, 2]", 5, "three numbers"),
         ("shape: box\nscale: .nan", 5, "valid number"),

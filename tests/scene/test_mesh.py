@@ -4,14 +4,15 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 import crossframe
 from crossframe.gl import GL
 from crossframe.gl.api import query
 from crossframe.media import write_image
-from crossframe_nodes.scene._shapes import make_shape
+from crossframe_nodes.scene._shapes import make_shape, most_triangles
 from support import render, shader
 
 ABOVE = {"position": [0, 1, 0], "target": [0, 0, 0], "fov": 90}
@@ -107,6 +108,14 @@ def test_objects_are_scaled_then_turned_then_moved(draw):
     np.testing.assert_allclose(draw(keys, "vertices")[0, 0], [10, 17, 32, 1], atol=1e-5)
 
 
+@settings(derandomize=True, max_examples=8, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.floats(-400, 400), min_size=3, max_size=3))
+def test_any_rotation_agrees_with_scipy(draw, angles):
+    rest = draw({"shape": "box"}, "vertices")[0, :, :3]
+    turned = draw({"shape": "box", "rotation": angles}, "vertices")[0, :, :3]
+    np.testing.assert_allclose(turned, Rotation.from_euler("xyz", angles, degrees=True).apply(rest), atol=1e-5)
+
+
 @pytest.mark.parametrize("scale", [[2, 1, 0.5], [-2, 1, 0.5]])
 def test_normals_of_a_stretched_or_mirrored_sphere(draw, scale):
     position, normal = draw({"shape": "sphere", "detail": 128, "scale": scale}, "position", "normal")
@@ -171,6 +180,7 @@ VOLUMES = {"box": 8, "sphere": 4 / 3 * np.pi, "cylinder": 2 * np.pi, "cone": 2 /
 @given(st.sampled_from(list(VOLUMES)), st.integers(40, 70))
 def test_shapes_are_closed_and_face_outwards(shape, detail):
     part = make_shape(shape, detail)
+    assert 0.9 < len(part.triangles) / most_triangles(shape, detail) <= 1
     a, b, c = part.positions[part.triangles].transpose(1, 0, 2)
     faces = np.cross(b - a, c - a)
     assert (a * faces).sum() / 6 == pytest.approx(VOLUMES[shape], rel=0.03)

@@ -100,6 +100,11 @@ def test_obj_objects_are_numbered_in_order(draw, tmp_path):
     assert (colour[1, 1].tolist(), colour[0, 0].tolist()) == ([255, 0, 0, 255], [0, 0, 124, 255])
 
 
+def test_negative_indices_count_back_from_their_own_line(draw, tmp_path):
+    (tmp_path / "a.obj").write_text("".join(f"o {x}\nv {x} 0 0\nv {x} 1 0\nv {x} 0 1\nf -3 -2 -1\n" for x in (4, 7)))
+    assert draw({"path": tmp_path / "a.obj"}, "vertices")[0, :, 0].tolist() == [4, 4, 4, 7, 7, 7]
+
+
 def test_a_missing_material_is_named(draw, tmp_path):
     (tmp_path / "a.obj").write_text(TEXTURED)
     with pytest.warns(CrossframeWarning, match="without 'look.mtl'"):
@@ -141,6 +146,7 @@ def test_the_corpus_truck_stands_on_two_axles(draw):
         ("a.obj", SQUARE, "the mesh is empty"),
         ("a.obj", SQUARE + "f 1 2 5\n", "an index past its last vertex"),
         ("a.obj", SQUARE + "f 1 2 -5\n", "an index past its last vertex"),
+        ("a.obj", SQUARE + "f 0 1 2\n", "counts its vertices from 1"),
         ("a.obj", "v 0 0 nan\n" + SQUARE + "f 1 2 3\n", "no finite number"),
         ("a.glb", "version https://git-lfs", "cannot be read"),
         ("a.glb", b"glTF" + struct.pack("<III", 2, 4000, 3000) + b"JSON{", "cannot be read"),

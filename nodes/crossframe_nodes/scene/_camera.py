@@ -19,17 +19,26 @@ _DEFAULT_SIDE = np.array([0.48, 0.36, 0.8])
 
 def model_matrix(keys: Object) -> Numbers:
     """3x4, from an object's own space to the world."""
-    (sx, sy, sz), (cx, cy, cz) = np.sin(angles := np.radians(keys.rotation)), np.cos(angles)
-    about_x = np.array([[1, 0, 0], [0, cx, -sx], [0, sx, cx]])
-    about_y = np.array([[cy, 0, sy], [0, 1, 0], [-sy, 0, cy]])
-    about_z = np.array([[cz, -sz, 0], [sz, cz, 0], [0, 0, 1]])
-    return np.column_stack([about_z @ about_y @ about_x * keys.scale, keys.position])
+    angles = [math.radians(degrees) for degrees in keys.rotation]
+    (sx, sy, sz), (cx, cy, cz) = map(math.sin, angles), map(math.cos, angles)
+    x, y, z = keys.position
+    matrix = [
+        [cz * cy, cz * sy * sx - sz * cx, cz * sy * cx + sz * sx, x],
+        [sz * cy, sz * sy * sx + cz * cx, sz * sy * cx - cz * sx, y],
+        [-sy, cy * sx, cy * cx, z],
+    ]
+    return np.multiply(matrix, [*keys.scale, 1])
+
+
+def _cross(a: Any, b: Any) -> Numbers:
+    """`np.cross` is made for large arrays, and slow for one vector in every frame."""
+    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]], float)
 
 
 def normal_matrix(matrix: Numbers) -> Numbers:
     """The inverse transpose of the 3x3 part, but for its size and sign. Unlike that, it exists for a scale of 0."""
-    rows = matrix[:3, :3]
-    cofactors = np.cross(rows[[1, 2, 0]], rows[[2, 0, 1]])
+    x, y, z = matrix[:3, :3].tolist()
+    cofactors = np.array([_cross(y, z), _cross(z, x), _cross(x, y)])
     return cofactors / (np.abs(cofactors).max() or 1)
 
 
@@ -61,7 +70,7 @@ class View:
             raise PipelineError("the camera stands on its target", fix="Move its `position` or its `target`.")
         back = (position - target) / distance
         for up in [camera.up] if camera.up else [(0, 1, 0), (0, 0, -1)]:
-            right = np.cross(up, back)
+            right = _cross(up, back)
             if math.hypot(*right) > 1e-9 * math.hypot(*up):
                 break
         else:
@@ -70,7 +79,7 @@ class View:
         near = camera.near or min(distance, camera.far or math.inf) / 1000
         if camera.far is not None and camera.far <= near:
             raise PipelineError(f"the camera's `far`, {camera.far:g}, is not beyond its `near`, {near:g}")
-        return cls(position, np.array([right, np.cross(back, right), back]), size, focal, near, camera.far)
+        return cls(position, np.array([right, _cross(back, right), back]), size, focal, near, camera.far)
 
     @property
     def default_light(self) -> list[float]:

@@ -14,9 +14,9 @@ from crossframe.media import read_image
 
 from ._camera import model_matrix
 from ._models import load_model
-from ._params import Entry, MeshParams
+from ._params import Entry, MeshParams, Object
 from ._part import Numbers, Part, to_srgb
-from ._shapes import make_shape
+from ._shapes import make_shape, most_triangles
 
 MAX_TRIANGLES = 1 << 24
 """A triangle's number is drawn as a float32."""
@@ -36,6 +36,7 @@ class Geometry:
         """By the name of the object, or `object/part` where a file's parts have ids of their own."""
         self._model, self._texture = functools.cache(load_model), functools.cache(_read_texture)
         entries = list(params.entries())
+        _check_size(ctx, sum(most_triangles(keys.shape, _detail(keys)) for _, _, keys in entries if keys.shape))
         taken = {entry.keys.id for entry in entries}
         free_ids = (number for number in itertools.count(1) if number not in taken)
         vertices = triangles = 0
@@ -45,12 +46,7 @@ class Geometry:
             self.owners += [number] * len(parts)
             self.spans.append(slice(vertices, vertices := vertices + sum(len(part.positions) for part in parts)))
             triangles += sum(len(part.triangles) for part in parts)
-            if triangles > MAX_TRIANGLES or vertices > MAX_VERTICES:
-                raise ctx.error(
-                    f"a mesh may have {MAX_TRIANGLES:,} triangles and {MAX_VERTICES:,} vertices, and this has more",
-                    *entry.key,
-                    fix="Use a lower `detail`, or simpler models.",
-                )
+            _check_size(ctx, triangles, vertices)
             whole = entry.keys.id is not None or len({part.name for part in parts}) == 1
             for part in parts:
                 name = entry.name if whole else f"{entry.name}/{part.name}"
@@ -82,8 +78,7 @@ class Geometry:
         key = "path"
         try:
             if keys.shape:
-                flat = keys.shape in ("plane", "box") and not keys.deform
-                parts = [make_shape(keys.shape, keys.detail or (1 if flat else _ROUND_DETAIL))]
+                parts = [make_shape(keys.shape, _detail(keys))]
             else:
                 parts, files = self._model(keys.path)
                 ctx.reads(files)
@@ -100,6 +95,18 @@ class Geometry:
             error.where = ctx.locate(*entry.key, key)
             raise
         return parts
+
+
+def _detail(keys: Object) -> int:
+    return keys.detail or (1 if keys.shape in ("plane", "box") and not keys.deform else _ROUND_DETAIL)
+
+
+def _check_size(ctx: NodeContext, triangles: int, vertices: int = 0) -> None:
+    if triangles > MAX_TRIANGLES or vertices > MAX_VERTICES:
+        raise ctx.error(
+            f"a mesh may have {MAX_TRIANGLES:,} triangles and {MAX_VERTICES:,} vertices, and this has more",
+            fix="Use a lower `detail`, or simpler models.",
+        )
 
 
 def _read_texture(path: Path) -> Numbers:

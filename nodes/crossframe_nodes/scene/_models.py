@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import io
-import json
 import os
-import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -17,9 +15,9 @@ from crossframe import CrossframeWarning, MachineError, PipelineError
 
 from ._camera import normal_matrix
 from ._part import Numbers, Part, to_linear
+from ._repairs import gltf_bytes, obj_bytes, plain_text
 
 _KINDS = ("gltf", "glb", "obj")
-_HARMLESS = ("KHR_materials_", "KHR_lights_", "EXT_texture_webp")
 _EXPORT_AGAIN = "Check that the file is whole, or export it again."
 _PAST_THE_END = "has an index past its last vertex"
 
@@ -39,31 +37,11 @@ class _Neighbours:
         for candidate in (spelled, unquote(spelled), spelled.rpartition("/")[2]):
             if os.path.isfile(path := self._folder / candidate):
                 self.found.append(path)
-                return _plain_text(path) if path.suffix.lower() == ".mtl" else path.read_bytes()
+                return plain_text(path).encode() if path.suffix.lower() == ".mtl" else path.read_bytes()
         self.missing.append(name)
         raise FileNotFoundError(name)
 
     __getitem__ = get
-
-
-def _plain_text(path: Path) -> bytes:
-    """trimesh drops a line that is indented or starts with a byte order mark, which shifts every later index."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\t", " ")
-    return re.sub(r"(?m)(^| +)#.*|^ +", "", text).encode()
-
-
-def _checked_gltf(path: Path, kind: str) -> bytes:
-    """trimesh would draw something wrong in place of an extension that it lacks."""
-    data = path.read_bytes()
-    if kind == "glb" and not data.startswith(b"glTF"):
-        raise ValueError("it does not start as a GLB file does")
-    header = json.loads(data if kind == "gltf" else data[20 : 20 + int.from_bytes(data[12:16], "little")])
-    for name in header.get("extensionsRequired", ()):
-        if not name.startswith(_HARMLESS):
-            raise PipelineError(
-                f"{path} needs the glTF extension {name}, which is not supported", fix="Export it again without that."
-            )
-    return json.dumps(header).encode() if kind == "gltf" else data  # without any byte order mark
 
 
 def load_model(path: Path) -> tuple[list[Part], list[Path]]:
@@ -78,7 +56,7 @@ def load_model(path: Path) -> tuple[list[Part], list[Path]]:
         raise MachineError(f"reading models needs trimesh: {error}", fix="pip install 'crossframe[mesh]'") from None
     neighbours = _Neighbours(path)
     try:
-        data = _plain_text(path) if kind == "obj" else _checked_gltf(path, kind)
+        data = obj_bytes(path) if kind == "obj" else gltf_bytes(path, binary=kind == "glb")
         options = {"split_objects": True} if kind == "obj" else {}
         scene = trimesh.load_scene(io.BytesIO(data), kind, neighbours, process=False, **options)
         parts = _parts(scene, path, kind)

@@ -11,6 +11,13 @@ _TUBE = 0.3
 """The radius of the torus's tube."""
 
 
+def most_triangles(shape: Shape, detail: int) -> int:
+    """Known without making the shape."""
+    if shape in ("plane", "box"):
+        return (2 if shape == "plane" else 12) * detail**2
+    return {"cylinder": 3, "cone": 2}.get(shape, 1) * max(detail, 3) * (max(detail, 3) + 1)
+
+
 def make_shape(shape: Shape, detail: int) -> Part:
     x, y, z = np.eye(3)
     steps = np.linspace(0, 1, detail + 1)
