@@ -1,4 +1,7 @@
-"""`Bridge` beside the loops that people write by hand: GL fills an object, a kernel inverts it, GL takes a sample."""
+"""`Bridge` beside the loops that people write by hand: GL sets a word, a kernel inverts all, GL reads the word.
+
+GL does next to nothing, so that the hand-over is all that is timed.
+"""
 
 from __future__ import annotations
 
@@ -55,11 +58,14 @@ class Frame:
         self.name = Texture(machine.gl, image).name
         self._samples = Texture(machine.gl, crossframe.Image(FRAMES, 1))
 
-    def fill(self, word: Any) -> None:
-        GL.glClearTexImage(self.name, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, word)
+    def _place(self, index: int) -> tuple[int, int]:
+        return self.image.width - 1 - index, index * (self.image.height - 1) // (FRAMES - 1)
+
+    def fill(self, index: int, word: Any) -> None:
+        GL.glTextureSubImage2D(self.name, 0, *self._place(index), 1, 1, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, word)
 
     def sample(self, index: int) -> None:
-        x, y = self.image.width - 1 - index, index * (self.image.height - 1) // (FRAMES - 1)
+        x, y = self._place(index)
         flat = GL.GL_TEXTURE_2D, 0
         GL.glCopyImageSubData(self.name, *flat, x, y, 0, self._samples.name, *flat, index, 0, 0, 1, 1, 1)
 
@@ -75,12 +81,15 @@ class Vertices:
         self.name = Buffer(machine.gl, image.nbytes).name
         self._samples = Buffer(machine.gl, 4 * FRAMES)
 
-    def fill(self, word: Any) -> None:
-        GL.glClearNamedBufferData(self.name, GL.GL_R32UI, GL.GL_RED_INTEGER, GL.GL_UNSIGNED_INT, word)
+    def _place(self, index: int) -> int:
+        return 4 * (index * (self.image.nbytes // 4 - 1) // (FRAMES - 1))
+
+    def fill(self, index: int, word: Any) -> None:
+        layout = GL.GL_RED_INTEGER, GL.GL_UNSIGNED_INT
+        GL.glClearNamedBufferSubData(self.name, GL.GL_R32UI, self._place(index), 4, *layout, word)
 
     def sample(self, index: int) -> None:
-        at = index * (self.image.nbytes // 4 - 1) // (FRAMES - 1)
-        GL.glCopyNamedBufferSubData(self.name, self._samples.name, 4 * at, 4 * index, 4)
+        GL.glCopyNamedBufferSubData(self.name, self._samples.name, self._place(index), 4 * index, 4)
 
     def samples(self) -> np.ndarray:
         words = np.empty(FRAMES, np.uint32)
@@ -96,7 +105,7 @@ def timer(target: Frame | Vertices, step: Step) -> Callable[[], float]:
 
         def loop() -> None:
             for index, word in enumerate(words.tolist()):
-                target.fill(ctypes.byref(ctypes.c_uint32(word)))
+                target.fill(index, ctypes.byref(ctypes.c_uint32(word)))
                 step()
                 target.sample(index)
             GL.glFinish()

@@ -116,8 +116,13 @@ def noise(shape, dtype="u1", seed=0):
 
 def live_objects():
     """How many GL objects of each kind exist, counted by asking GL about every small name."""
-    kinds = ("Texture", "Buffer", "Framebuffer", "Renderbuffer", "Program", "Sampler", "VertexArray")
-    return {kind: sum(map(getattr(GL, f"glIs{kind}"), range(1, 4000))) for kind in kinds}
+    kinds = ("Texture", "Buffer", "Framebuffer", "Renderbuffer", "Sampler", "VertexArray")
+    names = range(1, 4000)
+    # Mesa holds on to the last program for a while after it is deleted.
+    programs = [
+        name for name in names if GL.glIsProgram(name) and not query(GL.glGetProgramiv, name, GL.GL_DELETE_STATUS)
+    ]
+    return {"Program": len(programs)} | {kind: sum(map(getattr(GL, f"glIs{kind}"), names)) for kind in kinds}
 
 
 def integer(name):

@@ -155,7 +155,8 @@ def test_a_headless_pipeline_and_a_borrowing_one_interleave_inside_a_map(bridge)
     rows = noise((3, 5, 4))
     name, spec = texture(rows), {"nodes": effect_nodes()}
     with crossframe.open_pipeline(spec) as own, crossframe.open_pipeline(spec, context="current") as borrowing:
-        with bridge.texture(name).map() as array:
+        shared = bridge.texture(name)
+        with shared.map() as array:
             borrowing.process(camera=own.process(camera=borrowing.process(camera=array)), into=array)
     assert_array_equal(texels(name, rows), ~rows[:, ::-1])
 

@@ -91,7 +91,8 @@ def test_process_is_ordered_with_the_callers_stream():
     nodes = {"a": {"type": "input"}, "b": shader("o = 1.0 - texelFetch(iChannel0, ivec2(p), 0);", "a")}
     frame, totals = cupy.zeros((64, 64, 4), "u1"), []
     with crossframe.open_pipeline({"nodes": {**nodes, "c": python(slowly, "b")}}) as effect:
-        with cupy.cuda.Stream(non_blocking=True):
+        stream = cupy.cuda.Stream(non_blocking=True)
+        with stream:
             for index in range(5):
                 kernel("dawdle")((1,), (1,), ())
                 frame[...] = index

@@ -1,5 +1,7 @@
 """Textures and renderbuffers as arrays."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -9,7 +11,10 @@ from bridge import glhost
 from bridge.glhost import Host, noise, texels, texture
 from crossframe import to_numpy
 from crossframe.gl import GL
+from crossframe.gl.api import create, ints
 from support import ROUTES
+
+pytestmark = pytest.mark.filterwarnings("error::crossframe.FallbackWarning")
 
 DEPTHS = {"8": "u1", "16": "u2", "16f": "f2", "32f": "f4", "8_snorm": "i1", "16_snorm": "i2"}
 DEPTHS |= {"8ui": "u1", "8i": "i1", "16ui": "u2", "16i": "i2", "32ui": "u4", "32i": "i4"}
@@ -70,6 +75,8 @@ def test_every_route_gives_the_same_rows(route):
                     check_both_ways(bridge, format, (7, width, *channels), dtype, origin)
             check_both_ways(bridge, "rgba32f", (7, 33, 4), "f4", origin)
             check_both_ways(bridge, "rgba", (7, 33, 4), "u1", origin)
+            if route != "register-image":
+                check_both_ways(bridge, "rgb16i", (7, 33, 3), "i2", origin)
         shared = bridge.texture(texture(noise((2, 3, 4))))
         assert (shared.route, shared.size, shared.format) == (route, (3, 2), "rgba8")
 
@@ -141,15 +148,16 @@ def test_what_was_drawn_arrives_top_first(bridge, kind, format):
     assert_array_equal(swap(again, after), after)
 
 
-@pytest.mark.parametrize("route", [pytest.param("register-image", marks=pytest.mark.gpu), "auto"])
+@pytest.mark.parametrize("route", [pytest.param("alias", marks=pytest.mark.gpu), "auto"])
 def test_levels_layers_and_faces_are_separate(route):
     with crossframe.Bridge(route=route) as bridge:
         for target, layers, place, index in [
             ("2D_ARRAY", 3, {"layer": 2}, 2),
             ("CUBE_MAP", 6, {"face": "-y"}, 3),
-            *([("CUBE_MAP_ARRAY", 12, {"layer": 1, "face": "+z"}, 10), ("3D", 3, {"layer": 1}, 1)] * (route == "auto")),
+            ("CUBE_MAP_ARRAY", 12, {"layer": 1, "face": "+z"}, 10),
+            ("3D", 3, {"layer": 1}, 1),
         ]:
-            name = crossframe.gl.api.create(GL.glCreateTextures, glhost.enum(f"TEXTURE_{target}"))
+            name = create(GL.glCreateTextures, glhost.enum(f"TEXTURE_{target}"))
             if target == "CUBE_MAP":
                 GL.glTextureStorage2D(name, 2, GL.GL_RGBA8, 8, 8)
             else:
@@ -178,14 +186,51 @@ def test_a_rectangle_texture(bridge):
     assert_array_equal(texels(name, after), after[::-1])
 
 
-def test_storage_may_be_made_anew_at_the_same_size(bridge):
+@pytest.mark.parametrize("how", ["uploaded", "resized and back", "mipmapped", "deleted and made again"])
+@pytest.mark.parametrize("format", ["rgba8", "rgba8_snorm"])
+def test_storage_may_be_made_anew_at_the_same_size(bridge, format, how):
     """Many programs upload each frame with glTexImage2D."""
-    name = texture(noise((3, 5, 4)))
+    frames = noise((7, 64, 200, 4), "i1" if "snorm" in format else "u1")
+    name = texture(frames[0], format)
     shared = bridge.texture(name)
-    for index in range(40):
-        texture(np.full((3, 5, 4), index, "u1"), name=name)
-        with shared.map("read") as array:
-            assert_array_equal(to_numpy(array), index)
+    for before, after in itertools.pairwise(frames):
+        if how == "resized and back":
+            texture(frames[0, :9], format, name=name)
+            GL.glFinish()
+            texture(frames[1], format)
+        elif how == "deleted and made again":
+            GL.glDeleteTextures(1, ints(name))
+            if texture(frames[0], format) != name:
+                return  # this driver does not use names again, so the deletion is seen
+        if how == "mipmapped":
+            GL.glGenerateMipmap(GL.GL_TEXTURE_2D)
+        texture(before, format, name=name)
+        assert_array_equal(swap(shared, after), before[::-1])
+        assert_array_equal(texels(name, after, format), after[::-1])
+
+
+@pytest.mark.parametrize("case", ["added later", "base level", "lone level", "odd size"])
+def test_levels_of_a_mutable_texture(bridge, case):
+    big, (before, after) = noise((8, 8, 4)), noise((2, 3 if case == "odd size" else 4, 4, 4))
+    name = glhost.generate(GL.glGenTextures) if case == "lone level" else texture(big)
+    if case == "added later":
+        swap(bridge.texture(name), big)
+    texture(before, name=name, level=1)
+    if case == "base level":
+        texture(big[:2, :2], name=name, level=2)
+        GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_BASE_LEVEL, 1)
+    assert_array_equal(swap(bridge.texture(name, level=1), after), before[::-1])
+    assert_array_equal(texels(name, after, level=1), after[::-1])
+
+
+def test_a_texture_view(bridge):
+    stack, after = noise((3, 4, 4, 4)), noise((4, 4, 4))
+    name, view = create(GL.glCreateTextures, GL.GL_TEXTURE_2D_ARRAY), glhost.generate(GL.glGenTextures)
+    GL.glTextureStorage3D(name, 2, GL.GL_RGBA8, 8, 8, 3)
+    GL.glTextureSubImage3D(name, 1, 0, 0, 0, 4, 4, 3, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, stack.ctypes)
+    GL.glTextureView(view, GL.GL_TEXTURE_2D, name, GL.GL_RGBA8, 1, 1, 2, 1)
+    assert_array_equal(swap(bridge.texture(view), after), stack[2, ::-1])
+    assert_array_equal(texels(name, stack, level=1), [*stack[:2], after[::-1]])
 
 
 def test_a_read_mapping_writes_nothing_back(bridge):

@@ -21,7 +21,12 @@ _TYPES = {
     "float32": "FLOAT",
 }
 _PLAIN = {
-    "8": "uint8", "16": "uint16", "8_SNORM": "int8", "16_SNORM": "int16", "16F": "float16", "32F": "float32",
+    "8": "uint8",
+    "16": "uint16",
+    "8_SNORM": "int8",
+    "16_SNORM": "int16",
+    "16F": "float16",
+    "32F": "float32",
     **{f"{bits}{suffix}": f"{kind}{bits}" for bits in (8, 16, 32) for suffix, kind in (("I", "int"), ("UI", "uint"))},
 }
 # The rest widen to the next element type that holds them. Normalised integers keep their full scale.

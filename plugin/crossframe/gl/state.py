@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .api import GL
 
-TEXTURE_UNITS = 32
+_TEXTURE_UNITS = 32
 _DRAW_BUFFERS = _IMAGE_UNITS = _BUFFER_SLOTS = 8
 _VIEWPORTS = 16
 _OFF = (
@@ -98,7 +98,7 @@ def _bindings() -> Iterator[Setting]:
     yield Setting(_reader("RENDERBUFFER_BINDING"), partial(GL.glBindRenderbuffer, GL.GL_RENDERBUFFER))
     for target in ("DRAW_FRAMEBUFFER", "READ_FRAMEBUFFER"):
         yield Setting(_reader(f"{target}_BINDING"), partial(GL.glBindFramebuffer, _enum(target)))
-    for unit in range(TEXTURE_UNITS):
+    for unit in range(_TEXTURE_UNITS):
         yield Setting(_reader("SAMPLER_BINDING", unit), partial(GL.glBindSampler, unit), 0)
         for target in ("2D", "3D", "BUFFER"):
             yield Setting(_reader(f"TEXTURE_BINDING_{target}", unit), partial(_bind_texture, unit, target))
@@ -114,15 +114,20 @@ def _enum(name: str) -> int:
     return getattr(GL, f"GL_{name}")
 
 
+def _bare(function: Any, *arguments: Any, gives: Any = None) -> Callable[[], Any]:
+    """A query without ctypes' argument checks, which take twice as long as the call. We make hundreds for a frame."""
+    return partial(ctypes.cast(function, ctypes.CFUNCTYPE(gives)), *arguments)
+
+
 def _reader(name: str, *index: int) -> Callable[[], int]:
     values = (ctypes.c_int * 2)()
-    ask = partial(GL.glGetIntegeri_v if index else GL.glGetIntegerv, _enum(name), *index, ctypes.addressof(values))
+    ask = _bare(GL.glGetIntegeri_v if index else GL.glGetIntegerv, _enum(name), *index, ctypes.byref(values))
     return lambda: ask() or values[0]
 
 
 def _vector(function: Any, kind: Any, name: str, *index: int) -> Callable[[], list[float]]:
     values = kind()
-    ask = partial(function, _enum(name), *index, ctypes.addressof(values))
+    ask = _bare(function, _enum(name), *index, ctypes.byref(values))
     return lambda: ask() or values[:]
 
 
@@ -137,12 +142,18 @@ def _together(function: Any, names: str, neutral: tuple[int, ...] | None = None)
 
 def _switch(name: str, *, on: bool = False) -> Setting:
     key = _enum(name)
-    return Setting(partial(GL.glIsEnabled, key), lambda value: (GL.glEnable if value else GL.glDisable)(key), on)
+    return Setting(
+        _bare(GL.glIsEnabled, key, gives=ctypes.c_bool), lambda value: (GL.glEnable if value else GL.glDisable)(key), on
+    )
 
 
 def _indexed_switch(name: str, index: int) -> Setting:
     key = _enum(name), index
-    return Setting(partial(GL.glIsEnabledi, *key), lambda on: (GL.glEnablei if on else GL.glDisablei)(*key), False)
+    return Setting(
+        _bare(GL.glIsEnabledi, *key, gives=ctypes.c_bool),
+        lambda on: (GL.glEnablei if on else GL.glDisablei)(*key),
+        False,
+    )
 
 
 def _buffer(target: str, neutral: int | None = None) -> Setting:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError, suggest
-from ..gl import Texture
+from ..gl import GL, Texture
 from ..gl.caller import CallerContext
 from ..gl.foreign import ForeignImage, gl_name
 from ..interop.mapping import claimed
@@ -59,6 +59,7 @@ class Effect:
             name: read_node(pipeline.document, name, entry) for name, entry in entries if entry.get("type") == "input"
         }
         self._index = 0
+        self._end: int | None = None
         self._run: Run | None = None
         self._planned_for: object = None
         self._outlets: list[Outlet] = []
@@ -71,6 +72,7 @@ class Effect:
 
     def process(self, names: Sequence[str], into: Any, inputs: Mapping[str, Any]) -> Any:
         targets = self._check_call(names, into, inputs)
+        self._refuse_end()
         values: dict[str | int, Any] = {**inputs, **dict(enumerate(targets))}  # type: ignore[dict-item]
         textures = any(map(is_texture, values.values()))
         if textures and self._context is None:
@@ -114,6 +116,7 @@ class Effect:
 
     def _link(self, key: str | int, value: Any, held: ExitStack) -> CallersTexture:
         assert self._context
+        GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)  # the caller's shaders may have stored into it
         if _is_shared(value):
             foreign = value._for_gl()
         else:
@@ -133,13 +136,13 @@ class Effect:
         wanted = [sides.get(position, usual) for position in range(count)]
         situation = names, wanted, {name: (self._ports[name].image, sides[name]) for name in given}
         if self._run is None or self._run.closed or situation != self._planned_for:
-            self._refuse_end()
             plan, outlets = self._plan(self._describe_inputs(given), names, wanted)
             self._check_sizes(count, outlets)
             if self._run:
                 self._run.close()
             self._run = self._pipeline.start(plan)
             self._planned_for, self._outlets = situation, outlets
+            self._end = plan.frames[-1] + 1 if plan.frames else None
         return self._run
 
     def _describe_inputs(self, given: list[str]) -> Document:
@@ -223,26 +226,23 @@ class Effect:
         return self._textures[position].name
 
     def _refuse_end(self) -> None:
-        if (self._run and self._run.plan.frames and self._index > self._run.plan.frames[-1]) or self._ended:
+        if self._index == self._end:
             raise EndOfStream(f"the pipeline ended after {self._index} frames")
 
-    _ended = False
-
     def _turn(self, run: Run) -> None:
-        self._refuse_end()
         device = self._machine.cuda if run.array_phase else None
         try:
             with run.current():
                 if device:  # the caller's arrays may be in use on any stream, before the call and after it
                     device.join_streams()
-                self._ended = not run.turn()
+                rendered = run.turn()
                 if device:
                     device.join_streams()
         except BaseException:
-            run.abandoned = True
-            self._planned_for = None
+            self._planned_for = None  # a frame is stuck between the stages
             raise
-        if self._ended:
+        if not rendered:
+            self._end = self._index
             self._refuse_end()
         self._index += 1
 

@@ -7,7 +7,7 @@ import math
 import operator
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import Any, Literal, Self, TypeVar
 
@@ -16,19 +16,11 @@ import numpy as np
 from ..errors import FallbackWarning, MachineError, UsageError, suggest
 from ..gl.foreign import ForeignBuffer, ForeignImage, gl_name, whole_number
 from .borrow import callers_machine
-from .carriers import (
-    BufferInPlace,
-    Carrier,
-    Foreign,
-    ImageInPlace,
-    Piped,
-    Registration,
-    SurfaceInPlace,
-    can_register,
-    direct_route,
-)
-from .channel import Handover
+from .carriers import Carrier, Foreign, Piped
+from .in_place import BufferInPlace, ImageInPlace, Registration, SurfaceInPlace, can_register, direct_route
+from .lending import Loan, lend
 from .mapping import Access, claimed, reads_and_writes
+from .routes import FIRST_CHOICE
 from .shared import Shared, SharedBuffer, SharedImage
 
 S = TypeVar("S", bound=Shared)
@@ -98,8 +90,7 @@ class Bridge:
             raise UsageError(f"there is no origin {origin!r}", fix=suggest(str(origin), _ORIGINS, "origins"))
         channels, dtype = foreign.layout.channels, foreign.layout.dtype
         shape = (foreign.height, foreign.width, channels)[: 2 if channels == 1 else 3]
-        # A copy by name survives glTexImage2D, which a registration does not: that is used only if it is the route.
-        direct = self._direct(foreign) if self._machine.choose_route() == "register-image" else None
+        direct = self._direct(foreign)
         carrier = (
             ImageInPlace(direct, foreign, shape, flip=origin == "top")
             if direct
@@ -123,7 +114,7 @@ class Bridge:
         except MachineError as error:
             if machine.route:
                 raise
-            if not self._warned and machine.choose_route() != "bounce":  # which gives the warning itself
+            if not self._warned and machine.choose_route() == FIRST_CHOICE:  # any other choice gives a warning itself
                 self._warned = True
                 warnings.warn(FallbackWarning(f"copying {foreign.what}. Not {route}: {error}"), stacklevel=3)
             return None
@@ -156,20 +147,9 @@ class Bridge:
     def _lend(self, shared: Sequence[Shared], form: str, modes: Sequence[tuple[bool, bool]]) -> Iterator[Any]:
         self._check(shared)
         with claimed(shared):
-            with self._context.for_transfers():
-                for one in shared:
-                    one._foreign.check()
-                carriers = [one._carriers.get(form) or self._add_surface(one) for one in shared]
-                for carrier, (reads, _) in zip(carriers, modes, strict=True):
-                    if reads:
-                        carrier.send()
-            with self._arrays_turn(carriers, modes) as values, _views(values, modes) as lent:
-                yield lent[0] if len(lent) == 1 else tuple(lent)
-            with self._context.for_transfers():
-                for one, carrier, (_, writes) in zip(shared, carriers, modes, strict=True):
-                    if writes:
-                        one._foreign.check()
-                        carrier.receive()
+            carriers = [one._carriers.get(form) or self._add_surface(one) for one in shared]
+            loans = [Loan(one._foreign, way, *mode) for one, way, mode in zip(shared, carriers, modes, strict=True)]
+            yield from lend(self._machine, self._context, loans)
 
     def _check(self, shared: Sequence[Shared]) -> None:
         self._machine.owner.check()
@@ -196,35 +176,11 @@ class Bridge:
             )
         try:
             with self._machine.current():
+                foreign.check()
                 shared._carriers["surface"] = SurfaceInPlace(self._register(foreign), foreign)
         except MachineError as error:
             raise MachineError(f"{foreign.what} cannot be a surface: {error.cause}", fix="Use `map`.") from error
         return shared._carriers["surface"]
-
-    @contextlib.contextmanager
-    def _arrays_turn(self, carriers: Sequence[Carrier], modes: Sequence[tuple[bool, bool]]) -> Iterator[list[Any]]:
-        """One map call for all. In the block the device is current, but the stream is whichever the caller chose."""
-        device, pairs = self._machine.cuda, list(zip(carriers, modes, strict=True))
-        handover = Handover(self._machine, list({carrier.channel: None for carrier in carriers}))
-        callers_stream = None
-        with ExitStack() as stack:
-            if device:
-                with device.xp.cuda.Device(device.ordinal):
-                    callers_stream = device.xp.cuda.get_current_stream()
-                stack.enter_context(device.current())
-            stack.enter_context(handover.to_arrays())
-            values = [carrier.arrive(reads) for carrier, (reads, _) in pairs]
-            if device:
-                device.join_streams()
-            try:
-                with callers_stream or contextlib.nullcontext():
-                    yield values
-            finally:
-                if device:
-                    device.join_streams()
-            for carrier, (_, writes) in pairs:
-                if writes:
-                    carrier.depart()
 
     def _forget(self, shared: Shared) -> None:
         self._context.prepare_to_close()
@@ -252,20 +208,6 @@ class Bridge:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-@contextlib.contextmanager
-def _views(values: Sequence[Any], modes: Sequence[tuple[bool, bool]]) -> Iterator[list[Any]]:
-    """NumPy can refuse a write that would be lost: one to a `read` mapping, or after the block. CuPy cannot."""
-    lent = [value.view() if isinstance(value, np.ndarray) else value for value in values]
-    guarded = [(view, writes) for view, (_, writes) in zip(lent, modes, strict=True) if isinstance(view, np.ndarray)]
-    for view, writes in guarded:
-        view.flags.writeable = writes
-    try:
-        yield lent
-    finally:
-        for view, _ in guarded:
-            view.flags.writeable = False
 
 
 def _fit(buffer: ForeignBuffer, dtype: Any, shape: Any, offset: int) -> tuple[tuple[int, ...], np.dtype[Any]]:

@@ -1,20 +1,19 @@
-"""How the bytes of a caller's GL object reach an array: copied through a channel, or registered where they lie."""
+"""How the bytes of a caller's GL object reach an array, and the way that always works: a copy through a channel."""
 
 from __future__ import annotations
 
 import math
+from contextlib import ExitStack
 from typing import Any, Protocol
 
 import numpy as np
 
 from ..arrays import Array
-from ..cuda.driver import call, driver, release
-from ..cuda.surface import Surface
 from ..errors import MachineError
 from ..formats import FORMATS, Image
 from ..gl import GL, Buffer
 from ..gl.foreign import ForeignBuffer, ForeignImage
-from .channel import Channel, register
+from .channel import Channel
 from .machine import Machine
 from .routes.bounce import BounceChannel
 
@@ -29,7 +28,7 @@ class Carrier(Protocol):
     @property
     def channel(self) -> Channel: ...
 
-    def send(self) -> None: ...
+    def send(self, reads: bool) -> None: ...
 
     def arrive(self, reads: bool) -> Any: ...
 
@@ -50,12 +49,21 @@ class Piped:
         self._word = np.dtype(f"u{math.gcd(foreign.nbytes // rows, 8)}")
         self._rows = self._array.reshape(-1).view(self._word).reshape(rows, -1)[:: -1 if flip else 1]
         frame = _PIPE_ROW.replace(height=-(-foreign.nbytes // _PIPE_ROW.nbytes))
-        self.channel, buffer = _buffer_channel(machine, frame)
-        self._buffer = buffer.name
+        self.channel, self._buffer = _buffer_channel(machine, frame)
+        self._near = self._buffer
+        if self.channel.route != "bounce" and isinstance(foreign, ForeignImage):
+            # NVIDIA converts some formats on the CPU, from a cached copy of the buffer that misses CUDA's writes.
+            with ExitStack() as undo:
+                undo.callback(self.channel.close)
+                self._near = Buffer(machine.gl, foreign.nbytes)
+                undo.pop_all()
         self._frame: Array = None
 
-    def send(self) -> None:
-        self._foreign.copy_to(self._buffer)
+    def send(self, reads: bool) -> None:
+        if reads:
+            GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)  # the caller's shaders may have stored into it
+            self._foreign.copy_to(self._near.name)
+            self._relay(self._near, self._buffer)
 
     def arrive(self, reads: bool) -> Array:
         if self._frame is not self.channel.arrays[0]:
@@ -71,11 +79,17 @@ class Piped:
         self.channel.publish(0)
 
     def receive(self) -> None:
-        self._foreign.copy_from(self._buffer)
+        self._relay(self._buffer, self._near)
+        self._foreign.copy_from(self._near.name)
+
+    def _relay(self, source: Buffer, target: Buffer) -> None:
+        if source is not target:
+            GL.glCopyNamedBufferSubData(source.name, target.name, 0, 0, self._foreign.nbytes)
 
     def close(self) -> None:
         self._array = self._rows = self._frame = self._shared = None
         self.channel.close()
+        self._near.close()
 
 
 class _WholeBounce(BounceChannel):
@@ -105,110 +119,3 @@ def _buffer_channel(machine: Machine, image: Image) -> tuple[Channel, Buffer]:
             )
     bounce = _WholeBounce(machine, image, 1)
     return bounce, bounce.buffer
-
-
-class Registration(Channel):
-    """A caller's whole object, registered with CUDA once for all its users. It holds no frames of its own."""
-
-    def __init__(self, machine: Machine, foreign: Foreign) -> None:
-        self.foreign = foreign
-        self.users = 0
-        self.route = direct_route(foreign)  # type: ignore[misc]
-        super().__init__(machine, _PIPE_ROW, 0)
-
-    def _open(self) -> None:
-        self.device = self.machine.paired_device()
-        if isinstance(self.foreign, ForeignBuffer):
-            self._register("cuGraphicsGLRegisterBuffer", self.foreign.name)
-        else:
-            flags = driver().CUgraphicsRegisterFlags.CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST
-            self.resources.append(register("cuGraphicsGLRegisterImage", self.foreign.name, self.foreign.target, flags))
-            self._undo.callback(release, "cuGraphicsUnregisterResource", self.resources[0])
-
-
-def direct_route(foreign: Foreign) -> str:
-    return "register-buffer" if isinstance(foreign, ForeignBuffer) else "register-image"
-
-
-def can_register(foreign: Foreign) -> bool:
-    return isinstance(foreign, ForeignBuffer) or (foreign.layout.registers and not foreign.extent.samples)
-
-
-class _InPlace:
-    def __init__(self, channel: Registration) -> None:
-        self.channel = channel
-        channel.users += 1
-
-    def send(self) -> None: ...
-
-    def depart(self) -> None: ...
-
-    def receive(self) -> None: ...
-
-    def close(self) -> None:
-        self.channel.users -= 1
-        if not self.channel.users:
-            self.channel.close()
-
-
-class BufferInPlace(_InPlace):
-    """The array views the buffer's own memory."""
-
-    def __init__(self, channel: Registration, foreign: ForeignBuffer, shape: tuple[int, ...], dtype: Any) -> None:
-        super().__init__(channel)
-        self._foreign, self._shape, self._dtype = foreign, shape, dtype
-        self._pointer = 0
-
-    def arrive(self, reads: bool) -> Array:
-        pointer = int(call("cuGraphicsResourceGetMappedPointer", self.channel.resources[0])[0])
-        if pointer != self._pointer:  # it may change on every map
-            self._pointer = pointer
-            memory = self.channel.device.view(pointer + self._foreign.offset, self._foreign.nbytes)
-            self._array = memory.view(self._dtype).reshape(self._shape)
-        return self._array
-
-
-class SurfaceInPlace(_InPlace):
-    """Gives the image's own CUDA array."""
-
-    def __init__(self, channel: Registration, foreign: ForeignImage) -> None:
-        super().__init__(channel)
-        self._foreign = foreign
-        self._surface: Surface | None = None
-
-    def arrive(self, reads: bool) -> Any:
-        image = self._foreign
-        array = call("cuGraphicsSubResourceGetMappedArray", self.channel.resources[0], image.layer, image.level)
-        if self._surface is None or self._surface.array != int(array):
-            self._drop_surface()
-            layout = image.layout
-            self._surface = Surface(
-                self.channel.device, array, image.width, image.height, layout.dtype, layout.channels
-            )
-        return self._surface
-
-    def _drop_surface(self) -> None:
-        if self._surface:
-            self._surface.close()
-
-    def close(self) -> None:
-        self._drop_surface()
-        super().close()
-
-
-class ImageInPlace(SurfaceInPlace):
-    """The array is a copy of the image's own CUDA array."""
-
-    def __init__(self, channel: Registration, foreign: ForeignImage, shape: tuple[int, ...], *, flip: bool) -> None:
-        self._array = channel.device.xp.empty(shape, foreign.layout.dtype)
-        self._flip = flip
-        super().__init__(channel, foreign)
-
-    def arrive(self, reads: bool) -> Array:
-        self._mapped: Surface = super().arrive(reads)
-        if reads:
-            self._mapped.copy_to(self._array, flip=self._flip)
-        return self._array
-
-    def depart(self) -> None:
-        self._mapped.copy_from(self._array, flip=self._flip)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Shared(Mappable):
-    """One of the caller's GL objects, ready to be mapped as an array of `shape` and `dtype`. Closing it leaves the object."""
+    """One of the caller's GL objects, to be mapped as an array of `shape` and `dtype`. `close` leaves the object."""
 
     def __init__(self, bridge: Bridge, foreign: Foreign, carrier: Carrier, shape: tuple[int, ...], dtype: Any) -> None:
         super().__init__(f"the shared {foreign.what}")
