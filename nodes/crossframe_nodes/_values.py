@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, FiniteFloat, PlainValidator, WithJsonSchema
 
@@ -66,6 +66,10 @@ Triple = Annotated[
     PlainValidator(lambda value: _numbers(value, (3,), "a number, or [red, green, blue]")),
     _ONE_OR_MORE,
 ]
+_Whole = Annotated[int, Field(ge=-1_000_000, le=1_000_000)]
+Point = tuple[_Whole, _Whole]
+"""Whole pixels from the top left."""
+Edge = Literal["clamp", "transparent", "repeat", "mirror"]
 Number = Annotated[FiniteFloat, Field(ge=-_LARGEST, le=_LARGEST)]
 NonNegative = Annotated[FiniteFloat, Field(ge=0, le=_LARGEST)]
 Positive = Annotated[FiniteFloat, Field(gt=0, le=_LARGEST)]
@@ -89,9 +93,19 @@ def same_size(ctx: NodeContext, **changes: Any) -> Image:
     return image
 
 
+def tagged(image: Image, **tags: Any) -> Image:
+    """With these tags set, or dropped where they are None. `alpha=True` tells a video writer to keep alpha."""
+    return image.replace(tags={name: value for name, value in {**image.tags, **tags}.items() if value is not None})
+
+
+def centred(inner: tuple[int, int], outer: tuple[int, int]) -> tuple[int, int]:
+    """Where the top left corner of `inner` is when it stands in the middle of `outer`."""
+    return (outer[0] - inner[0]) // 2, (outer[1] - inner[1]) // 2
+
+
 def refuse_labels(ctx: NodeContext) -> None:
     if ctx.inputs[0].exact:
         raise ctx.error(
             f"'{ctx.links[0]}' holds labels, such as object ids, which cannot be blended",
-            fix="Make a picture or a mask from them first, with a `shuffle`, `shader` or `python` node.",
+            fix="Make a picture of them first: a `shader` or `python` node with `colorspace: srgb`.",
         )

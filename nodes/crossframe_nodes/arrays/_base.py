@@ -48,18 +48,20 @@ def finite(pixels: Array) -> Array:
 class ArrayFilter(Node[P]):
     """A node that turns a float32 frame into another of the same size."""
 
-    blends: ClassVar[bool] = False
-    """It mixes pixels, so `apply` works on premultiplied colour; otherwise on straight colour."""
+    premultiplied: ClassVar[bool] = True
+    """How `apply` takes and gives colour. Whatever reads more than one pixel for each needs it premultiplied."""
+    keeps_labels: ClassVar[bool] = False
+    """Each value that it gives is one of the input's."""
 
     def describe(self, ctx: NodeContext) -> Image:
-        if self.blends:
+        if self.premultiplied and not self.keeps_labels:
             refuse_labels(ctx)
         self.image = ctx.inputs[0]
-        return same_size(ctx)
+        return same_size(ctx, exact=self.keeps_labels and self.image.exact)
 
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        result = self.apply(load(inputs[0], self.image, premultiplied=self.blends))
-        store(outputs[0], associate(result, self.image, self.blends, self.image.premultiplied))
+        result = self.apply(load(inputs[0], self.image, premultiplied=self.premultiplied))
+        store(outputs[0], associate(result, self.image, self.premultiplied, self.image.premultiplied))
 
     def apply(self, pixels: Array) -> Array:
         """`pixels` is the node's own, and may be changed and returned."""

@@ -34,8 +34,6 @@ class Bloom(ArrayFilter[BloomParams], type="bloom"):
     No light comes from outside the frame. Where the glow falls on transparent pixels, it raises their alpha.
     """
 
-    blends = True
-
     def setup(self, ctx: NodeContext) -> None:
         self._radius: float | None = None
 

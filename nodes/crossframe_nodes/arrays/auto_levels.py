@@ -1,0 +1,37 @@
+"""`auto_levels`."""
+
+from __future__ import annotations
+
+from pydantic import Field
+
+from crossframe import Array, Params, namespace
+
+from ._base import ArrayFilter, colour_of
+from ._histogram import Histogram
+
+
+class AutoLevelsParams(Params):
+    clip: float = Field(0.1, ge=0, lt=50)
+    """The percentage of values at each end that may turn black or white, so that a few stray ones decide nothing."""
+    per_channel: bool = False
+    """Stretch red, green and blue each alone, which also removes a colour cast."""
+
+
+class AutoLevels(ArrayFilter[AutoLevelsParams], type="auto_levels"):
+    """Stretch each frame so that its darkest value is 0 and its brightest 1. Pixels count by their alpha.
+
+    Floats may have any range, so this also makes depth or distances visible. A flat frame stays as it is.
+    """
+
+    premultiplied = False
+
+    def apply(self, pixels: Array) -> Array:
+        xp, colour = namespace(pixels), colour_of(pixels)
+        for values in xp.split(colour, colour.shape[2], axis=2) if self.params.per_channel else [colour]:
+            histogram = Histogram(values, pixels, self.image)
+            running = histogram.running
+            spare = running[-1] * (self.params.clip / 100)
+            low = histogram.level((running <= spare).sum())
+            span = histogram.level((running < running[-1] - spare).sum()) - low
+            values[...] = xp.where(span > 0, xp.clip((values - low) / xp.where(span > 0, span, 1), 0, 1), values)
+        return pixels

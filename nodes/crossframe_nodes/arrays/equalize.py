@@ -1,0 +1,42 @@
+"""`equalize`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from crossframe import Array, Params, namespace
+
+from .._values import Unit
+from ._base import ArrayFilter, colour_of, luma
+from ._histogram import Histogram
+
+
+class EqualizeParams(Params):
+    per_channel: bool = False
+    """Equalise red, green and blue each alone, which shifts colours. Otherwise only luma changes."""
+    strength: Unit = 1
+    """0 leaves the picture as it is."""
+
+
+class Equalize(ArrayFilter[EqualizeParams], type="equalize"):
+    """Histogram equalisation: spread each frame's tones evenly from 0 to 1. Pixels count by their alpha."""
+
+    premultiplied = False
+
+    def apply(self, pixels: Array) -> Array:
+        colour = colour_of(pixels)
+        if self.params.per_channel:
+            for channel in range(colour.shape[2]):
+                colour[..., channel : channel + 1] += self._change(colour[..., channel : channel + 1], pixels)
+        else:
+            colour += self._change(luma(pixels)[..., None], pixels)
+        return pixels
+
+    def _change(self, values: Array, pixels: Array) -> Array:
+        xp, histogram = namespace(values), Histogram(values, pixels, self.image)
+        running = histogram.running
+        darkest = xp.where(running > 0, running, running[-1]).min()
+        rest = running[-1] - darkest
+        curve = (xp.maximum(running - darkest, 0) / xp.maximum(rest, 1)).astype(np.float32)
+        usable = xp.isfinite(values) & (rest > 0)
+        return xp.where(usable, curve.take(histogram.bins) - values, 0) * self.params.strength

@@ -1,0 +1,1 @@
+"""Nodes that change each pixel's colour."""

@@ -1,0 +1,62 @@
+"""`side_by_side`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from crossframe import Image, NodeContext, Params
+from crossframe.gl import Code
+
+from .._effect import Effect
+from .._values import Colour, centred, tagged
+from ._inputs import common_format, warn_of_mixed_colour
+
+
+class SideBySideParams(Params):
+    columns: int | None = Field(None, ge=1)
+    """How many pictures make a row. By default all of them; 1 stacks them."""
+    gap: int = Field(0, ge=0)
+    """Pixels between them."""
+    color: Colour = (0, 0, 0, 1)
+    """Of the gaps, and of the space round smaller pictures."""
+
+
+class SideBySide(Effect[SideBySideParams], type="side_by_side"):
+    """Set up to 16 pictures in a row, a column or a grid, unscaled, in a format that holds them all."""
+
+    inputs = (1, 16)
+    fixed = ("columns", "gap")
+
+    def describe(self, ctx: NodeContext) -> Image:
+        if ctx.size:
+            raise ctx.error("the size follows from the inputs", "size", fix="Use a `resize` node after this one.")
+        images, gap = ctx.inputs, self.params.gap
+        columns = min(self.params.columns or len(images), len(images))
+        widths = [max(image.width for image in images[column::columns]) for column in range(columns)]
+        heights = [max(image.height for image in images[at : at + columns]) for at in range(0, len(images), columns)]
+        self._corners = []
+        for index, image in enumerate(images):
+            row, column = divmod(index, columns)
+            x, y = centred(image.size, (widths[column], heights[row]))
+            self._corners.append((x + sum(widths[:column]) + gap * column, y + sum(heights[:row]) + gap * row))
+        image = ctx.output(
+            width=sum(widths) + gap * (columns - 1),
+            height=sum(heights) + gap * (len(heights) - 1),
+            format=common_format(images),
+            exact=all(image.exact for image in images),
+        )
+        return tagged(image, alpha=self.params.color[3] < 1 or any(each.tags.get("alpha", True) for each in images))
+
+    def names(self, ctx: NodeContext) -> Sequence[str]:
+        return [f"input{index}" for index in range(len(ctx.inputs))]
+
+    def code(self, ctx: NodeContext) -> list[Code]:
+        warn_of_mixed_colour(ctx, ctx.inputs)
+        lines = ["uniform vec4 color;", "vec4 effect(ivec2 p) {"]
+        for name, image, corner in zip(self.names(ctx), ctx.inputs, self._corners, strict=True):
+            at, same = f"p - ivec2{corner}", image.premultiplied == ctx.outputs[0].premultiplied
+            value = f"{name}_stored({at})" if same else f"from_straight({name}_straight({at}))"
+            lines.append(f"if (inside({at}, {name}_size)) return {value};")
+        return [Code("\n".join([*lines, "return from_straight(color);", "}"]))]

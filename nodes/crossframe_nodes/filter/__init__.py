@@ -1,0 +1,1 @@
+"""Nodes that mix each pixel with its neighbours."""

@@ -1,0 +1,51 @@
+"""`noise`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+
+from crossframe import Frame, Params
+
+from .._effect import Effect
+from .._values import Number, Pair, Unit
+
+
+class NoiseParams(Params):
+    kind: Literal["uniform", "gaussian", "perlin"] = "uniform"
+    """`uniform` and `gaussian` draw each pixel alone; `perlin` is smooth, like clouds."""
+    mean: Number = 0.5
+    """The level that the noise lies round."""
+    amount: Number | None = None
+    """How far it strays from `mean`, by default 0.5. For `gaussian` the standard deviation, by default 0.1."""
+    monochrome: bool = True
+    """With false, red, green and blue each get their own noise."""
+    per_frame: bool | None = None
+    """Draw new noise for each frame. By default true, except for `perlin`."""
+    scale: float = Field(64, ge=1, le=1e6)
+    """For `perlin`: the size of the largest features, in pixels."""
+    octaves: int = Field(4, ge=1, le=12)
+    """For `perlin`: how many layers, each with features half as large as the last."""
+    roughness: Unit = 0.5
+    """For `perlin`: each layer's weight, relative to the last."""
+    offset: Pair = (0, 0)
+    """For `perlin`: moves the noise right and down, in pixels."""
+    phase: Number = 0
+    """For `perlin`: animate this and the shapes change smoothly, wholly so over a distance of 1."""
+
+
+class Noise(Effect[NoiseParams], type="noise"):
+    """Random pixels or smooth clouds, which follow from the pipeline's `seed` and the node's name on every driver."""
+
+    inputs = (0, 0)
+
+    def uniforms(self) -> dict[str, Any]:
+        usual = 0.1 if self.params.kind == "gaussian" else 0.5
+        return {"amount": usual if self.params.amount is None else self.params.amount}
+
+    def run(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
+        per_frame = self.params.kind != "perlin" if self.params.per_frame is None else self.params.per_frame
+        self.passes[0].set("seed", frame.seed if per_frame else frame.seed_at(0))
+        super().run(frame, inputs, output)

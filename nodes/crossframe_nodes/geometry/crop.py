@@ -1,0 +1,42 @@
+"""`crop`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from crossframe import Image, NodeContext, Params
+
+from .._effect import Effect
+from .._values import Point, centred
+
+
+class CropParams(Params):
+    position: Point | None = None
+    """The top left corner of the part to keep, as [x, y]. By default the part is in the middle."""
+
+
+class Crop(Effect[CropParams], type="crop"):
+    """Keep a rectangle of the node's `size`. Animate `position` to pan."""
+
+    files = ("place.glsl",)
+
+    def describe(self, ctx: NodeContext) -> Image:
+        if ctx.size is None:
+            raise ctx.error("a crop needs a `size`", fix="For example: `size: 640x360`.")
+        self._position(ctx)
+        return ctx.output()
+
+    def _position(self, ctx: NodeContext) -> tuple[int, int]:
+        source, (width, height) = ctx.inputs[0], ctx.output().size
+        x, y = self.params.position or centred((width, height), source.size)
+        if not (0 <= x <= source.width - width and 0 <= y <= source.height - height):
+            raise ctx.error(
+                f"{width}x{height} at [{x}, {y}] reaches outside the input, which is {source.width}x{source.height}",
+                "position" if self.params.position else "size",
+                fix="Keep the rectangle inside it, or use `pad`, which fills what is missing.",
+            )
+        return x, y
+
+    def uniforms(self) -> dict[str, Any]:
+        x, y = self._position(self.ctx)
+        return {"corner": (-x, -y)}

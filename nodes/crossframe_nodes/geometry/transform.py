@@ -1,0 +1,58 @@
+"""`transform`."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from crossframe import Image, NodeContext, Params
+from crossframe.gl import Code
+
+from .._effect import Effect, define
+from .._values import Edge, Number, Pair, tagged
+
+_MOST_SAMPLES = 16
+"""Along each axis of one pixel."""
+
+
+class TransformParams(Params):
+    scale: Pair = (1, 1)
+    """One factor, or [x, y]. A negative one mirrors."""
+    rotate: Number = 0
+    """Degrees clockwise."""
+    translate: Pair = (0, 0)
+    """Pixels right and down."""
+    center: Pair | None = None
+    """The point of the input that scaling and rotation leave in place. By default its middle."""
+    filter: Literal["bilinear", "nearest"] = "bilinear"
+    """Where the picture shrinks, `bilinear` takes up to 16x16 samples for each pixel."""
+    edge: Edge = "transparent"
+    """What lies outside the input."""
+
+
+class Transform(Effect[TransformParams], type="transform"):
+    """Scale, then rotate, then move the picture. With another `size`, it starts in the middle of the new frame."""
+
+    def describe(self, ctx: NodeContext) -> Image:
+        return tagged(ctx.output(), alpha=True) if self.params.edge == "transparent" else ctx.output()
+
+    def code(self, ctx: NodeContext) -> list[Code]:
+        return [define(NEAREST=int(self.params.filter == "nearest" or ctx.inputs[0].exact)), *super().code(ctx)]
+
+    def uniforms(self) -> dict[str, Any]:
+        params = self.params
+        if min(map(abs, params.scale)) < 1e-5:
+            return {"samples": (0, 0)}
+        # Rounding makes quarter turns exact, so that they only move pixels.
+        cos, sin = (round(function(math.radians(params.rotate)), 12) for function in (math.cos, math.sin))
+        back = np.array([[cos, sin], [-sin, cos]]) / np.array(params.scale)[:, None]
+        have, want = np.array(self.ctx.inputs[0].size), np.array(self.ctx.outputs[0].size)
+        pivot = np.array(params.center) if params.center else have / 2
+        return {
+            "back": back.T,
+            "from_pivot": pivot,
+            "to_pivot": pivot + (want - have) / 2 + params.translate,
+            "samples": np.clip(np.ceil(np.hypot(*back) - 0.1), 1, _MOST_SAMPLES),
+        }
