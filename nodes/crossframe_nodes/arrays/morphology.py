@@ -39,7 +39,7 @@ class Morphology(ArrayFilter[MorphologyParams], type="morphology"):
         return pixels
 
     def _spread(self, pixels: Array, extreme: str) -> Array:
-        """A disk is a union of rectangles, and each is made from the last: the cost grows with the radius, not the area."""
+        """A disk is a union of rectangles, and each is made from the last, so the cost grows only with the radius."""
         xp, radius = namespace(pixels), self.params.radius
         line = getattr(namespace(pixels, scipy="ndimage"), f"{extreme}_filter1d")
 

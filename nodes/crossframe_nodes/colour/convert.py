@@ -25,7 +25,7 @@ class Convert(ColourEffect[ConvertParams], type="convert"):
 
     def describe(self, ctx: NodeContext) -> Image:
         source, asked = ctx.inputs[0], self.params.premultiplied
-        if ctx.colorspace is ctx.format is asked is None:
+        if not (ctx.colorspace or ctx.format) and asked is None:
             raise ctx.error("a convert needs a `colorspace`, a `format` or `premultiplied`")
         image = converted(ctx, premultiplied=source.premultiplied if asked is None else asked)
         self.steps = conversion(ctx, source.colorspace, image.colorspace)

@@ -23,7 +23,8 @@ class TonemapParams(Params):
 class Tonemap(ColourEffect[TonemapParams], type="tonemap"):
     """Bring high dynamic range into the range of a display. The result is `srgb`, or the node's `colorspace`.
 
-    The input may be in any colour space, or be HLG or PQ video, in which 100 nits then count as 1.
+    The input may be in any colour space, or be HLG or PQ video, in which 100 nits then count as 1. The depth stays
+    as it is: for an everyday video file, add `format: rgba8`.
     """
 
     def describe(self, ctx: NodeContext) -> Image:

@@ -67,7 +67,7 @@ class Font:
         for x, y, line in placed:
             if not oiio.ImageBufAlgo.render_text(canvas, x - left, y - top, line, self.size, self.name, (1.0,)):
                 raise PipelineError(f"the text cannot be drawn: {canvas.geterror()}")
-        return Lettering(canvas.get_pixels("uint8").reshape(height, width), (left, top))
+        return Lettering(np.asarray(canvas.get_pixels("uint8")).reshape(height, width), (left, top))
 
 
 def _drawn(character: str) -> str:

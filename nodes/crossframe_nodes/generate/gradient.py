@@ -29,7 +29,7 @@ class GradientParams(Params):
 
 
 class Gradient(Effect[GradientParams], type="gradient"):
-    """A linear or radial blend of two or more colours. A transparent colour fades its neighbours without tinting them."""
+    """A linear or radial blend of two or more colours. A transparent one does not tint its neighbours."""
 
     inputs = (0, 0)
 

@@ -19,7 +19,7 @@ class ResizeParams(Params):
     filter: Literal["lanczos", "bilinear", "area", "nearest"] = "lanczos"
     """`lanczos` is the sharpest, but overshoots at hard edges. `area` averages what each new pixel covers."""
     fit: Literal["stretch", "contain", "cover"] = "stretch"
-    """For another aspect ratio: `contain` fits the whole picture between bars, and `cover` fills the frame and crops."""
+    """For another aspect ratio: `contain` fits the whole picture between bars, and `cover` crops it to fill."""
     color: Colour | None = None
     """Of the bars. By default black if the source file has no alpha, and otherwise transparent."""
 
