@@ -89,7 +89,7 @@ def write_image(
     defaults: dict[str, dict[str, Any]] = {
         "PNG": {"png:compressionLevel": 3},
         "JPEG": {"compression": f"jpeg:{quality or 95}", "jpeg:subsampling": "4:4:4"},
-        "WebP": {"compression": f"webp:{quality}" if quality else "lossless:50"},
+        "WebP": {"compression": f"webp:{quality}" if quality else "lossless:25", "webp:method": 3},
         "TIFF": {"compression": "zip", "tiff:half": 1, "tiff:write_exif": 0},
         "EXR": {"compression": "zip"},
     }
@@ -138,13 +138,19 @@ def _write(
         spec.attribute("ICCProfile", oiio.TypeDesc(f"uint8[{len(tags['icc'])}]"), np.frombuffer(tags["icc"], np.uint8))
     for name, value in attributes.items():
         spec[name] = value
-    file = oiio.ImageOutput.create(path.suffix.lower()[1:])
-    guard = _by_way_of_memory if file.format_name() == "jpeg" and hasattr(os, "memfd_create") else _checking_room
+    kind = image_kind(path).name
+    guard = _by_way_of_memory if kind == "JPEG" and hasattr(os, "memfd_create") else _checking_room
+    data = np.ascontiguousarray(data)
     with failing_as(NodeError, path), guard(path, data.nbytes) as name:
-        written = file.open(name, spec) and file.write_image(np.ascontiguousarray(data))
-        failed = not (file.close() and written) or file.has_error
+        if kind == "WebP":  # it is encoded on closing, for which only an ImageBuf lets other threads run
+            file = oiio.ImageBuf(spec)
+            written = file.set_pixels(file.roi, data) and file.write(name)
+        else:
+            file = oiio.ImageOutput.create(path.suffix.lower()[1:])
+            written = file.open(name, spec) and file.write_image(data)
+            written = file.close() and written
         cause = first_line(file.geterror())
-    if failed:
+    if cause or not written:
         raise unwritable(path, cause)
 
 
