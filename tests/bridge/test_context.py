@@ -105,6 +105,17 @@ def test_any_state_is_left_as_found_and_changes_nothing(version, core, execution
     assert_array_equal(result[..., :3], 65535 - rows[::-1, ::-1])
 
 
+def test_a_node_that_rasterises_draws_as_in_a_context_of_its_own(host):
+    spec = {"size": "32x18", "nodes": {"scene": {"type": "mesh", "objects": {"box": {"shape": "box"}}}}}
+    make_hostile()
+    found = snapshot()
+    with crossframe.open_pipeline(spec) as own, crossframe.open_pipeline(spec, context="current") as borrowing:
+        expected = to_numpy(own.process("scene.id"))
+        assert len(set(expected.flat)) == 2
+        assert_array_equal(to_numpy(borrowing.process("scene.id")), expected)
+    assert snapshot() == found
+
+
 @pytest.mark.parametrize(
     ("mistake", "code"),
     [

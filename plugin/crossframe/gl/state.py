@@ -44,7 +44,8 @@ def restore(settings: Sequence[Setting], found: Sequence[Any]) -> None:
 
 def transfer_settings() -> list[Setting]:
     """What bears on pixel transfers and blits."""
-    settings = [_switch("FRAMEBUFFER_SRGB"), _switch("RASTERIZER_DISCARD"), _indexed_switch("SCISSOR_TEST", 0)]
+    settings = [_switch("FRAMEBUFFER_SRGB"), _switch("RASTERIZER_DISCARD")]
+    settings += [_indexed_switch("SCISSOR_TEST", index) for index in range(_VIEWPORTS)]  # Mesa heeds any that is on
     for way in ("PACK", "UNPACK"):
         settings.append(_buffer(f"PIXEL_{way}_BUFFER", 0))
         for name in (
