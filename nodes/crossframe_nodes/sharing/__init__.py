@@ -1,0 +1,1 @@
+"""Nodes that share frames with other processes."""

@@ -1,0 +1,77 @@
+"""The `receive` node."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from crossframe import AnyPath, Array, EndOfStream, Frame, Image, Node, NodeContext, Params, Source, store
+
+if TYPE_CHECKING:
+    from crossframe.stream import Receiver
+
+
+class ReceiveParams(Params):
+    path: AnyPath
+    """The socket that an `alias` node exports."""
+    connect_timeout: float = Field(10, ge=0)
+    """How many seconds to wait for the producer to start."""
+    timeout: float | None = Field(None, gt=0)
+    """Fail after waiting this many seconds for a frame."""
+
+
+class Receive(Node[ReceiveParams], type="receive"):
+    """Reads the frames that another process publishes. With `size:`, planning does not need the producer."""
+
+    inputs = (0, 0)
+    live = True
+    fixed = tuple(ReceiveParams.model_fields)
+    _receiver: Receiver | None = None
+
+    def describe(self, ctx: NodeContext) -> Image:
+        from crossframe.stream import describe_stream
+
+        image, fps = (None, None) if ctx.size else describe_stream(self.params.path, self.params.connect_timeout)
+        self.source = Source(fps=fps, stream=True)
+        return ctx.output(image)
+
+    def setup(self, ctx: NodeContext) -> None:
+        self._ctx = ctx
+        self._count = 0
+
+    def _connect(self) -> Receiver:
+        from crossframe.stream import Receiver
+
+        ctx, params = self._ctx, self.params
+        device = ctx.machine.cuda.ordinal if ctx.machine.cuda else "cpu"
+        self._receiver = ctx.own(Receiver(params.path, device=device, connect_timeout=params.connect_timeout))
+        theirs, ours = self._receiver.image, ctx.outputs[0]
+        if theirs.size != ours.size:
+            raise ctx.error(f"the stream is {theirs}, not {ours}", "size", fix="Correct `size:`, or leave it out.")
+        if not ctx.colorspace and (theirs.colorspace, theirs.premultiplied) != (ours.colorspace, ours.premultiplied):
+            raise ctx.error(
+                f"the stream is {theirs}{', premultiplied' * theirs.premultiplied}, not {ours}",
+                fix="Leave out `size:` to take everything from the stream, or set `colorspace:`.",
+            )
+        return self._receiver
+
+    def advance(self, frame: Frame) -> None:
+        receiver = self._receiver or self._connect()
+        while self._count <= frame.index:
+            received = receiver.receive(self.params.timeout)
+            if received is None:
+                raise EndOfStream
+            if self._count < frame.index:
+                received.release()
+            self._count += 1
+            self._received = received
+        frame.meta.update(self._received.meta)
+
+    def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        device = self._ctx.machine.cuda
+        store(outputs[0], self._received.array)
+        if device:  # also for host memory, which CuPy may still be reading
+            device.stream.synchronize()
+        self._received.release(device and device.stream)
