@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ..errors import DriverError, MachineError
-from .api import EGL, GL
+from .api import EGL, GL, text
 from .context import Context, claim_process
 from .headless import loaded_glx
 
@@ -71,7 +71,8 @@ class WindowContext(Context):
         return window
 
     def _last_error(self) -> str:
-        return (self._glfw.get_error()[1] or b"glfw gives no reason").decode(errors="replace")
+        cause: Any = self._glfw.get_error()[1]
+        return text(cause) or "glfw gives no reason"
 
     @contextlib.contextmanager
     def _others_set_aside(self) -> Iterator[None]:

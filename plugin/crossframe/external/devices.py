@@ -1,0 +1,67 @@
+"""Finding the device that the producer runs on: memory can be imported only there."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import uuid
+from typing import TypeAlias
+
+from .. import cuda, gl
+from ..errors import MachineError, UsageError
+from ..interop.machine import Machine
+
+DeviceName: TypeAlias = str | int | bytes | uuid.UUID
+"""`auto`, `cpu`, a CUDA ordinal, Vulkan's `deviceUUID`, or the 8 bytes of a Direct3D adapter's LUID."""
+
+
+def open_machine(device: DeviceName) -> Machine:
+    """A machine with CUDA on that device if it can have it, and otherwise with GL there."""
+    if device in ("auto", "cpu") or str(device).isdecimal():
+        return Machine(str(device))
+    if isinstance(device, bytes) and len(device) == 8:
+        return Machine(_ordinal_by_luid(device))
+    try:
+        wanted = uuid.UUID(bytes=device) if isinstance(device, bytes) else uuid.UUID(str(device).removeprefix("GPU-"))
+    except ValueError:
+        raise UsageError(
+            f"{device!r} is no device",
+            fix="Give Vulkan's deviceUUID (16 bytes), an adapter's LUID (8 bytes), a CUDA device's number, or cpu.",
+        ) from None
+    seen = []
+    with contextlib.suppress(MachineError):
+        for info in cuda.list_devices():
+            if info.uuid == wanted:
+                return Machine(info.ordinal)
+            seen.append(f"{info.uuid} (CUDA: {info.name})")
+    with contextlib.suppress(MachineError):
+        for candidate in gl.list_devices():
+            with contextlib.suppress(MachineError), contextlib.ExitStack() as undo:
+                context = undo.enter_context(gl.HeadlessContext(candidate))
+                if (found := _uuid_of(context)) == wanted:
+                    undo.pop_all()
+                    return Machine("cpu", context=context)
+                seen.append(f"{found} (GL: {context.renderer})")
+    raise MachineError(
+        f"neither CUDA nor GL has the producer's device {wanted}",
+        fix=f"Run the producer on one of these, or check CUDA_VISIBLE_DEVICES: {', '.join(seen) or 'there is none'}.",
+    )
+
+
+def _uuid_of(context: gl.Context) -> uuid.UUID | None:
+    if "GL_EXT_memory_object" not in context.extensions:
+        return None
+    identity = ctypes.create_string_buffer(16)
+    with context.current():
+        gl.GL.glGetUnsignedBytei_vEXT(gl.GL.GL_DEVICE_UUID_EXT, 0, identity)
+    return uuid.UUID(bytes=identity.raw)
+
+
+def _ordinal_by_luid(luid: bytes) -> int:
+    for info in cuda.list_devices():
+        found = cuda.call("cuDeviceGetLuid", info.ordinal)[0]
+        if found == luid or found == luid.partition(b"\0")[0]:  # the bindings may cut it as a C string
+            return info.ordinal
+    raise MachineError(
+        f"no CUDA device has the LUID {luid.hex()}", fix="Create the Direct3D device on the NVIDIA adapter."
+    )
