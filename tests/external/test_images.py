@@ -1,6 +1,7 @@
 """Images and buffers of a real Vulkan device, against Vulkan's own uploads and read-backs."""
 
 import contextlib
+import os
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import crossframe
 from crossframe import to_numpy
 from crossframe.external import devices, external_format
+from support import run_python
 
 RGBA32F, D32 = "VK_FORMAT_R32G32B32A32_SFLOAT", "VK_FORMAT_D32_SFLOAT"
 RED, BLUE = (1, 0, 0, 1), (0, 0.5, 4, 1)
@@ -119,6 +121,25 @@ def test_buffers_at_offsets(vulkan, imported, dedicated):
     assert memory.xp is np or memory.buffer("float32", (-1, 4), offset=16).shape == (size // 16 - 1, 4)
     expected[100:112] = -expected[10:22]
     np.testing.assert_array_equal(vulkan.read(buffer, 1024, "float32"), expected)
+
+
+def test_another_process_changes_the_image_and_exits_without_closing(vulkan):
+    theirs = vulkan.image(333, 77, D32)
+    vulkan.write(theirs, values := noise(D32, 333, 77))
+    fd = vulkan.memory_fd(theirs.memory)
+    code = f"""
+        import crossframe
+        memory = crossframe.ExternalMemory({fd}, {theirs.size}, dedicated=True, device="{vulkan.uuid}")
+        image = memory.image(333, 77, "D32_SFLOAT")
+        with image.map() as depth:
+            depth /= 2
+        with image.map("read") as depth:
+            print(float(depth.max()))
+    """
+    result = run_python(code, pass_fds=[fd])
+    os.close(fd)
+    assert (result.returncode, result.stderr, result.stdout) == (0, "", f"{float(values.max() / 2)}\n")
+    np.testing.assert_array_equal(vulkan.read(theirs, values.shape, values.dtype), values / 2)
 
 
 def test_a_read_only_or_failed_map_leaves_the_image_alone(vulkan, imported):

@@ -12,21 +12,12 @@ from ..errors import DriverError, MachineError
 from ..gl import GL, Buffer, Context
 from ..gl.api import check_gl, create, delete, ints, query
 from ..gl.context import GLObject
-from ..gl.objects import TextureName
+from ..gl.layouts import Layout
+from ..gl.objects import TextureName, internal_format
 from .formats import ExternalFormat
 from .handles import OPAQUE_FD, Handle
 from .layout import BufferLayout, ImageLayout
 
-_TYPES = {
-    "uint8": "UNSIGNED_BYTE",
-    "int8": "BYTE",
-    "uint16": "UNSIGNED_SHORT",
-    "int16": "SHORT",
-    "uint32": "UNSIGNED_INT",
-    "int32": "INT",
-    "float16": "HALF_FLOAT",
-    "float32": "FLOAT",
-}
 _LLVMPIPE_BUFFER_PADDING = 48
 
 
@@ -36,8 +27,8 @@ def _gl_formats(format: ExternalFormat) -> tuple[int, int, int]:
     channels = "DEPTH_COMPONENT" if format.is_depth else "RGBA"[: format.channels]
     suffix = "F" if dtype.kind == "f" else "" if not format.is_integer else "UI" if dtype.kind == "u" else "I"
     transfer = ("RED" if channels == "R" else channels) + "_INTEGER" * format.is_integer
-    names = f"{channels}{8 * dtype.itemsize}{suffix}", transfer, _TYPES[dtype.name]
-    return tuple(getattr(GL, f"GL_{name}") for name in names)
+    name = f"{channels}{8 * dtype.itemsize}{suffix}"
+    return internal_format(name), *Layout(name, transfer, dtype).arguments
 
 
 class GlImport:
