@@ -63,7 +63,8 @@ def node_for(path, sound):
     """The node for a file and how many inputs it takes, or None if the file is no whole shader."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if path.suffix == ".fs":
-        return {"type": "isf", "audio": sound}, len(re.findall(r'"TYPE"\s*:\s*"image"', text))
+        params = {"progress": 0.4} if re.search(r'"NAME"\s*:\s*"progress"', text) else {}
+        return {"type": "isf", "audio": sound, "params": params}, len(re.findall(r'"TYPE"\s*:\s*"image"', text))
     if path.suffix == ".json" and '"renderpass"' in text:
         media = re.findall(r'"(?:src|filepath)":\s*("[^"]*")', text)
         own = {json.loads(name) for name in media if "previz" not in name and "tex00.jpg" not in name}
@@ -127,7 +128,7 @@ def write_sheets(results, folder):
             cell = (result.picture[..., :3] * alpha + backdrop * (1 - alpha)).astype(np.uint8)
             sheet.set_pixels(oiio.ROI(left, left + width, top, top + height), cell)
             oiio.ImageBufAlgo.render_text(sheet, left + 1, top + height + 11, result.path.stem[: width // 6], 11)
-        sheet.write(str(folder / f"sheet_{page}.jpg"))
+        sheet.write(str(folder / f"sheet_{page}.png"))
 
 
 def report(results):

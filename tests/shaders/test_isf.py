@@ -58,7 +58,7 @@ MENU = {"TYPE": "long", "VALUES": [4, 7], "LABELS": ["Low", "High"]}
         ({"TYPE": "float", "DEFAULT": 2}, None, 2),
         ({"TYPE": "float", "DEFAULT": "0.5"}, None, 0.5),
         ({"TYPE": "float", "MIN": 2, "MAX": 4}, None, 3),
-        ({"TYPE": "float"}, None, 0),
+        ({"TYPE": "float"}, None, 0.5),
         ({"TYPE": "float", "DEFAULT": 2}, 5, 5),
         ({"TYPE": "bool", "DEFAULT": 1.0}, None, 1),
         ({"TYPE": "bool", "DEFAULT": True}, False, 0),
@@ -140,12 +140,27 @@ VERSIONED = "#if __VERSION__ <= 120\nvarying vec2 left;\n#else\n%s vec2 left;\n#
 
 
 @pytest.mark.parametrize(("out", "into"), [("varying vec2 left;",) * 2, (VERSIONED % "out", VERSIONED % "in")])
-def test_a_vertex_shader_hands_on_values(run, tmp_path, out, into):
+def test_a_vertex_shader_hands_on_values(run, tmp_path, out, into, execution):
     vertex = "void main() { isf_vertShaderInit(); left = isf_FragNormCoord - vec2(by, 0) / RENDERSIZE; }"
     (tmp_path / "a.vs").write_text(out + vertex)
     header = {"INPUTS": [IMAGE, {"NAME": "by", "TYPE": "float", "DEFAULT": 2}]}
-    frame = run(header, "gl_FragColor = IMG_NORM_PIXEL(inputImage, left);", PICTURE, before=into)[0]
+    frame = run(header, "gl_FragColor = IMG_NORM_PIXEL(inputImage, left);", PICTURE, before=into, execution=execution)[
+        0
+    ]
     assert_allclose(frame[:, 2:], PICTURE[:, :-2], atol=1)
+
+
+def test_varyings_are_blended_over_two_triangles(run, tmp_path, execution):
+    """Only the top right corner gives 1. Both stages have a `half` and a `scale` of their own."""
+    vertex = """out float corner[2]; const float scale = 1.; float half(vec2 p) { return p.x * p.y * scale; }
+        void main() { isf_vertShaderInit(); corner[1] = half(isf_FragNormCoord); isf_FragNormCoord *= 3.; }"""
+    (tmp_path / "a.vs").write_text(vertex)
+    before = "in float corner[2]; const float scale = 2.; float half(vec2 p) { return p.x; }"
+    frame = run(
+        {}, "gl_FragColor.xy = vec2(corner[1] * scale, half(isf_FragNormCoord));", before=before, execution=execution
+    )
+    v, u = (np.mgrid[5:-1:-1, :8] + 0.5) / [[[6]], [[8]]]
+    assert_allclose(frame[0, ..., :2], np.dstack([2 * np.maximum(u + v - 1, 0), 3 * u]), atol=1e-5)
 
 
 def test_a_vertex_shader_moves_the_quad(run, tmp_path):

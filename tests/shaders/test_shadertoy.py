@@ -69,6 +69,7 @@ ZEROS = {
     "local struct": image("struct S { float x, y; } s; S t; o += s.x + t.y + .5;"),
     "macro type": image("V v; o = v + .5;", "#define V vec4"),
     "macro loop": image("REPEAT(i, 4.) o += .125;", "#define REPEAT(k, n) for (float k; k++ < n;)"),
+    "macro entry": "#define mainImage(o, p) float x; o += x + .5",
     "no return": image("o += f(iTime) + .5;", "float f(float x) { if (x > 1.) return 7.; }"),
     "switch": image("switch (iFrame) { case 0: float a[2]; o += a[0] + .5; }"),
     "precision": image("highp float a; o += a + .5;", "precision highp float;"),
@@ -78,6 +79,12 @@ ZEROS = {
 @pytest.mark.parametrize("code", ZEROS.values(), ids=ZEROS)
 def test_what_is_unset_is_zero(code, execution):
     assert_array_equal(pixel(code, execution=execution), [0.5] * 4)
+
+
+def test_whole_powers_of_negative_numbers(execution):
+    body = """const int N = int(pow(2., 1.)); float a[N], x = iTime - 2.;
+        o = vec4(pow(x, 3.), pow(x, 6.0), pow(pow(x, 1.), 2.), pow(-x, .5 * 2.));"""
+    assert_allclose(pixel(image(body), execution=execution), [-8, 64, 4, 2], rtol=1e-5)
 
 
 def test_webgl_names_and_macros():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from crossframe import FORMATS, Frame, Image, NodeContext
 from crossframe.gl import GL, Code, PixelPass, Texture
 
 
+@functools.cache
 def glsl(name: str) -> Code:
     """One of the files in glsl/."""
     return Code((Path(__file__).parent / "glsl" / name).read_text(encoding="utf-8"))

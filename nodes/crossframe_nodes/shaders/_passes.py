@@ -38,11 +38,19 @@ class Pass:
         self, runner: Runner, feeds: Sequence[Feed], clocks: Mapping[str, Clock], canvas: Canvas | None = None
     ) -> None:
         self.runner, self.feeds, self.canvas = runner, feeds, canvas
-        self.clocks = {name: clock for name, clock in clocks.items() if name in runner.uniforms}
+        self._values: dict[str, Any] = {}
+        self._clocks = {name: clock for name, clock in clocks.items() if name in runner.uniforms}
+
+    def set(self, values: Mapping[str, Any]) -> None:
+        for name, value in values.items():
+            if self._values.get(name) != value:
+                self._values[name] = value
+                self._clocks.pop(name, None)  # a parameter wins over a uniform that would follow time
+                self.runner.set(name, value)
 
     def run(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
         runner, canvas = self.runner, self.canvas
-        for name, clock in self.clocks.items():
+        for name, clock in self._clocks.items():
             runner.set(name, clock(frame))
         runner.run([feed.get(frame, inputs) for feed in self.feeds], canvas.back if canvas else output)
         if canvas:
@@ -60,10 +68,11 @@ def compile_pixels(
     tail: str,
     feeds: Mapping[str, Feed],
     target: Image,
+    after: Sequence[Code] = (),
     **options: Any,
 ) -> PixelPass:
-    """`tail` is the body of the function that gives the colour at `cf_at`. `options` are `PixelPass`'s."""
-    code = [glsl("legacy.glsl"), *head, *module.code(), Code(f"vec4 cf_pixel(vec2 cf_at) {{ {tail} }}")]
+    """`head` and `after` surround the module, and `tail` gives the colour at `cf_at`. `options` are `PixelPass`'s."""
+    code = [glsl("legacy.glsl"), *head, *module.code(), *after, Code(f"vec4 cf_pixel(vec2 cf_at) {{ {tail} }}")]
     images = {safe_name(name): feed.image for name, feed in feeds.items()}
     sampling: Mapping[str, Sampling] = options.pop("sampling", {})
     sampling = {safe_name(name): how for name, how in sampling.items()}
@@ -132,9 +141,7 @@ class PassesNode(Node[P]):
 
     def set_all(self, values: Mapping[str, Any]) -> None:
         for step in self.passes:
-            for name, value in values.items():
-                step.clocks.pop(name, None)  # a parameter wins over a uniform that would follow time
-                step.runner.set(name, value)
+            step.set(values)
 
     def takes_slot(self, index: int) -> bool:
         return all(step.takes_slot(index) for step in self.passes)

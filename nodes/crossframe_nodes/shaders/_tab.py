@@ -30,10 +30,14 @@ class Tab:
         source = Preprocessor(ctx, _HOST)
         for code, folder in pieces:
             source.add(code, folder)
-        self.module = module = Module(source)
+        module = Module(source)
         self._entry = "main" if module.defines("main") else "mainImage"
         if not module.defines(self._entry):
-            raise _no_entry(module, pieces[-1][0].origin)
+            if "mainImage" not in source.macros:
+                raise _no_entry(module, code.origin)
+            source.add(Code("void cf_image(out vec4 cf_out, vec2 cf_in) { mainImage(cf_out, cf_in); }"), folder)
+            module, self._entry = Module(source), "cf_image"
+        self.module = module
         self.is_compute = self._entry == "main" and "local_size_x" in module.names
         self._first = adapt(module, self._entry)
         self.declared = take_samplers(module, images=self.is_compute)
@@ -83,7 +87,7 @@ class Tab:
                 head.append(Code(OUTPUT))
                 call = f"cf_main(); vec4 cf_colour = {capture_output(module)};"
             else:
-                call = "vec4 cf_colour = vec4(0.0); mainImage(cf_colour, cf_at);"
+                call = f"vec4 cf_colour = vec4(0.0); {self._entry}(cf_colour, cf_at);"
             tail = f"{self._first} {call} return {'vec4(cf_colour.rgb, 1.0)' if opaque else 'cf_colour'};"
             runner = compile_pixels(ctx, module, head, tail, read, target, sampling=sampling, execution=execution)
         clocks = standard.clocks(module)

@@ -49,6 +49,7 @@ class Uniforms:
 
     def __init__(self, ctx: NodeContext, modules: Iterable[Module]) -> None:
         self._ctx = ctx
+        self._last: dict[str, tuple[Any, dict[str, Any]]] = {}
         self._declared: dict[str, tuple[Module, Variable]] = {}
         for module in modules:
             for at in module.blocks:
@@ -72,7 +73,11 @@ class Uniforms:
                 raise self._ctx.error(
                     f"unknown parameter '{name}'", "params", name, fix=suggest(name, self._declared, "parameters")
                 )
-            checked.update(self._leaves(*self._declared[name], safe_name(name), value, ("params", name)))
+            # While one parameter is animated, the others come again as the same objects.
+            if name not in self._last or self._last[name][0] is not value:
+                leaves = self._leaves(*self._declared[name], safe_name(name), value, ("params", name))
+                self._last[name] = value, dict(leaves)
+            checked.update(self._last[name][1])
         return checked
 
     def _leaves(

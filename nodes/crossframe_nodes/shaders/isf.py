@@ -40,6 +40,8 @@ class Isf(PassesNode[IsfParams], type="isf"):
         self._ctx, self._code = ctx, read_code(path)
         self._header = header = read_header(self._code)
         self._targets = header.targets()
+        self._declared = {item.name: item for item in header.inputs}
+        self._starts = {item.name: item.start() for item in header.inputs if item.glsl_type}
         self._stages = Stages(ctx, path, self._code, header)
         images = [item.name for item in header.inputs if item.type == "image"]
         sounds = [item.name for item in header.inputs if item.type in ("audio", "audioFFT")]
@@ -66,10 +68,9 @@ class Isf(PassesNode[IsfParams], type="isf"):
         return Location(str(self.params.file), before.count("\n") + 1 if found else None)
 
     def _values(self) -> dict[str, Any]:
-        inputs = {item.name: item for item in self._header.inputs if item.glsl_type}
-        values = {name: item.start() for name, item in inputs.items()}
+        values = dict(self._starts)
         for name, value in self.params.params.items():
-            item = inputs.get(name)
+            item = self._declared.get(name)
             if item and item.labels and item.type == "long" and isinstance(value, str):
                 choices = dict(zip(item.labels, item.values or range(len(item.labels)), strict=False))
                 if value not in choices:
@@ -83,7 +84,7 @@ class Isf(PassesNode[IsfParams], type="isf"):
 
     def _images(self, output: Image, values: dict[str, Any]) -> dict[str, Image]:
         """Each buffer, at the size that these values give it."""
-        names = {item.name: values.get(safe_name(item.name)) for item in self._header.inputs}
+        names = {name: values[safe_name(name)] for name in self._starts}
         names.update(WIDTH=output.width, HEIGHT=output.height)
         images = {}
         for name, target in self._targets.items():
@@ -104,6 +105,9 @@ class Isf(PassesNode[IsfParams], type="isf"):
             "FRAMEINDEX": lambda frame: frame.index,
             "DATE": lambda frame: date_at(self.params.date, frame, january=1),
         }
+        sizes = " ".join(f"{target.width} {target.height}" for target in self._targets.values())
+        self._sizers = [safe_name(name) for name in self._starts if name in sizes]
+        self._sizing: list[Any] | None = None
         self.apply()
 
     def _feed(self, ctx: NodeContext, name: str) -> Feed:
@@ -112,7 +116,7 @@ class Isf(PassesNode[IsfParams], type="isf"):
 
             pixels, image = read_image(self._imported[name])
             return straight(ctx, Still(ctx, image, pixels))
-        item = next(item for item in self._header.inputs if item.name == name)
+        item = self._declared[name]
         if item.type == "image":
             return straight(ctx, Input(ctx, self._inputs[name]))
         clips = [ctx.inputs[self._inputs[name]]] if name in self._inputs else ctx.inputs
@@ -122,10 +126,12 @@ class Isf(PassesNode[IsfParams], type="isf"):
 
     def apply(self) -> None:
         values = self._values()
-        images = self._images(self._ctx.outputs[0], values)
-        if not self.passes or any(self._canvases[name].image != image for name, image in images.items()):
-            self._resize(images)
-            self._compile()
+        sizing = [values[name] for name in self._sizers]
+        if sizing != self._sizing:
+            self._sizing, images = sizing, self._images(self._ctx.outputs[0], values)
+            if not self.passes or any(self._canvases[name].image != image for name, image in images.items()):
+                self._resize(images)
+                self._compile()
         self.set_all(values)
 
     def _resize(self, images: dict[str, Image]) -> None:

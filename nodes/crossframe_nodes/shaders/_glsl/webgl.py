@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from .module import Module, Variable
 
 _KEYWORDS = """
@@ -36,6 +38,7 @@ def adapt(module: Module, entry: str) -> str:
     """Make all the edits. Gives the statements that must run before `entry` is called."""
     _free_names(module)
     _spare_derivatives(module, entry)
+    _sign_whole_powers(module)
     return _zero(module)
 
 
@@ -62,6 +65,20 @@ def _spare_derivatives(module: Module, entry: str) -> None:
             for at in function.body if function.name not in reached else ():
                 if module.words[at] in _DERIVATIVES and module.word(at + 1) == "(":
                     module.output[at] = "abs"
+
+
+def _sign_whole_powers(module: Module) -> None:
+    """GLSL leaves `pow` of a negative number undefined, but most hosts multiply out one such as `pow(x, 3.0)`."""
+    if "pow" not in module.names or module.defines("pow"):
+        return
+    for function in module.functions:
+        constants = [range(v.start, v.end if "const" in v.qualifiers else v.last) for v in function.locals]
+        for at in function.body:
+            if module.words[at] == "pow" and module.word(at + 1) == "(":
+                end = module.partner[at + 1]
+                whole = re.fullmatch(r"([1-9][0-9]?)(\.0*f?)?", module.words[end - 1])
+                if whole and module.words[end - 2] == "," and not any(at in span for span in constants):
+                    module.output[at] = "cf_odd_pow" if int(whole[1]) % 2 else "cf_even_pow"
 
 
 def _zero(module: Module) -> str:
@@ -105,12 +122,18 @@ def _zero_of(module: Module, kind: str, depth: int = 0) -> str | None:
     return f"{safe_name(kind)}({', '.join(map(str, fields))})" if all(fields) else None
 
 
+def each_element(target: str, variable: Variable, depth: int = 0) -> tuple[str, str]:
+    """The heads of the loops over an array, and the indices that go with them. Both are empty for any other type."""
+    loops = indices = ""
+    for number in range(depth, depth + len(variable.sizes)):
+        loops += f"for (int cf_i{number} = 0; cf_i{number} < {target}{indices}.length(); cf_i{number}++) "
+        indices += f"[cf_i{number}]"
+    return loops, indices
+
+
 def _assign(module: Module, target: str, variable: Variable, depth: int = 0) -> str:
-    loops = ""
-    for _ in variable.sizes:
-        index, depth = f"cf_i{depth}", depth + 1
-        loops += f"for (int {index} = 0; {index} < {target}.length(); {index}++) "
-        target += f"[{index}]"
+    loops, indices = each_element(target, variable, depth)
+    target, depth = target + indices, depth + len(variable.sizes)
     if variable.type not in module.structs:
         zero = _zero_of(module, variable.type)
         return f" {loops}{target} = {zero};" if zero else ""

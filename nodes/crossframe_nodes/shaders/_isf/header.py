@@ -58,7 +58,8 @@ class Input(_Model):
         low, high = (limit if isinstance(limit, float) else None for limit in (self.min, self.max))
         if self.type == "long":
             return int([*numbers, *self.values, low or 0][0])
-        return numbers[0] if numbers else (low + high) / 2 if low is not None and high is not None else low or 0.0
+        low = min(high or 0.0, 0.0) if low is None else low
+        return numbers[0] if numbers else (low + (max(low, 1.0) if high is None else high)) / 2
 
 
 class Target(_Model):

@@ -17,12 +17,20 @@ vec4 IMG_PIXEL(sampler2D image, vec2 at, float bias) { return IMG_PIXEL(image, a
 #define isf_fragCoord floor(isf_FragNormCoord * RENDERSIZE)
 #define vv_FragNormCoord isf_FragNormCoord
 
-#ifdef CF_VERTEX
 #define vv_vertShaderInit isf_vertShaderInit
+#ifdef CF_VERTEX
 vec4 cf_corner() { return vec4(vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0, 0.0, 1.0); }
 #define ftransform cf_corner
 void isf_vertShaderInit() {
     gl_Position = cf_corner();
     isf_FragNormCoord = gl_Position.xy * 0.5 + 0.5;
 }
+#elif defined(CF_INLINED)
+// For a vertex shader that runs for each pixel: go to one corner of the triangle that holds `uv`, and give its weight.
+float cf_enter_corner(vec2 uv, int corner) {
+    bool upper = uv.x + uv.y > 1.0;
+    isf_FragNormCoord = corner == 0 ? vec2(upper) : vec2(corner == 1, corner == 2);
+    return (upper ? vec3(uv.x + uv.y - 1.0, 1.0 - uv.yx) : vec3(1.0 - uv.x - uv.y, uv))[corner];
+}
+void isf_vertShaderInit() {}
 #endif

@@ -1,6 +1,9 @@
-// What `texture2D` becomes. It stands before the user's code, which may define a `texture` of its own.
-// Only a fragment shader takes a bias, and only mip levels, which need one, would show it.
+// What some calls are renamed to. This stands before the user's code, which may hide the built-in functions.
 
+float cf_even_pow(float x, float n) { return pow(abs(x), n); }
+float cf_odd_pow(float x, float n) { return sign(x) * pow(abs(x), n); }
+
+// `texture2D`. Only a fragment shader takes a bias, and only mip levels, which need one, would show it.
 vec4 cf_texture(sampler2D source, vec2 uv) { return texture(source, uv); }
 #if defined(CF_COMPUTE) || defined(CF_VERTEX)
 vec4 cf_texture(sampler2D source, vec2 uv, float bias) { return texture(source, uv); }
