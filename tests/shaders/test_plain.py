@@ -55,9 +55,12 @@ def test_samplers_by_name():
         run(code, *pictures, inputs={"a": "in0", "c": "in1"})
 
 
-def test_discarded_pixels_are_transparent():
-    frame = run("void main() { if (gl_FragCoord.x < 4.) discard; gl_FragColor = vec4(1); }", settings={"frames": 2})
-    assert (frame[:, :4] == 0).all()
+@pytest.mark.parametrize("opaque", [False, True])
+def test_discarded_pixels_are_transparent_or_black(opaque, execution):
+    code = """float keep() { if (gl_FragCoord.x < 4.) discard; else return 1.; }
+        void main() { gl_FragColor = vec4(1); keep(); }"""
+    frame = run(code, opaque=opaque, execution=execution)
+    assert (frame[:, :4] == [0, 0, 0, 255 * opaque]).all()
     assert (frame[:, 4:] == 255).all()
 
 

@@ -262,6 +262,7 @@ def test_sound_and_cubemap_passes_are_refused_by_name(tmp_path, kind, function):
         (shader("", buffers={"E": {"code": ""}}), "'A', 'B', 'C' or 'D'"),
         (shader("", buffers={"A": {"channels": []}}), "either `file` or `code`"),
         (shader("o = texture(iChannel0, vec3(p, 1));", "in"), "cubemap"),
+        ({"type": "shader", "code": '/*{"INPUTS": []}*/ void main() {}'}, "type: isf"),
         ({"type": "shader"}, "either `file` or `code`"),
         ({"type": "shader", "code": "// nothing yet"}, "neither `mainImage` nor `main`"),
     ],

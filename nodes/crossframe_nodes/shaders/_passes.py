@@ -12,7 +12,7 @@ from crossframe.gl import Code, Execution, PixelPass, Sampling
 
 from ._feeds import Canvas, Feed, Input, glsl
 from ._glsl.module import Module
-from ._glsl.webgl import safe_name
+from ._glsl.webgl import replace_discards, safe_name
 from ._uniforms import Uniforms, shape_of
 
 Clock = Callable[[Frame], Any]
@@ -69,10 +69,18 @@ def compile_pixels(
     feeds: Mapping[str, Feed],
     target: Image,
     after: Sequence[Code] = (),
+    opaque: bool = False,
     **options: Any,
 ) -> PixelPass:
-    """`head` and `after` surround the module, and `tail` gives the colour at `cf_at`. `options` are `PixelPass`'s."""
-    code = [glsl("legacy.glsl"), *head, *module.code(), *after, Code(f"vec4 cf_pixel(vec2 cf_at) {{ {tail} }}")]
+    """`head` and `after` surround the module, and `tail` sets `cf_colour` for `cf_at`. `options` are `PixelPass`'s."""
+    replace_discards(module)
+    entry = f"""vec4 cf_pixel(vec2 cf_at) {{
+        vec4 cf_colour = vec4(0.0);
+        {tail}
+        if (cf_dropped) cf_colour = vec4(0.0);
+        return {"vec4(cf_colour.rgb, 1.0)" if opaque else "cf_colour"};
+    }}"""
+    code = [glsl("legacy.glsl"), *head, *module.code(), *after, Code(entry)]
     images = {safe_name(name): feed.image for name, feed in feeds.items()}
     sampling: Mapping[str, Sampling] = options.pop("sampling", {})
     sampling = {safe_name(name): how for name, how in sampling.items()}

@@ -73,7 +73,7 @@ class Standard:
         own = {variable.name: variable for variable in module.globals}
         clocks = {name: self._clocks[name] for name in _TYPES if name not in own}
         for name in own.keys() & self._clocks.keys():
-            if shape := shape_of(own[name].type):
+            if (shape := shape_of(own[name].type)) and not own[name].initialised:
                 clocks[name] = self._clocks[name] if own[name].sizes else _fitted(self._clocks[name], *shape)
         return clocks
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -31,6 +32,8 @@ class Tab:
         for code, folder in pieces:
             source.add(code, folder)
         module = Module(source)
+        if re.match(r"\s*/\*\s*\{\s*\"", code.text) and module.defines("main"):
+            raise ShaderError("this looks like an ISF file", where=code.origin, fix="Use `type: isf`.")
         self._entry = "main" if module.defines("main") else "mainImage"
         if not module.defines(self._entry):
             if "mainImage" not in source.macros:
@@ -85,11 +88,13 @@ class Tab:
             if self._entry == "main":
                 supply_coordinates(module)
                 head.append(Code(OUTPUT))
-                call = f"cf_main(); vec4 cf_colour = {capture_output(module)};"
+                call = f"cf_main(); cf_colour = {capture_output(module)};"
             else:
-                call = f"vec4 cf_colour = vec4(0.0); {self._entry}(cf_colour, cf_at);"
-            tail = f"{self._first} {call} return {'vec4(cf_colour.rgb, 1.0)' if opaque else 'cf_colour'};"
-            runner = compile_pixels(ctx, module, head, tail, read, target, sampling=sampling, execution=execution)
+                call = f"{self._entry}(cf_colour, cf_at);"
+            tail = self._first + call
+            runner = compile_pixels(
+                ctx, module, head, tail, read, target, opaque=opaque, sampling=sampling, execution=execution
+            )
         clocks = standard.clocks(module)
         return Pass(ctx.own(runner), list(read.values()), clocks, canvas)
 

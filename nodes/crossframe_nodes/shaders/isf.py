@@ -58,7 +58,8 @@ class Isf(PassesNode[IsfParams], type="isf"):
                 raise PipelineError(f"there is no file {file} to import as '{name}'", where=self._locate(name))
         self.history = None if any(target.persistent for target in self._targets.values()) else 0
         self.uniforms = Uniforms(ctx, self._stages.modules)
-        output = rgba_like(ctx, premultiplied=False)
+        given = [ctx.inputs[self._inputs[name]] for name in images if name in self._inputs]
+        output = rgba_like(ctx, given[0] if given else None, premultiplied=False)
         self._images(output, self._values())
         return output
 

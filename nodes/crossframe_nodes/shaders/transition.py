@@ -19,7 +19,7 @@ from ._passes import Pass, PassesNode, PassesParams, compile_pixels, match_input
 from ._uniforms import Uniforms, shape_of
 
 _HOST = {"GL_ES": 1, "GL_FRAGMENT_PRECISION_HIGH": 1, "__VERSION__": 100}
-_TAIL = "vec4 cf_end; if (cf_at_an_end(cf_at, cf_end)) return cf_end; {} return transition(cf_at / vec2(CF_SIZE));"
+_TAIL = "if (!cf_at_an_end(cf_at, cf_colour)) {{ {} cf_colour = transition(cf_at / vec2(CF_SIZE)); }}"
 
 
 class TransitionParams(PassesParams):

@@ -81,6 +81,15 @@ def _sign_whole_powers(module: Module) -> None:
                     module.output[at] = "cf_odd_pow" if int(whole[1]) % 2 else "cf_even_pow"
 
 
+def replace_discards(module: Module) -> None:
+    """Set `cf_dropped` and return instead. A compute shader can do that too, and every pixel is still written."""
+    for function in module.functions if "discard" in module.names else ():
+        zero = "" if function.type == "void" else _zero_of(module, function.type)
+        for at in function.body:
+            if module.words[at] == "discard" and module.word(at + 1) == ";" and zero is not None:
+                module.output[at : at + 2] = "{ cf_dropped = true;", f"return {zero}; }}"
+
+
 def _zero(module: Module) -> str:
     """Variables, `out` parameters and results all start as zero."""
     output, first = module.output, []

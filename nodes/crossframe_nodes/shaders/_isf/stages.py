@@ -64,7 +64,7 @@ class Stages:
 
     def _read_fragment(self) -> tuple[Module, str]:
         module, first = self._read(self._code)
-        return module, f"{first} cf_main(); return {capture_output(module)};"
+        return module, f"{first} cf_main(); cf_colour = {capture_output(module)};"
 
     @functools.cached_property
     def _as_one(self) -> tuple[Module, list[Code], str]:

@@ -1,5 +1,7 @@
 // What some calls are renamed to. This stands before the user's code, which may hide the built-in functions.
 
+bool cf_dropped = false;
+
 float cf_even_pow(float x, float n) { return pow(abs(x), n); }
 float cf_odd_pow(float x, float n) { return sign(x) * pow(abs(x), n); }
 
