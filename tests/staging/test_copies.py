@@ -11,7 +11,7 @@ import crossframe
 from crossframe import FallbackWarning, MachineError, UsageError, to_numpy
 from crossframe.cuda import driver
 from crossframe.cuda.staging import StagingRing
-from crossframe.gl import GL, Texture
+from crossframe.gl import GL, Texture, list_devices
 from support import random_frame
 
 SLOW_FILL = """extern "C" __global__ void fill(unsigned char* bytes, int value) {
@@ -70,6 +70,8 @@ def test_unbound_memory_can_be_unmapped(staging):
 
 @pytest.fixture
 def texture(device):
+    if device == "cpu" and not any(found.software for found in list_devices()):
+        pytest.skip("there is no software GL here")
     with crossframe.Machine(device) as machine, machine.gl.current(), crossframe.Bridge(device=device) as bridge:
         yield bridge.texture(Texture(machine.gl, crossframe.Image(5, 6)).name)
 
@@ -110,6 +112,7 @@ class TestOnTheGpu:
             staging.copy(host, gpu, lines=range(4))
             staging.copy(host, gpu, lines=range(4, 6))
         np.testing.assert_array_equal(rows_in_gl(texture), frame)
+        texture.close()
         with pytest.raises(UsageError, match="no longer mapped"):
             staging.copy(host, gpu)
 

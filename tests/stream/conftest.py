@@ -4,10 +4,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from crossframe.gl import list_devices
+from stream.producing import produce
+
 
 @pytest.fixture(params=["cpu", pytest.param(0, marks=pytest.mark.gpu, id="gpu")])
 def device(request):
+    if request.param == "cpu" and not any(found.software for found in list_devices()):
+        pytest.skip("there is no software GL here")
     return request.param
+
+
+@pytest.fixture(scope="session")
+def drivers_started(tmp_path_factory):
+    """Drivers open fds that they never close, so counting starts after a first run."""
+    produce(tmp_path_factory.mktemp("first") / "frames.sock", when_full="drop")
 
 
 @pytest.fixture

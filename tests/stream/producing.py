@@ -16,13 +16,13 @@ def numbered(frame):
     return pattern(frame.index)
 
 
-def produce(path, device="cpu", count=12, *, function=numbered, frames=None, settings=None, **keys):
+def produce(path, device="auto", count=12, *, function=numbered, frames=None, settings=None, **keys):
     nodes = {
         "source": {"type": "python", "function": function},
         "shared": {"type": "alias", "input": "source", "export": str(path), "timeout": 30, **keys},
     }
     spec = {"size": "33x7", "fps": "30000/1001", "frames": count, "nodes": nodes, **(settings or {})}
-    with crossframe.open_pipeline(spec, device=device, route="bounce" if device == "cpu" else "alias") as pipeline:
+    with crossframe.open_pipeline(spec, device=device, route="alias" if str(device) == "0" else "bounce") as pipeline:
         return pipeline.render(frames).frames
 
 

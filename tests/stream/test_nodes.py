@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import crossframe
-from crossframe import PipelineError, Receiver, to_numpy
+from crossframe import FallbackWarning, PipelineError, Receiver, to_numpy
+from crossframe.cuda import driver
 from crossframe.stream import StreamTimeout, describe_stream
 from stream.producing import pattern, produce
 from support import cli, constant, random_frame, render, shader, write
@@ -37,8 +38,8 @@ def test_planning_and_looking_publish_nothing(tmp_path, path):
           shared: {type: alias, input: red, export: out/frames.sock, timeout: 1}
         """,
     )
-    assert cli("plan", file, "--device", "cpu").exit_code == 0
-    with crossframe.open_pipeline(file, device="cpu") as pipeline:
+    assert cli("plan", file, "--route", "bounce").exit_code == 0
+    with crossframe.open_pipeline(file, route="bounce") as pipeline:
         assert next(pipeline.frames("shared")).array[0, 0].tolist() == [255, 0, 0, 255]
     assert list(tmp_path.iterdir()) == [file]
 
@@ -68,14 +69,22 @@ def test_a_live_producers_socket_is_not_taken_over(path, background):
         assert [frame.index for frame in receiver] == [0]
 
 
-@pytest.mark.parametrize("producer", ["cpu", pytest.param(0, marks=pytest.mark.gpu)])
-def test_receive_takes_size_rate_meta_and_length_from_the_stream(path, device, producer, background):
-    background(produce, path, producer, 9, slots=1)
+def test_receive_takes_size_rate_meta_and_length_from_the_stream(path, device, background):
+    background(produce, path, device, 9, slots=1)
     nodes = {"in": {"type": "receive", "path": str(path)}, "copy": shader(COPY, "in")}
     with crossframe.open_pipeline({"nodes": nodes}, device=device) as pipeline:
         frames = list(pipeline.frames("copy"))
     np.testing.assert_array_equal([to_numpy(frame.array) for frame in frames], [pattern(index) for index in range(9)])
     assert (frames[8].time, frames[8].meta["square"]) == (Fraction(8008, 30000), 64)
+
+
+@pytest.mark.gpu
+def test_receive_on_a_gpu_takes_frames_from_host_memory(path, background, monkeypatch):
+    background(produce, path, 0, 9, slots=1)
+    monkeypatch.setattr(driver(), "cuMemImportFromShareableHandle", lambda *_: (driver().CUresult(801),))
+    with pytest.warns(FallbackWarning, match="do not come as CuPy arrays"):
+        frames = render({"in": {"type": "receive", "path": str(path)}}, "in")
+    np.testing.assert_array_equal(frames, [pattern(index) for index in range(9)])
 
 
 def test_a_range_is_that_slice_of_the_stream_in_the_nodes_format(path, background):

@@ -153,7 +153,7 @@ BAD_RECEIVERS = {
     "Invalid JSON": [b"\xff\x00"],
     "version 7": [{**REQUEST, "version": 7}],
     "`ready` out of turn": [READY],
-    "'cuda' memory": [{**REQUEST, "memory": "cuda"}],
+    "'dmabuf' memory": [{**REQUEST, "memory": "dmabuf"}],
     "a second one": [REQUEST, REQUEST],
     "slot 9, which it does not hold": [REQUEST, READY, {"type": "release", "slot": 9}],
     "greater than or equal to 0": [REQUEST, READY, {"type": "release", "slot": -1}],
@@ -161,7 +161,7 @@ BAD_RECEIVERS = {
 
 
 @pytest.mark.parametrize("message", BAD_RECEIVERS)
-def test_a_receivers_nonsense_ends_only_its_own_connection(path, background, message):
+def test_a_receivers_nonsense_ends_only_its_own_connection(path, background, drivers_started, message):
     before = open_fds()
     producer = background(produce, path, count=3, receivers=3 if len(BAD_RECEIVERS[message]) == 3 else 2)
     describe_stream(path)

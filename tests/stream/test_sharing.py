@@ -15,7 +15,7 @@ from crossframe.cuda import driver
 from crossframe.stream import StreamError, StreamTimeout
 from stream import producing
 from stream.producing import pattern, produce
-from support import open_fds, random_frame
+from support import open_fds, random_frame, run_python
 
 
 def checked_indices(receiver, pause=0):
@@ -183,9 +183,13 @@ def test_nothing_leaks(path, device, background):
     assert [cycle(memory) for memory in (device, "cpu") * 2] == [before] * 4
 
 
-def test_dmabufs_are_refused_without_a_gpu_or_the_key(path, background):
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+def test_dmabufs_are_refused_without_a_gpu(path, device):
     with pytest.raises(MachineError, match="dma-bufs cannot be exported here"):
-        produce(path, handle="dmabuf")
+        produce(path, device, handle="dmabuf")
+
+
+def test_dmabufs_are_refused_unless_the_producer_offers_them(path, background):
     background(produce, path, count=1)
     with pytest.raises(MachineError, match="Set `handle: dmabuf`"):
         Receiver(path, dmabuf=True)
@@ -220,6 +224,18 @@ def test_host_memory_is_the_fallback(path, background, monkeypatch, function):
     with receiver:
         assert (receiver.memory, checked_indices(receiver)) == ("host", list(range(12)))
     assert producer.result() == 12
+
+
+@pytest.mark.gpu
+def test_a_receiver_that_sees_no_gpu_gets_host_memory(path, background):
+    producer = background(produce, path, 0, 3, timeout=90)
+    code = f"""
+        import crossframe
+        with crossframe.Receiver({str(path)!r}) as receiver:
+            print(receiver.memory, [frame.array[0, 0, 0].item() for frame in receiver])
+    """
+    result = run_python(code, env={"CUDA_VISIBLE_DEVICES": ""})
+    assert (result.stdout, result.stderr, producer.result()) == ("host [0, 1, 2]\n", "", 3)
 
 
 @pytest.mark.gpu

@@ -34,8 +34,8 @@ class GpuQueues:
     def __init__(self, device: Device) -> None:
         self._cuda = device.xp.cuda
         self._ordinal = device.ordinal
+        self._context = device._context
         with device.current():
-            self._context = call("cuCtxGetCurrent")
             self._streams = [self._cuda.Stream(non_blocking=True) for _ in range(2)]
 
     def __enter__(self) -> None:
