@@ -39,7 +39,7 @@ def test_a_late_start_seeks(tmp_path, monkeypatch):
     path, seen, real = make(tmp_path / "a.mp4", numbered(60), options=GOPS), [], Decoder._decode
     monkeypatch.setattr(Decoder, "_decode", lambda *arguments: (seen.append(f) or f for f in real(*arguments)))
     assert numbers(read(path, start="50f", duration="2f")) == [50, 51]
-    assert len(seen) <= 8
+    assert len(seen) <= 14  # the probe's frame, and from the key frame at 48 to the end at most
 
 
 @pytest.mark.parametrize(

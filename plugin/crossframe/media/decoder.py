@@ -5,7 +5,9 @@ from __future__ import annotations
 import bisect
 import itertools
 import os
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +22,27 @@ _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 """FFmpeg's own decoders for these drop the alpha."""
 
 
+def _run_ahead(frames: Iterator[Any], lead: int) -> Generator[Any]:
+    """FFmpeg's threads get new work only inside a call, so they idle unless someone keeps calling."""
+    pool = ThreadPoolExecutor(1, "crossframe-decode")
+    try:
+        pending = deque(pool.submit(next, frames, None) for _ in range(lead))
+        while (frame := pending.popleft().result()) is not None:
+            pending.append(pool.submit(next, frames, None))
+            yield frame
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 class Decoder:
     """For one file, from one thread at a time."""
 
-    def __init__(self, path: Path, index: Index, hwaccel: Any = None) -> None:
-        self._path, self.index, self._hwaccel = path, index, hwaccel
+    def __init__(self, path: Path, index: Index, hwaccel: Any = None, lead: int = 0) -> None:
+        """`lead` is how many frames a thread of its own decodes before they are asked for."""
+        self._path, self.index, self._hwaccel, self._lead = path, index, hwaccel, lead
         self._container: Any = None
         self._codec: Any = None
-        self._frames: Iterator[Any] = iter(())
+        self._frames = self._decode(iter(()))
         self._position = -1
         """The index of `_frame`."""
         self._frame: Any = None
@@ -62,7 +77,8 @@ class Decoder:
         return self._frame
 
     def close(self) -> None:
-        self._frames, self._frame, self._ahead, self._codec = iter(()), None, None, None
+        self._frames.close()
+        self._frame = self._ahead = self._codec = None
         if self._container:
             self._container.close()
             self._container = None
@@ -79,7 +95,7 @@ class Decoder:
         if self._hwaccel:
             self._codec.thread_count = 1  # other threads would have no CUDA context
 
-    def _decode(self, packets: Iterator[Any]) -> Iterator[Any]:
+    def _decode(self, packets: Iterator[Any]) -> Generator[Any]:
         for packet in packets:
             if packet.size:
                 yield from self._codec.decode(packet)
@@ -87,6 +103,7 @@ class Decoder:
 
     def _seek(self, key: tuple[int, int] | None) -> None:
         """Decode from a key frame on, or from the top."""
+        self._frames.close()
         packets = None
         if key:
             self._codec.flush_buffers()
@@ -98,7 +115,9 @@ class Decoder:
         if packets is None:
             self._open()
             packets = (key and self._from_key(key[0])) or self._container.demux(self.stream)
-        self._frames, self._position, self._frame, self._ahead = self._decode(packets), -1, None, None
+        frames = self._decode(packets)
+        self._frames = _run_ahead(frames, self._lead) if self._lead else frames
+        self._position, self._frame, self._ahead = -1, None, None
 
     def _from_key(self, stamp: int) -> Iterator[Any] | None:
         """Skip packets up to a key frame's. None if the reader is already past it."""

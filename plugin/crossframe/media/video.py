@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ from .audio import AudioTrack
 from .color import MatrixName, RangeName
 from .convert import Unpacker
 from .decoder import Decoder, PipeDecoder
-from .files import PIPE, failing_as, require_content, unreadable
+from .files import PIPE, cpu_count, failing_as, require_content, unreadable
 from .fit import Fit, FitMode, fitted, middle, place, resize
 from .pixels import Pixels
 from .times import Times
 from .video_probe import Index, Picture
+
+_LEAD_PIXELS = 50_000_000
 
 
 class Video:
@@ -64,7 +67,8 @@ class Video:
     def decoded(self, index: int) -> Any:
         """PyAV's frame. A pipe raises EOFError after its last."""
         if self._decoder is None:
-            self._decoder = Decoder(self.path, self._index, self.hwaccel)
+            lead = 0 if self.hwaccel else min(_LEAD_PIXELS // math.prod(self.picture.size), 2 * cpu_count(), 24)
+            self._decoder = Decoder(self.path, self._index, self.hwaccel, lead)
         frame = self._decoder.frame(index)
         if (frame.width, frame.height) != self.picture.size and not self._fit:
             cause = "its size changes from {}x{} to {}x{}".format(*self.picture.size, frame.width, frame.height)
