@@ -30,4 +30,5 @@ tests:
     frames: [0, 44]
     set: {size: 256x144}
     ceiling: off
-    reason: a pixel whose middle lies on an outline may go either way on another rasteriser
+    area: off
+    reason: a pixel whose middle lies on an outline may go either way on another rasteriser, and the blur spreads it

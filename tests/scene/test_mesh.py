@@ -13,7 +13,7 @@ from crossframe.gl import GL
 from crossframe.gl.api import query
 from crossframe.media import write_image
 from crossframe_nodes.scene._shapes import make_shape, most_triangles
-from support import render, shader
+from support import ROUTES, render, shader
 
 ABOVE = {"position": [0, 1, 0], "target": [0, 0, 0], "fov": 90}
 """Sees x and z from -1 to 1 on a square picture, with -z at the top."""
@@ -161,6 +161,13 @@ def test_camera_objects_and_colours_are_animated(draw):
     assert [colour[3, 3, 0] for colour in render(nodes, "scene", frames=4)] == [0, 51, 102, 153]
 
 
+@pytest.mark.parametrize("route", ROUTES)
+def test_each_frame_of_a_window_has_its_own_normals(route):
+    scene = {"type": "mesh", **FLOOR, "rotation": [{"expr": "frame"}, 0, 0], "camera": ABOVE}
+    normals = render({"scene": scene}, "scene.normal", frames=40, options={"route": route, "window": 16})
+    np.testing.assert_allclose([normal[3, 3, 2] for normal in normals], np.sin(np.radians(range(40))), atol=1e-5)
+
+
 def test_gl_is_left_as_it_was_found():
     with crossframe.open_pipeline({"size": "8x8", "nodes": {"scene": {"type": "mesh", "shape": "box"}}}) as pipeline:
         counts = []
@@ -171,6 +178,17 @@ def test_gl_is_left_as_it_was_found():
         with pipeline.machine.current():
             assert not GL.glIsEnabled(GL.GL_DEPTH_TEST)
             assert query(GL.glGetIntegerv, GL.GL_CLIP_DEPTH_MODE) == GL.GL_NEGATIVE_ONE_TO_ONE
+
+
+def test_in_a_programs_own_context(machine):
+    GL.glDepthMask(False)
+    GL.glEnable(GL.GL_CULL_FACE)
+    GL.glCullFace(GL.GL_FRONT_AND_BACK)
+    scene = {"type": "mesh", **FLOOR, "camera": ABOVE}
+    with crossframe.open_pipeline({"size": "8x8", "nodes": {"scene": scene}}, context="current") as pipeline:
+        [frame] = pipeline.frames("scene.depth")
+    np.testing.assert_allclose(crossframe.to_numpy(frame.array), 1, atol=1e-5)
+    assert GL.glIsEnabled(GL.GL_CULL_FACE) and not query(GL.glGetIntegerv, GL.GL_DEPTH_WRITEMASK)
 
 
 VOLUMES = {"box": 8, "sphere": 4 / 3 * np.pi, "cylinder": 2 * np.pi, "cone": 2 / 3 * np.pi, "torus": 0.126 * np.pi**2}

@@ -93,6 +93,16 @@ def test_gl_texture_and_buffers_while_mapped(machine):
 
 
 @pytest.mark.gpu
+def test_optix_and_embree_agree_in_one_process(xp):
+    torch = pytest.importorskip("torch")
+    soft = {"light": (0.3, 4, 0.2), "radius": 1.0, "samples": 32, "seed": 5}
+    on_gpu = trace_shadows(*(torch.tensor(a, device="cuda") for a in (FLOOR, ROOF, [[0, 1, 2]])), **soft)
+    on_cpu = trace_shadows(FLOOR, ROOF, TRIANGLE, **soft)
+    assert isinstance(on_gpu, xp.ndarray) and isinstance(on_cpu, np.ndarray) and len(np.unique(on_cpu)) > 10
+    np.testing.assert_allclose(on_gpu.get(), on_cpu, atol=1.01 / 32)
+
+
+@pytest.mark.gpu
 def test_slow_work_on_the_callers_stream_is_waited_for(xp):
     source = 'extern "C" __global__ void wait() { for (long long t = clock64(); clock64() - t < 50000000;); }'
     floor, roof = xp.asarray(FLOOR), xp.asarray(ROOF)

@@ -54,9 +54,8 @@ class Mesh(Node[MeshParams], type="mesh"):
         vertices, corners = vertex_tables(geometry, [entry.keys for entry in self.params.entries()])
         normals = np.zeros((len(vertices), 4), "float32")
         # In the order of their bindings in glsl/tables.glsl, which start at 1.
-        self._tables = [
-            self._buffer(rows) for rows in (self._parts.rows, geometry.triangles, vertices, corners, normals)
-        ]
+        self._tables = [ctx.own(Buffer(ctx.gl, self._parts.rows.nbytes, flags=None))]
+        self._tables += map(self._buffer, (geometry.triangles, vertices, corners, normals))
         self._rasteriser = Rasteriser(ctx, self._tables[1])
         self._passes = {
             index: self._resolve(name, ctx.outputs[index])
@@ -81,7 +80,7 @@ class Mesh(Node[MeshParams], type="mesh"):
                 f"the mesh needs a table of {rows.nbytes >> 20} MiB, and {context.renderer} allows {most[0] >> 20}",
                 fix="Use a lower `detail`, or simpler models.",
             )
-        return self._ctx.own(Buffer(context, rows.nbytes, flags=GL.GL_DYNAMIC_STORAGE_BIT, data=rows.tobytes()))
+        return self._ctx.own(Buffer(context, rows.nbytes, data=rows.tobytes()))
 
     def _resolve(self, name: str, image: Image) -> PixelPass:
         nothing = "background" if name == "color" else "vec4(0.0)"
@@ -123,7 +122,9 @@ class Mesh(Node[MeshParams], type="mesh"):
         light = params.light or view.default_light
         self._view, self._facts = view, {**view.facts(), "light": light, "ids": self._geometry.ids}
         if self._parts.update([entry.keys for entry in params.entries()]):
-            GL.glNamedBufferSubData(self._tables[0].name, 0, self._parts.rows.nbytes, self._parts.rows.ctypes)
+            # New storage each time. With glBufferSubData, earlier frames still in the queue saw this one's on NVIDIA.
+            rows = self._parts.rows
+            GL.glNamedBufferData(self._tables[0].name, rows.nbytes, rows.ctypes, GL.GL_STATIC_DRAW)
         background = params.background
         if self._ctx.outputs[0].colorspace != "srgb":
             background = (*to_linear(background[:3]), background[3])
