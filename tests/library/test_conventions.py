@@ -85,6 +85,12 @@ def test_every_format_goes_through_both_sides(format):
     close(result, frame[:, ::-1], 1e-6)
 
 
+def test_half_floats_round_to_the_nearest():
+    """Rounding towards 0 would darken a feedback loop a little on every turn."""
+    frame = picture()
+    close(apply("convert", frame, format="rgba16f"), frame.astype(np.float16), 0)
+
+
 @pytest.mark.parametrize("type", [name for name in FILTERS if TYPES[name].side == "gl"])
 def test_compute_and_fragment_shaders_agree(type, monkeypatch):
     results = []

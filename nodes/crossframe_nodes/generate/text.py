@@ -62,7 +62,10 @@ class Text(Effect[TextParams], type="text"):
         params = self.params
         font = Font(str(params.font or _STYLES[params.style]), params.font_size)
         if font.ink("H") is None:
-            raise ctx.error(f"{font.name} cannot be read as a font", "font", fix="Give a .ttf or .otf file.")
+            cause = (
+                f"{font.name} cannot be read as a font" if params.font else "this OpenImageIO came without its fonts"
+            )
+            raise ctx.error(cause, "font", fix="Set `font:` to a .ttf or .otf file.")
         self._missing = font.lacks(params.text)
         if self._missing and params.font is None:
             wider = Font(_STYLES["mono"], params.font_size)
