@@ -128,6 +128,8 @@ def write_sheets(results, folder):
             cell = (result.picture[..., :3] * alpha + backdrop * (1 - alpha)).astype(np.uint8)
             sheet.set_pixels(oiio.ROI(left, left + width, top, top + height), cell)
             oiio.ImageBufAlgo.render_text(sheet, left + 1, top + height + 11, result.path.stem[: width // 6], 11)
+        if sheet.geterror():
+            print("There is no font to label the sheet with. In order:", ", ".join(item.path.stem for item in shown))
         sheet.write(str(folder / f"sheet_{page}.png"))
 
 

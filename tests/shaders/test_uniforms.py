@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from crossframe import PipelineError
+from crossframe import PipelineError, ShaderError
 from support import cli, render, write
 
 
@@ -60,6 +60,15 @@ def test_an_animated_number_is_rounded_for_an_integer():
 def test_a_wrong_value_is_refused_even_if_the_uniform_is_unused(kind, value, wanted):
     with pytest.raises(PipelineError, match=f"'u' needs {wanted}"):
         result(f"uniform {kind} u;", "0", value)
+
+
+@pytest.mark.parametrize(
+    "line", ["uniform float u", "uniform flaot u;", "float x = 1. uniform float u;", "viod f() {}"]
+)
+def test_a_broken_declaration_is_blamed_and_not_the_parameter(line):
+    with pytest.raises(ShaderError, match="does not compile") as caught:
+        result(f"precision highp float;\n{line}", "u", 1)
+    assert caught.value.where.line == 2
 
 
 def test_errors_name_both_files(tmp_path):

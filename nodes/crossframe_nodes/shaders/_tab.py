@@ -106,6 +106,7 @@ class Tab:
 
 
 def _no_entry(module: Module, where: Location | None) -> ShaderError:
+    module.suspect_syntax()
     for name, kind in (("mainSound", "sound"), ("mainCubemap", "cubemap"), ("mainVR", "VR")):
         if module.defines(name):
             return module.token_of(name).error(f"{refusal(kind)}, and this has only `{name}`")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,14 +47,14 @@ def _colours() -> TypeAdapter[tuple[float, ...]]:
 class Uniforms:
     """The uniforms of a node's shaders that `params` may set. One that the code never uses is still known."""
 
-    def __init__(self, ctx: NodeContext, modules: Iterable[Module]) -> None:
-        self._ctx = ctx
+    def __init__(self, ctx: NodeContext, modules: Sequence[Module]) -> None:
+        self._ctx, self._modules = ctx, modules
         self._last: dict[str, tuple[Any, dict[str, Any]]] = {}
         self._declared: dict[str, tuple[Module, Variable]] = {}
         for module in modules:
             for at in module.blocks:
                 raise module.tokens[at].error(
-                    f"'{module.words[at]}' is a block, or a declaration with a mistake; blocks cannot be filled",
+                    f"'{module.words[at]}' is a block, and blocks are not supported",
                     "Declare plain uniforms, such as `uniform float amount;`, and set them with `params`.",
                 )
             for variable in module.declared("uniform"):
@@ -70,6 +70,8 @@ class Uniforms:
         checked: dict[str, Any] = {}
         for name, value in values.items():
             if name not in self._declared:
+                for module in self._modules:
+                    module.suspect_syntax()
                 raise self._ctx.error(
                     f"unknown parameter '{name}'", "params", name, fix=suggest(name, self._declared, "parameters")
                 )

@@ -51,6 +51,7 @@ class Transition(PassesNode[TransitionParams], type="transition"):
         source.add(read_code(path), path.parent)
         self._module = module = Module(source)
         if not module.defines("transition"):
+            module.suspect_syntax()
             raise ShaderError(
                 "the file has no function `transition`",
                 where=Location(str(path)),

@@ -19,6 +19,7 @@ _TYPE = re.compile(
 )
 _GLSL_WORD = re.compile(r"[\w.+\-*/%<>=!&|^~?:;,()\[\]{}]+", re.ASCII)
 _CUBE_LOOKUP = re.compile(r"texture\w*\(sampler2D, vec3")
+_STORAGE = {"uniform", "buffer", "in", "out"}
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -68,6 +69,7 @@ class Module:
         self.blocks: list[int] = []
         """The names of interface blocks, as in `uniform Settings { ... };`."""
         self._types = {word for word in self.names if _TYPE.fullmatch(word)}
+        self._doubts: list[int] = []
         self._constants: dict[str, int] = {}
         self._refuse_strangers()
         self.partner = self._pair_brackets()
@@ -85,6 +87,15 @@ class Module:
     def declared(self, *qualifiers: str) -> list[Variable]:
         """The globals with any of these qualifiers."""
         return [variable for variable in self.globals if not set(qualifiers).isdisjoint(variable.qualifiers)]
+
+    def suspect_syntax(self) -> None:
+        """Call this before saying that something is not declared: a declaration that made no sense may be the cause."""
+        if self._doubts:
+            token = self.tokens[min(self._doubts)]
+            raise token.error(
+                "the shader does not compile: this declaration has a mistake, such as an unknown type or no semicolon",
+                self.source.quote(token.where),
+            )
 
     def reached_from(self, entry: str) -> set[str]:
         """The words of a function, of all that it may call, and of the globals' initial values."""
@@ -156,8 +167,8 @@ class Module:
         return token.error(f"the shader does not compile: this '{token.text}' {fault}", self.source.quote(token.where))
 
     def _next(self, at: int, *stops: str) -> int:
-        """The first of `stops`, or of the enclosing bracket's end, from `at` on and outside inner brackets."""
-        while self.word(at) not in (*stops, ")", "]", "}", ""):
+        """From `at` on and outside inner brackets: one of `stops`, a closing bracket, or another declaration."""
+        while self.word(at) not in (*stops, ")", "]", "}", "") and not self._name_after(at):
             at = self.partner.get(at, at) + 1
         return at
 
@@ -172,8 +183,10 @@ class Module:
                 self.globals += found
                 start = at
             else:
-                if word == "{":
-                    self.blocks.append(max(at - 1, 0))
+                if word == "{" and self.word(at - 1).isidentifier() and not _STORAGE.isdisjoint(self.words[start:at]):
+                    self.blocks.append(at - 1)
+                elif word in ("{", ";") and self.words[start] not in (";", "precision", "layout", "invariant"):
+                    self._doubts.append(start)
                 at = self.partner.get(at, at) + 1
                 start = at if word == ";" else start
 
@@ -248,6 +261,7 @@ class Module:
                 break
             at += 1
         if several and self.word(at) != ";":
+            self._doubts.append(at - 1)
             return [], at
         for variable in variables:
             variable.end = at

@@ -53,6 +53,7 @@ class Stages:
         source.add(code, self._folder)
         module = Module(source)
         if not module.defines("main"):
+            module.suspect_syntax()
             raise ShaderError("the shader has no `void main()`", where=code.origin and Location(code.origin.file))
         first = adapt(module, "main")
         for name in take_samplers(module):

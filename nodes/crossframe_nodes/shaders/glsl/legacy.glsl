@@ -1,5 +1,10 @@
 // What some calls are renamed to. This stands before the user's code, which may hide the built-in functions.
 
+// Spelled as for a compute shader, so that the compiler rounds both alike: hash functions magnify the last digit.
+#if !defined(CF_COMPUTE) && !defined(CF_VERTEX)
+#define gl_FragCoord vec4(vec2(uvec2(gl_FragCoord.xy)) + 0.5, 0.5, 1.0)
+#endif
+
 bool cf_dropped = false;
 
 float cf_even_pow(float x, float n) { return pow(abs(x), n); }
