@@ -14,7 +14,7 @@ import numpy as np
 
 import crossframe
 from crossframe.cuda import call, driver
-from crossframe.gl import GL, Buffer, Texture
+from crossframe.gl import GL, Buffer, Code, Program, Texture
 from harness import Row, Unavailable, medians, seconds
 
 FRAMES = 200
@@ -23,6 +23,15 @@ INVERT = """
 extern "C" __global__ void invert(uint4* words, int count) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < count) words[i] = make_uint4(~words[i].x, ~words[i].y, ~words[i].z, ~words[i].w);
+}"""
+TOUCH = """#version 450 core
+layout(local_size_x = 1) in;
+layout(binding = 0, r32ui) uniform uimage2D frame;
+layout(binding = 1, r32ui) uniform uimage2D samples;
+layout(location = 0) uniform uvec4 job;
+void main() {
+    if (job.w == 0u) imageStore(frame, ivec2(job.xy), job.zzzz);
+    else imageStore(samples, ivec2(job.z, 0), imageLoad(frame, ivec2(job.xy)));
 }"""
 
 
@@ -51,23 +60,30 @@ def run() -> list[Row]:
 
 
 class Frame:
+    """Shaders reach the pixel, because this driver's transfers of one pixel cost as much as those of a frame."""
+
     what = "texture"
 
     def __init__(self, machine: crossframe.Machine, image: crossframe.Image) -> None:
         self.image = image
         self.name = Texture(machine.gl, image).name
         self._samples = Texture(machine.gl, crossframe.Image(FRAMES, 1))
+        self._program = Program(machine.gl, compute=[Code(TOUCH)])
 
-    def _place(self, index: int) -> tuple[int, int]:
-        return self.image.width - 1 - index, index * (self.image.height - 1) // (FRAMES - 1)
+    def _touch(self, index: int, word: int, sampling: bool) -> None:
+        x, y = self.image.width - 1 - index, index * (self.image.height - 1) // (FRAMES - 1)
+        GL.glUseProgram(self._program.name)
+        for unit, name in enumerate((self.name, self._samples.name)):
+            GL.glBindImageTexture(unit, name, 0, False, 0, GL.GL_READ_WRITE, GL.GL_R32UI)
+        GL.glUniform4ui(0, x, y, index if sampling else word, sampling)
+        GL.glDispatchCompute(1, 1, 1)
+        GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
-    def fill(self, index: int, word: Any) -> None:
-        GL.glTextureSubImage2D(self.name, 0, *self._place(index), 1, 1, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, word)
+    def fill(self, index: int, word: int) -> None:
+        self._touch(index, word, False)
 
     def sample(self, index: int) -> None:
-        x, y = self._place(index)
-        flat = GL.GL_TEXTURE_2D, 0
-        GL.glCopyImageSubData(self.name, *flat, x, y, 0, self._samples.name, *flat, index, 0, 0, 1, 1, 1)
+        self._touch(index, 0, True)
 
     def samples(self) -> np.ndarray:
         return self._samples.read().view(np.uint32).ravel()
@@ -84,9 +100,9 @@ class Vertices:
     def _place(self, index: int) -> int:
         return 4 * (index * (self.image.nbytes // 4 - 1) // (FRAMES - 1))
 
-    def fill(self, index: int, word: Any) -> None:
-        layout = GL.GL_RED_INTEGER, GL.GL_UNSIGNED_INT
-        GL.glClearNamedBufferSubData(self.name, GL.GL_R32UI, self._place(index), 4, *layout, word)
+    def fill(self, index: int, word: int) -> None:
+        value = GL.GL_RED_INTEGER, GL.GL_UNSIGNED_INT, ctypes.byref(ctypes.c_uint32(word))
+        GL.glClearNamedBufferSubData(self.name, GL.GL_R32UI, self._place(index), 4, *value)
 
     def sample(self, index: int) -> None:
         GL.glCopyNamedBufferSubData(self.name, self._samples.name, self._place(index), 4 * index, 4)
@@ -105,7 +121,7 @@ def timer(target: Frame | Vertices, step: Step) -> Callable[[], float]:
 
         def loop() -> None:
             for index, word in enumerate(words.tolist()):
-                target.fill(index, ctypes.byref(ctypes.c_uint32(word)))
+                target.fill(index, word)
                 step()
                 target.sample(index)
             GL.glFinish()
