@@ -81,10 +81,10 @@ def test_what_is_unset_is_zero(code, execution):
     assert_array_equal(pixel(code, execution=execution), [0.5] * 4)
 
 
-def test_whole_powers_of_negative_numbers(execution):
+def test_powers_of_negative_numbers(execution):
     body = """const int N = int(pow(2., 1.)); float a[N], x = iTime - 2.;
-        o = vec4(pow(x, 3.), pow(x, 6.0), pow(pow(x, 1.), 2.), pow(-x, .5 * 2.));"""
-    assert_allclose(pixel(image(body), execution=execution), [-8, 64, 4, 2], rtol=1e-5)
+        o = vec4(pow(vec2(x), vec2(3, 6. + iTime)), pow(x, 2.5), pow(-2. * x, .5));"""
+    assert_allclose(pixel(image(body), execution=execution), [-8, 64, 0, 2], rtol=1e-5)
 
 
 def test_webgl_names_and_macros():

@@ -134,7 +134,7 @@ class Module:
             yield
         except ShaderError as error:
             error.fix = (error.where and error.fix and self.source.quote(error.where)) or error.fix
-            error.cause = error.cause.replace("cf_user_", "").removesuffix("; candidates are:")
+            error.cause = re.sub(r"\bcf_(user_)?", "", error.cause).removesuffix("; candidates are:")
             if _CUBE_LOOKUP.search(error.cause):
                 error.cause += " (a channel is 2D: cubemaps and volumes are not supported)"
             error.args = (error.cause,)

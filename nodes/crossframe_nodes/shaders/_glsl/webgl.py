@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from .module import Module, Variable
 
 _KEYWORDS = """
@@ -38,7 +36,7 @@ def adapt(module: Module, entry: str) -> str:
     """Make all the edits. Gives the statements that must run before `entry` is called."""
     _free_names(module)
     _spare_derivatives(module, entry)
-    _sign_whole_powers(module)
+    _define_powers(module)
     return _zero(module)
 
 
@@ -67,18 +65,13 @@ def _spare_derivatives(module: Module, entry: str) -> None:
                     module.output[at] = "abs"
 
 
-def _sign_whole_powers(module: Module) -> None:
-    """GLSL leaves `pow` of a negative number undefined, but most hosts multiply out one such as `pow(x, 3.0)`."""
-    if "pow" not in module.names or module.defines("pow"):
-        return
-    for function in module.functions:
+def _define_powers(module: Module) -> None:
+    """Call `cf_pow` for `pow`, except where the call may have to be a constant."""
+    for function in module.functions if "pow" in module.names and not module.defines("pow") else ():
         constants = [range(v.start, v.end if "const" in v.qualifiers else v.last) for v in function.locals]
         for at in function.body:
-            if module.words[at] == "pow" and module.word(at + 1) == "(":
-                end = module.partner[at + 1]
-                whole = re.fullmatch(r"([1-9][0-9]?)(\.0*f?)?", module.words[end - 1])
-                if whole and module.words[end - 2] == "," and not any(at in span for span in constants):
-                    module.output[at] = "cf_odd_pow" if int(whole[1]) % 2 else "cf_even_pow"
+            if module.words[at] == "pow" and module.word(at + 1) == "(" and not any(at in span for span in constants):
+                module.output[at] = "cf_pow"
 
 
 def replace_discards(module: Module) -> None:

@@ -7,8 +7,16 @@
 
 bool cf_dropped = false;
 
-float cf_even_pow(float x, float n) { return pow(abs(x), n); }
-float cf_odd_pow(float x, float n) { return sign(x) * pow(abs(x), n); }
+// GLSL leaves `pow` of a negative number undefined. Most hosts multiply out a small whole power, and shaders rely on
+// that. The rest is NaN, which each driver's min, max and mix treat in their own way, and which mostly ends as 0.
+float cf_pow(float x, float y) {
+    float size = pow(abs(x), y);
+    float negative = mix(0.0, size * (1.0 - 2.0 * mod(y, 2.0)), y == floor(y) && abs(y) <= 8.0);
+    return mix(size, negative, x < 0.0);
+}
+vec2 cf_pow(vec2 x, vec2 y) { return vec2(cf_pow(x.x, y.x), cf_pow(x.y, y.y)); }
+vec3 cf_pow(vec3 x, vec3 y) { return vec3(cf_pow(x.xy, y.xy), cf_pow(x.z, y.z)); }
+vec4 cf_pow(vec4 x, vec4 y) { return vec4(cf_pow(x.xy, y.xy), cf_pow(x.zw, y.zw)); }
 
 // `texture2D`. Only a fragment shader takes a bias, and only mip levels, which need one, would show it.
 vec4 cf_texture(sampler2D source, vec2 uv) { return texture(source, uv); }
