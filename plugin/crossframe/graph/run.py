@@ -27,12 +27,15 @@ Phase = list[tuple[int, list[Step]]]
 class Run:
     """Call `turn` until `done`, then `finish`; `close` in any case."""
 
+    _host_source = HostSource
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.window = plan.window
         self.done = False
         self.frames = 0
         """How many kept frames have passed every stage."""
+        self.after_turn: Callable[[], None] = lambda: None
         self._machine = plan.machine
         self._uses_gl = plan.uses_gl
         self._ticks = (Tick(number, index, {}, warmup) for number, (index, warmup) in enumerate(plan.schedule()))
@@ -67,7 +70,8 @@ class Run:
         storage = Storage(plan, self._owned)
         self.channels, self.direct = storage.channels, storage.direct
         self.routes = sorted({channel.route for channel in self.channels.values()})
-        self.handover = Handover(self._machine, list(self.channels.values()))
+        self.to_arrays: Callable[[], AbstractContextManager[None]]
+        self.to_arrays = Handover(self._machine, list(self.channels.values())).to_arrays
         processes = {vertex: self._process_of(vertex) for vertex in plan.vertices}
         staged = [(stage, storage.steps(stage, processes)) for stage in plan.stages]
         self.gl_phase: Phase = [(stage.level // 2, steps) for stage, steps in reversed(staged) if stage.is_gl]
@@ -88,7 +92,7 @@ class Run:
         node, frame_of = vertex.node, frame_maker(self.plan, vertex)
         process, advance = node.process, node.advance if node.source and node.source.stream else None
         if node.side == "host" and not vertex.inputs:
-            source = self._owned.enter_context(contextlib.closing(HostSource(self.plan, vertex)))
+            source = self._owned.enter_context(contextlib.closing(self._host_source(self.plan, vertex)))
             process, advance = source.process, source.advance
         elif node.side == "host" and not vertex.outputs:
             self._sinks[vertex] = self._owned.enter_context(contextlib.closing(HostSink(self.plan, vertex)))
@@ -108,6 +112,7 @@ class Run:
         self._shift(entering)
         for _ in range(self._ages - 1 if self.plan.lockstep else 0):
             self._shift([])
+        self.after_turn()
         left = [tick for tick in self._windows[-1] if not tick.warmup]
         self.frames += len(left)
         self.done = len(entering) < self.window and not any(itertools.islice(self._windows, self._ages - 1))
@@ -131,7 +136,7 @@ class Run:
         for age, steps in self.gl_phase:
             _run(steps, windows[age])
         if any(windows[age] for age, _ in self.array_phase):
-            with self.handover.to_arrays():
+            with self.to_arrays():
                 for age, steps in self.array_phase:
                     _run(steps, windows[age])
 

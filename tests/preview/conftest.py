@@ -1,0 +1,69 @@
+import os
+import sys
+import time
+
+import pytest
+
+from crossframe.graph.document import Document
+from crossframe.preview.player import Player
+from support import write
+
+
+class Studio:
+    """A folder of files, and a player that looks at them with no window and no clock."""
+
+    def __init__(self, folder, machine):
+        self.folder, self.machine, self.player = folder, machine, None
+
+    def save(self, name, text):
+        """Dated long ago, and each save differently, whatever the file system's clock can tell apart."""
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        write(path, text)
+        os.utime(path, ns=(0, 10**18 + time.monotonic_ns() % 10**9))
+
+    def open(self, text, node=None):
+        self.save("p.yaml", text)
+        self.player = Player(lambda: Document.load(self.folder / "p.yaml"), self.machine, node)
+        self.settle()
+        return self.player
+
+    def settle(self):
+        """Do all the work that there is, and say how many frames that took."""
+        count = 0
+        while self.player.behind:
+            self.player.work()
+            count += 1
+            assert count < 1000
+        return count
+
+    def edit(self, name, text):
+        self.save(name, text)
+        assert [self.player.poll(), self.player.poll()] == [False, True]
+        self.settle()
+
+    def at(self, now):
+        self.player.advance(now)
+        self.settle()
+        return self.player.shown[1]
+
+    def pixel(self):
+        self.settle()
+        return self.player.picture.read()[0, 0].tolist()
+
+    def seek(self, index):
+        self.player.seek(index)
+        return self.pixel()
+
+
+@pytest.fixture
+def studio(tmp_path, machine, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    studio = Studio(tmp_path, machine)
+    yield studio
+    if studio.player:
+        studio.player.stop()
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
