@@ -25,7 +25,7 @@ from .still import save_still
 
 _POLL = 0.1
 """Seconds between looks at the files."""
-_SLICE = 1 / 60
+_SLICE, _REPLAY_SLICE = 1 / 60, 0.1
 """Seconds of rendering after which the window gets its turn."""
 _NOTE = 3.0
 _LEAST_WIDTH = 640
@@ -111,14 +111,15 @@ class App:
             glfw.poll_events()
 
     def _render(self) -> None:
-        player, until = self._player, time.monotonic() + _SLICE
+        player = self._player
+        until = time.monotonic() + (_SLICE if player.replayed is None else _REPLAY_SLICE)
         while (now := time.monotonic()) < until:
             player.advance(now)
             if not player.behind:
                 break
             player.work()
             self._dirty = True
-            if player.may_skip:
+            if player.may_skip:  # a second frame would only replace this one
                 break
 
     def _report(self) -> None:
@@ -183,7 +184,8 @@ class App:
             return self._note
         # The error first, since a long traceback is cut off; and paths as short as they can be.
         error = self._player.error
-        text = "\n".join([str(error), *error.users_traceback().splitlines()[1:-1]])
+        calls = [line for line in error.users_traceback().splitlines()[1:-1] if line.strip(" ^~")]
+        text = "\n".join([str(error), *calls])
         return Notice(text.replace(f"{self._file.absolute().parent}{os.sep}", ""), is_error=True)
 
 
