@@ -77,14 +77,15 @@ class Device:
         try:
             with cupy.cuda.Device(ordinal):
                 self.stream = _stream(ordinal)
-        except RuntimeError as error:
+            self.free_memory()  # a device that cannot even say this is better given up now than in mid-run
+        except (RuntimeError, DriverError) as error:
             self.close()
             raise MachineError(f"CuPy cannot use {self.name}: {error}", fix=INSTALL_CUDA) from None
 
     def bind(self) -> None:
         """Make the device current in a thread of our own."""
         self.xp.cuda.Device(self.ordinal).use()
-        call("cuCtxSetCurrent", self._context)
+        call("cuCtxPushCurrent", self._context)
 
     @contextlib.contextmanager
     def current(self) -> Iterator[None]:
@@ -97,7 +98,7 @@ class Device:
             release("cuCtxPopCurrent")
 
     def join_streams(self) -> None:
-        """Order all later work, on any stream, after all work so far. For foreign code, whose streams we cannot know."""
+        """Order all later work, on any stream, after all work so far. For foreign code, whose streams are unknown."""
         if self._can_join:
             try:
                 self._event = self._event or self.xp.cuda.Event(disable_timing=True)

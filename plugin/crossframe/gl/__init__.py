@@ -3,10 +3,11 @@
 from .api import EGL, GL
 from .context import Context
 from .headless import EglDevice, HeadlessContext, list_devices
-from .objects import Buffer, Slot, Texture
+from .objects import Buffer, Slot, Texture, internal_format
 from .pixel import Execution, PixelPass
-from .program import Code, Program
+from .program import Code, Program, Uniform
 from .sampling import Filter, Sampling, Wrap
+from .window import WindowContext
 
 __all__ = [
     "EGL",
@@ -23,6 +24,9 @@ __all__ = [
     "Sampling",
     "Slot",
     "Texture",
+    "Uniform",
+    "WindowContext",
     "Wrap",
+    "internal_format",
     "list_devices",
 ]

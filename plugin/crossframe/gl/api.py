@@ -10,6 +10,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import importlib
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -43,12 +44,19 @@ def _libegl() -> ctypes.CDLL:
     try:
         library = ctypes.CDLL("libEGL.so.1")
     except OSError as error:
-        raise MachineError(f"EGL cannot be loaded: {error}", fix=INSTALL_MESA) from None
+        raise MachineError(
+            f"EGL cannot be loaded: {error}", fix=None if sys.platform == "win32" else INSTALL_MESA
+        ) from None
     library.eglGetProcAddress.restype = ctypes.c_void_p
     return library
 
 
-def _egl_address(name: str) -> int | None:
+def _address(name: str) -> int | None:
+    if sys.platform == "win32" and not name.startswith("egl"):
+        wgl = ctypes.WinDLL("opengl32")
+        wgl.wglGetProcAddress.restype = ctypes.c_void_p
+        # OpenGL 1.1 is exported by the library itself, and only later functions by the driver.
+        return wgl.wglGetProcAddress(name.encode()) or ctypes.cast(getattr(wgl, name, None), ctypes.c_void_p).value
     return _libegl().eglGetProcAddress(name.encode())
 
 
@@ -61,7 +69,7 @@ class Api:
     """Looks each name up once, then keeps it as an attribute."""
 
     def __init__(self, package: str, modules: list[str]) -> None:
-        self.address_of: Callable[[str], int | None] = _egl_address
+        self.address_of: Callable[[str], int | None] = _address
         """Finds a function. EGL's answers serve GLX contexts too; where there is no EGL, replace it."""
         self._modules = [f"OpenGL.raw.{package}.{module}" for module in modules]
 
@@ -110,7 +118,7 @@ def check_gl(doing: str) -> None:
 
 def egl_error(call: str) -> DriverError:
     """The error, to raise, for an EGL call that has just failed."""
-    code = EGL.eglGetError()
+    code = _libegl().eglGetError()  # looking the function up through EGL would clear the error
     known = (
         "EGL_NOT_INITIALIZED EGL_BAD_ACCESS EGL_BAD_ALLOC EGL_BAD_ATTRIBUTE EGL_BAD_CONFIG EGL_BAD_CONTEXT "
         "EGL_BAD_DISPLAY EGL_BAD_MATCH EGL_BAD_PARAMETER"

@@ -72,10 +72,13 @@ class Context:
             self.vendor = text(GL.glGetString(GL.GL_VENDOR))
             self.renderer = text(GL.glGetString(GL.GL_RENDERER))
             self.version = text(GL.glGetString(GL.GL_VERSION))
-            if (query(GL.glGetIntegerv, GL.GL_MAJOR_VERSION), query(GL.glGetIntegerv, GL.GL_MINOR_VERSION)) < (4, 5):
-                raise MachineError(f"{self.renderer} gives OpenGL {self.version}, and Crossframe needs 4.5")
+            self._check_version()
         self.prefers_compute = bool(_DATA_CENTRE.search(self.renderer))
         """These cards have almost no rasteriser: a pixel shader is 16 to 30 times faster as a compute shader."""
+
+    def _check_version(self) -> None:
+        if (query(GL.glGetIntegerv, GL.GL_MAJOR_VERSION), query(GL.glGetIntegerv, GL.GL_MINOR_VERSION)) < (4, 5):
+            raise MachineError(f"{self.renderer} gives OpenGL {self.version}, and Crossframe needs 4.5")
 
     def _activate(self) -> AbstractContextManager[object]:
         """Make the context current, and on exit put back whatever was changed. Must nest."""

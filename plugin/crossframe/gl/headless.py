@@ -100,7 +100,7 @@ def loaded_glx() -> ctypes.CDLL | None:
     """libGLX, if the host program has loaded it."""
     try:
         glx = ctypes.CDLL("libGLX.so.0", mode=os.RTLD_NOLOAD)
-    except OSError:
+    except (OSError, AttributeError):  # Windows has no RTLD_NOLOAD
         return None
     for name in ("Context", "Display", "Drawable", "ReadDrawable"):
         getattr(glx, f"glXGetCurrent{name}").restype = ctypes.c_void_p

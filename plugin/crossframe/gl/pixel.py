@@ -19,6 +19,7 @@ Execution = Literal["auto", "compute", "fragment"]
 Kinds = tuple[type, ...]
 """`Texture` or `Slot`, for each input and then for the output."""
 
+_GROUP = (32, 8)
 _OVERRIDES = "#define texelFetch cf_texelFetch\n#define textureSize cf_textureSize"
 
 
@@ -59,9 +60,10 @@ class PixelPass:
         self._textures: Kinds = (Texture,) * (len(inputs) + 1)
         self._overrides = True
         self._format = internal_format(output.format.name)
-        self._groups = (-(-output.width // 32), -(-output.height // 8), 1)
+        self._groups = (-(-output.width // _GROUP[0]), -(-output.height // _GROUP[1]), 1)
         self._program = self._first_program(execution)
-        self._kinds = self._textures
+        self._kinds = self._expected = self._textures
+        self._touches_texture = True
 
     def _first_program(self, execution: Execution) -> Program:
         """The compiler decides what the code allows: what it refuses one way is tried the next."""
@@ -75,7 +77,7 @@ class PixelPass:
             if execution == "compute":
                 self.close()
                 raise ShaderError(
-                    "this shader cannot run as a compute shader: it needs derivatives, mip levels, `discard` or vertices",
+                    "a compute shader cannot have derivatives, mip levels, `discard` or a vertex shader",
                     fix="Use `execution: auto` or `execution: fragment`.",
                 )
         return self._programs[self._textures]
@@ -87,11 +89,17 @@ class PixelPass:
 
     def takes_slot(self, index: int) -> bool:
         """Whether the code reads this input only by `texelFetch` and `textureSize`."""
-        kinds = (*self._textures[:index], Slot, *self._textures[index + 1 :])
-        return self._overrides and not self._mipmapped[index] and self._compiles(kinds)
+        return self._overrides and not self._mipmapped[index] and self._expect_slot(index)
 
     def gives_slot(self) -> bool:
-        return not self._leaves_gaps
+        return not self._leaves_gaps and self._expect_slot(len(self._inputs))
+
+    def _expect_slot(self, index: int) -> bool:
+        """Compile for this slot and those agreed to before, so that the first frame does not have to."""
+        kinds = (*self._expected[:index], Slot, *self._expected[index + 1 :])
+        if self._compiles(kinds):
+            self._expected = kinds
+        return self._expected[index] is Slot
 
     def set(self, name: str, value: Any) -> None:
         """Set a uniform until it is set again. See `Program.set`."""
@@ -118,8 +126,6 @@ class PixelPass:
         if self._touches_texture:
             GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
-    _touches_texture = True
-
     def _switch(self, kinds: Kinds) -> None:
         self._program = self._variant(tuple(Slot if kind is Slot else Texture for kind in kinds))
         self._kinds = kinds
@@ -140,8 +146,8 @@ class PixelPass:
                 Code("#version 450 core"),
                 *self._header,
                 Code(self._preamble(kinds)),
+                Code(glsl("pixel_main.glsl")),
                 *self._code,
-                Code(glsl("pixel_tail.glsl")),
             ]
             if self.compute:
                 self._programs[kinds] = Program(self.context, compute=pieces)
@@ -160,6 +166,7 @@ class PixelPass:
         }
         lines = [
             f"#define CF_SIZE ivec2({output.width}, {output.height})",
+            f"#define CF_GROUP local_size_x = {_GROUP[0]}, local_size_y = {_GROUP[1]}",
             f"#define CF_FORMAT {output.format}",
             f"#define CF_FULL_SCALE {output.format.full_scale}",
             *(f"#define {name}" for name, on in switches.items() if on),

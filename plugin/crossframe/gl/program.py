@@ -45,6 +45,7 @@ class Uniform:
     """1, or the active length of an array."""
     matrix: str = ""
     """As in GL's function names: `3` or `2x4`."""
+    array: bool = False
 
     @property
     def type(self) -> str:
@@ -104,7 +105,9 @@ class Program(GLObject):
             if location >= 0 and kind in _uniform_types():
                 name = text(label.value).removesuffix("[0]")
                 scalar, components, matrix = _uniform_types()[kind]
-                uniforms[name] = Uniform(name, location, scalar, components, count, matrix)
+                uniforms[name] = Uniform(
+                    name, location, scalar, components, count, matrix, label.value.endswith(b"[0]")
+                )
         return uniforms
 
     def set(self, name: str, value: Any) -> None:
@@ -118,7 +121,7 @@ class Program(GLObject):
 
     def _setter(self, uniform: Uniform) -> Callable[[Any], None]:
         suffix, dtype = {"float": ("f", "f4"), "uint": ("ui", "u4")}.get(uniform.scalar, ("i", "i4"))
-        if uniform.components == uniform.count == 1:
+        if uniform.components == 1 and not uniform.array:
             return functools.partial(getattr(GL, f"glProgramUniform1{suffix}"), self.name, uniform.location)
         function = getattr(
             GL, f"glProgramUniform{f'Matrix{uniform.matrix}' if uniform.matrix else uniform.components}{suffix}v"

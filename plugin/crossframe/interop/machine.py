@@ -92,7 +92,14 @@ class Machine:
 
     def _start_gl(self) -> gl.Context:
         software = self.cuda is None and isinstance(self.cuda_refusal, NoGpu)
-        devices = rank_devices(gl.list_devices(), self.cuda and self.cuda.ordinal, software=software)
+        try:
+            found = gl.list_devices()
+        except MachineError as no_egl:  # as on Windows
+            try:
+                return gl.WindowContext()
+            except MachineError as error:
+                raise MachineError(f"{no_egl.cause}; and {error.cause}", fix=no_egl.fix or error.fix) from None
+        devices = rank_devices(found, self.cuda and self.cuda.ordinal, software=software)
         causes = []
         for device in devices:
             if device.software or not self._cpu:

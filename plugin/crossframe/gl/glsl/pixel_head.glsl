@@ -1,7 +1,7 @@
 // Stands before the code of every PixelPass. The pass defines CF_SIZE and the CF_* switches.
 
 #ifdef CF_COMPUTE
-layout(local_size_x = 32, local_size_y = 8) in;
+layout(CF_GROUP) in;
 #define gl_FragCoord vec4(vec2(gl_GlobalInvocationID.xy) + 0.5, 0.5, 1.0)
 // Some compilers accept these in a compute shader and answer 0. Failing sends the pass to a fragment shader.
 #define dFdx cf_needs_fragment

@@ -7,7 +7,7 @@ import os
 
 from ...cuda import Allocation
 from ...errors import DriverError, MachineError
-from ...gl import GL, Buffer, Context
+from ...gl import GL, Buffer
 from ...gl.api import check_gl, create, delete
 from ...gl.context import GLObject
 from ..channel import Channel
@@ -24,7 +24,9 @@ class AliasChannel(Channel):
             raise MachineError(f"{context.renderer} has no GL_EXT_memory_object_fd")
         self.allocation = self._own(Allocation(device, self.stride * self.count))
         self._undo.callback(GL.glFinish)
-        memory = self._own(_import(context, self.allocation))
+        release = functools.partial(delete, GL.glDeleteMemoryObjectsEXT)
+        memory = self._own(GLObject(context, create(GL.glCreateMemoryObjectsEXT), release))
+        _import(memory, self.allocation)
         buffer = self._own(Buffer(context, self.allocation.nbytes, flags=None))
         GL.glNamedBufferStorageMemEXT(buffer.name, buffer.nbytes, memory.name, 0)
         check_gl("glNamedBufferStorageMemEXT")
@@ -32,16 +34,11 @@ class AliasChannel(Channel):
         self._view(self.allocation.bytes)
 
 
-def _import(context: Context, allocation: Allocation) -> GLObject:
+def _import(memory: GLObject, allocation: Allocation) -> None:
     fd = allocation.export_fd()
-    memory = GLObject(
-        context, create(GL.glCreateMemoryObjectsEXT), functools.partial(delete, GL.glDeleteMemoryObjectsEXT)
-    )
     try:
         GL.glImportMemoryFdEXT(memory.name, allocation.nbytes, GL.GL_HANDLE_TYPE_OPAQUE_FD_EXT, fd)
         check_gl("glImportMemoryFdEXT")
     except DriverError:
-        memory.close()
         os.close(fd)  # GL takes the fd only if the import succeeds
         raise
-    return memory

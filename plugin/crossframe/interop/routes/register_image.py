@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from ...cuda.driver import call, driver
+from ...cuda.driver import call
+from ...cuda.surface import Surface
 from ...gl import GL, Texture
 from ..channel import Channel
 from ..copier import Copier
@@ -23,24 +22,11 @@ class RegisteredImageChannel(Channel):
         self._view(self._device.xp.empty(self.stride * self.count, "uint8"))
 
     def fetch(self, index: int) -> None:
-        self._copy(index, image="src", linear="dst")
+        self._surface(index).copy_to(self.arrays[index])
 
     def publish(self, index: int) -> None:
-        self._copy(index, image="dst", linear="src")
+        self._surface(index).copy_from(self.arrays[index])
 
-    def _copy(self, index: int, *, image: str, linear: str) -> None:
-        """A 3D copy of depth 1, because `cuMemcpy2DAsync` may refuse pitches that CUDA did not choose."""
-        cu = driver()
-        row_bytes = self.image.width * self.image.format.pixel_bytes
-        copy: Any = cu.CUDA_MEMCPY3D()
-        copy.WidthInBytes, copy.Height, copy.Depth = row_bytes, self.image.height, 1
-        for name, value in {
-            f"{image}MemoryType": cu.CUmemorytype.CU_MEMORYTYPE_ARRAY,
-            f"{image}Array": call("cuGraphicsSubResourceGetMappedArray", self.resources[index], 0, 0),
-            f"{linear}MemoryType": cu.CUmemorytype.CU_MEMORYTYPE_DEVICE,
-            f"{linear}Device": self.arrays[index].data.ptr,
-            f"{linear}Pitch": row_bytes,
-            f"{linear}Height": self.image.height,
-        }.items():
-            setattr(copy, name, value)
-        call("cuMemcpy3DAsync", copy, self._device.stream.ptr)
+    def _surface(self, index: int) -> Surface:
+        array = call("cuGraphicsSubResourceGetMappedArray", self.resources[index], 0, 0)
+        return Surface(self._device, array, *self.image.size, self.image.format.dtype, self.image.format.channels)

@@ -1,4 +1,5 @@
-// Stands after the code of every PixelPass.
+// The entry point of every PixelPass. It stands before the code, whose globals may hide built-in functions.
+vec4 cf_pixel(vec2 cf_coordinate);
 
 #if defined(CF_TO_SLOT)
 layout(binding = 0, CF_FORMAT) uniform writeonly restrict imageBuffer cf_target;
