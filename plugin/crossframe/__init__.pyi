@@ -49,7 +49,11 @@ from .graph.usercode import UserCode as UserCode
 from .graph.usercode import users_code as users_code
 from .interop.bridge import Bridge as Bridge
 from .interop.machine import Machine as Machine
+from .rays import ShadowTracer as ShadowTracer
 from .rays import trace_shadows as trace_shadows
+from .stream import ReceivedFrame as ReceivedFrame
 from .stream import Receiver as Receiver
+from .stream import StreamError as StreamError
+from .stream import StreamTimeout as StreamTimeout
 
 __version__: str

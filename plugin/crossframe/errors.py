@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
+
+_OUR_PACKAGES = ("crossframe", "crossframe_nodes", "contextlib")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,16 @@ class CrossframeError(Exception):
         parts = [str(self.where) if self.where else "", f"node '{self.node}'" if self.node else "", self.cause]
         text = ": ".join(part for part in parts if part)
         return f"{text}\n  {self.fix}" if self.fix else text
+
+    def users_traceback(self) -> str:
+        """The traceback of the user's own Python, from its first frame that is not ours. Empty for any other cause."""
+        cause = self.__cause__
+        if not self.show_cause or cause is None:
+            return ""
+        frames = cause.__traceback__
+        while frames and frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _OUR_PACKAGES:
+            frames = frames.tb_next
+        return "".join(traceback.format_exception(type(cause), cause, frames))
 
 
 class NodeError(CrossframeError):

@@ -1,4 +1,4 @@
-"""A CUDA kernel's arguments. A launch passes raw bytes, so `gain: 2` must become the `float` that the kernel declares."""
+"""A CUDA kernel's arguments. A launch passes raw bytes, so `gain: 2` must become the declared `float`."""
 
 from __future__ import annotations
 

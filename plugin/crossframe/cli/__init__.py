@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import pkgutil
 import signal
-import traceback
 import warnings
 from typing import Any
 
@@ -34,9 +33,7 @@ class _Commands(click.Group):
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except CrossframeError as error:
-            if error.show_cause and error.__cause__:
-                click.echo(_users_traceback(error.__cause__), err=True, nl=False)
-            click.echo(f"error: {error}", err=True)
+            click.echo(f"{error.users_traceback()}error: {error}", err=True)
             ctx.exit(error.exit_code)
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
@@ -51,18 +48,6 @@ def _show_warning(
         f"warning: {message}" if ours else warnings.formatwarning(message, category, filename, lineno).rstrip(),
         err=True,
     )
-
-
-def _users_traceback(error: BaseException) -> str:
-    """The traceback from the first frame that is not ours."""
-    frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] in (
-        "crossframe",
-        "crossframe_nodes",
-        "contextlib",
-    ):
-        frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -28,7 +28,7 @@ def command(type_name: str | None, schema: bool) -> None:
             click.echo(f"warning: {problem}", err=True)
     else:
         kind = registry().find(type_name)
-        page.write_text(f"{type_name}: {inspect.getdoc(kind)}\n\nInputs: {reference.input_count(kind)}.")
+        page.write_text(f"{type_name}: {inspect.getdoc(kind)}\n\nInputs: {kind.input_count()}.")
         rows = [
             (name, f"{spelled}{f' ({default})' if default else ''}. {description}")
             for name, spelled, default, description in reference.parameters(kind.params_model)

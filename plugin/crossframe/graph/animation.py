@@ -27,11 +27,9 @@ def _clamp(x: float, low: float = 0, high: float = 1) -> float:
     return min(max(x, low), high)
 
 
+_FROM_MATH = "sin cos tan asin acos atan atan2 sqrt exp log pow floor ceil radians"
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{
-        name: getattr(math, name)
-        for name in "sin cos tan asin acos atan atan2 sqrt exp log pow floor ceil radians".split()
-    },  # noqa: SIM905
+    **{name: function for name, function in vars(math).items() if name in _FROM_MATH.split()},
     **{function.__name__: function for function in (abs, min, max, round)},
     "clamp": _clamp,
     "fract": lambda x: x % 1,

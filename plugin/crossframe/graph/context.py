@@ -42,6 +42,8 @@ class NodeContext:
     """False when frames are only looked at, as in a test: the node must then have no effect outside the graph."""
     sole_reader: list[bool]
     """For each input, whether nothing else reads it, so that the node may change it after all."""
+    outputs_read: list[bool]
+    """For each output, whether anything reads it. One that nothing reads may be left unfilled."""
     files: Outputs
 
     def __init__(self, spec: NodeSpec, machine: Machine, inputs: Mapping[str, Image], default: Image) -> None:
@@ -85,6 +87,7 @@ class NodeContext:
             format=self.format or image.format,
             colorspace=colorspace,
             premultiplied=image.premultiplied and colorspace != "data",
+            exact=image.exact and colorspace == "data",
         )
 
     def locate(self, *key: str | int) -> Location:
@@ -108,8 +111,8 @@ class NodeContext:
         self.files_read.extend(paths)
 
     def will_write(self, path: Path, matches: Callable[[Path], bool] | None = None) -> None:
-        """In `describe`, declare an output. For a pattern, `matches` says whether a resolved path is among its files."""
-        self.files_written.append((Path(os.path.realpath(path)), matches))
+        """In `describe`, declare an output. For a pattern, `matches` says whether a resolved path fits it."""
+        self.files_written.append((path if str(path) == "-" else Path(os.path.realpath(path)), matches))
 
     def output_file(self, path: Path) -> Path:
         """Where to write what should become `path`. It is moved there only once the whole render has succeeded."""

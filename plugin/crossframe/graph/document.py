@@ -148,7 +148,8 @@ class Document:
             cause = f"{name + ': ' if name else ''}{problem['ctx']['error']}"
         else:
             message = problem["msg"].replace("Input should", "should", 1).replace("a valid dictionary", "a mapping")
-            cause = f"{name or '.'.join(map(str, key))} {message.partition(' or instance of')[0]}, not {str(problem['input'])[:80]!r}"
+            message = message.partition(" or instance of")[0]
+            cause = f"{name or '.'.join(map(str, key))} {message}, not {str(problem['input'])[:80]!r}"
             if problem["type"] == "literal_error":
                 choices = problem["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
                 fix = suggest(str(problem["input"]), choices, "values")

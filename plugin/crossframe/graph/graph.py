@@ -93,18 +93,18 @@ def build_graph(document: Document, settings: Settings, machine: Machine, sinks:
 def _add(vertices: dict[str, Vertex], spec: NodeSpec, node: Node[Any]) -> None:
     fewest, most = node.inputs
     if not fewest <= len(spec.links) <= (len(spec.links) if most is None else most):
-        wanted = f"{fewest}" if fewest == most else f"at least {fewest}" if most is None else f"{fewest} to {most}"
         raise PipelineError(
-            f"`{node.type_name}` takes {wanted} input{'' if wanted.endswith(' 1') or wanted == '1' else 's'}, not {len(spec.links)}",
+            f"it has {len(spec.links)} inputs, and `{node.type_name}` takes {node.input_count()}",
             fix="Link nodes with `input: name` or `inputs: [a, b]`.",
         )
     vertex = vertices[spec.name] = Vertex(spec, node, dict(spec.links))
     for label, extra in node.extra_inputs().items():
         if isinstance(extra, Node):
             name = f"{spec.name}.{label}"
-            _add(
-                vertices, NodeSpec(name, spec.document, spec.folder, type(extra), spec.key, history=spec.history), extra
-            )
+            helper = NodeSpec(name, spec.document, spec.folder, type(extra), spec.key, history=spec.history)
+            if extra.params is node.params:
+                helper.values, helper.curves = spec.values, spec.curves
+            _add(vertices, helper, extra)
             extra = name
         vertex.links[label] = extra
 

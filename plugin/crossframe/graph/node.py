@@ -47,7 +47,8 @@ class Node(Generic[P]):
     inputs: ClassVar[tuple[int, int | None]] = (1, 1)
     """The fewest and the most inputs."""
     fixed: ClassVar[tuple[str, ...]] = ()
-    """Parameters that are read only once, and so cannot be animated. A host node's all are."""
+    """Parameters that are read only once, and so cannot be animated. A nested one is `objects.*.detail`.
+    A host node's all are."""
 
     side: Side = "array"
     """What `process` gets. `gl`: textures. `array`: CuPy arrays, or NumPy without a GPU. `host`: NumPy; a source
@@ -79,10 +80,16 @@ class Node(Generic[P]):
         self.params = params
         """Replaced before each frame if any parameter is animated."""
 
+    @classmethod
+    def input_count(cls) -> str:
+        fewest, most = cls.inputs
+        return f"{fewest}" if fewest == most else f"{fewest} or more" if most is None else f"{fewest} to {most}"
+
     def extra_inputs(self) -> Mapping[str, str | Node[Any]]:
         """Named inputs that follow the file's own: a link, or a helper node with no inputs.
 
-        A helper called `vertices` in the node `scene` can be read by others as `scene.vertices`.
+        A helper called `vertices` in the node `scene` can be read by others as `scene.vertices`. If it was given
+        its parent's `params`, they are animated for both.
         """
         return {}
 

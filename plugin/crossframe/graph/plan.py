@@ -116,6 +116,7 @@ def make_plan(
     for vertex in order:
         ctx = vertex.ctx
         ctx.timeline, ctx.frames, ctx.writing = timeline, kept, write and vertex in needed
+        ctx.outputs_read = [bool(value.readers) for value in vertex.outputs.values()]
         ctx.sole_reader = [len(value.readers) == 1 for value in vertex.inputs]
     return Plan(machine, settings, stages, dropped, timeline, kept, start, history, window, lockstep, write)
 

@@ -26,11 +26,6 @@ def summary(kind: type[Node[Any]]) -> str:
     return " ".join((inspect.getdoc(kind) or "").partition("\n\n")[0].split())
 
 
-def input_count(kind: type[Node[Any]]) -> str:
-    fewest, most = kind.inputs
-    return f"{fewest}" if fewest == most else f"{fewest} or more" if most is None else f"{fewest} to {most}"
-
-
 def parameters(model: type[BaseModel]) -> list[Parameter]:
     schema = model.model_json_schema()
     return [

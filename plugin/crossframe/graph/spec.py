@@ -6,6 +6,7 @@ import contextlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field
@@ -147,7 +148,8 @@ def read_node(document: Document, name: str, entry: Mapping[str, Any]) -> NodeSp
     spec.values = {key: value for key, value in entry.items() if key not in Common.model_fields}
     for key, values in find_animations(spec.values):
         with spec.blame(*key):
-            if key[0] in spec.kind.fixed or spec.kind.side == "host":
-                raise PipelineError(f"'{key[0]}' cannot be animated: it is read once, before the first frame")
+            dotted = ".".join(map(str, key))
+            if spec.kind.side == "host" or any(fnmatchcase(f"{dotted}.", f"{fixed}.*") for fixed in spec.kind.fixed):
+                raise PipelineError(f"'{dotted}' cannot be animated: it is read once, before the first frame")
             spec.curves[key] = spec.check(Animation, values, *key).curve()
     return spec

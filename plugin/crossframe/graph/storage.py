@@ -17,7 +17,7 @@ from .steps import Ring, Step, node_step, remember_step, slot_step
 
 
 class Storage:
-    """A value that outlives its stage gets a ring. One that does not gets a single frame, reused after its last read."""
+    """A value that outlives its stage gets a ring. Any other gets a single frame, reused after its last read."""
 
     def __init__(self, plan: Plan, owner: ExitStack) -> None:
         self._plan = plan

@@ -102,7 +102,11 @@ class Frame:
     @property
     def seed(self) -> int:
         """32 bits made from the pipeline's seed, the node's name and the index."""
-        digest = hashlib.blake2s(f"{self._salt}:{self.index}".encode(), digest_size=4).digest()
+        return self.seed_at(self.index)
+
+    def seed_at(self, index: int) -> int:
+        """The seed of another frame. `seed_at(0)` serves what must not change from frame to frame."""
+        digest = hashlib.blake2s(f"{self._salt}:{index}".encode(), digest_size=4).digest()
         return int.from_bytes(digest, "little")
 
     def __repr__(self) -> str:

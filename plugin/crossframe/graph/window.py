@@ -15,6 +15,7 @@ _GPU_WINDOW = 64
 """A round trip costs about 315 microseconds, so past this there is little to gain."""
 _HOST_WINDOW = 8
 """Where frames pass through host memory, that costs more than the round trip."""
+_BOUNCE_WINDOW = 32
 _CPU_WINDOW = 2
 _HOST_BUDGET = 1 << 30
 _LARGEST_BUFFER = (1 << 31) - (4 << 20)
@@ -63,7 +64,7 @@ def choose_window(
     def addressable(window: int) -> bool:
         return window == 1 or window * max(shared, default=0) <= _LARGEST_BUFFER
 
-    most = _CPU_WINDOW if not machine.cuda else _HOST_WINDOW if hosts or bounces else _GPU_WINDOW
+    most = _CPU_WINDOW if not machine.cuda else _HOST_WINDOW if hosts else _BOUNCE_WINDOW if bounces else _GPU_WINDOW
     window = min(asked or most, frames or asked or most)
     while not addressable(window) or (
         not asked and window > 1 and (need(window) > free / 4 or host_bytes(window) > _HOST_BUDGET)
@@ -71,7 +72,8 @@ def choose_window(
         window -= 1
     if need(window) > free:
         raise MachineError(
-            f"with a window of {window} the graph needs {need(window) / 2**30:.1f} GiB, and {machine.name} has {free / 2**30:.1f} GiB free",
+            f"with a window of {window} the graph needs {need(window) / 2**30:.1f} GiB, "
+            f"and {free / 2**30:.1f} GiB are free on {machine.name}",
             fix="Use a smaller window."
             if need(1) <= free
             else "Use smaller frames, a smaller format or fewer branches.",
