@@ -30,7 +30,8 @@ class Row:
             if self.at_least is None
             else f"{self.at_least:.3g}, {'met' if self.ratio >= self.at_least else 'MISSED'}"
         )
-        return f"| {self.work} | {self.ours:,.1f} | {self.beside} | {self.theirs:,.1f} | {self.unit} | {self.ratio:.2f} | {target} |"
+        cells = self.work, f"{self.ours:,.1f}", self.beside, f"{self.theirs:,.1f}", self.unit, f"{self.ratio:.2f}"
+        return f"| {' | '.join(cells)} | {target} |"
 
 
 def print_table(rows: list[Row]) -> None:

@@ -1,0 +1,39 @@
+# `make demo` and `make test` set up all that they need on Debian or Ubuntu.
+PYTHON ?= python3
+BIN := .venv/bin
+CUDA := $(shell scripts/cuda-extra.sh)
+PYTEST_FLAGS ?= -n auto --maxprocesses 4
+
+.PHONY: demo test lint benchmarks docs
+
+demo: .venv/demo.stamp
+	$(BIN)/crossframe render pipeline.yaml
+	@echo "Wrote out/demo.mp4"
+
+test: .venv/dev.stamp
+	$(BIN)/pytest $(PYTEST_FLAGS)
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmarks: .venv/dev.stamp
+	$(BIN)/python benchmarks
+
+docs: .venv/dev.stamp
+	$(BIN)/python scripts/make_docs.py
+
+.venv/demo.stamp: pyproject.toml scripts/system-packages.sh
+	scripts/system-packages.sh run
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -e ".$(if $(CUDA),[$(CUDA)])"
+	touch $@
+
+.venv/dev.stamp: pyproject.toml scripts/system-packages.sh
+	scripts/system-packages.sh run test
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -e ".[dev$(addprefix $(comma),$(CUDA))]"
+	touch $@ .venv/demo.stamp
+
+comma := ,

@@ -1,0 +1,37 @@
+#!/bin/sh
+# Install whichever Debian or Ubuntu packages are missing, for the groups named: `run`, `test`.
+set -eu
+
+wanted=""
+for group in "$@"; do
+    case "$group" in
+        run)
+            wanted="$wanted libegl1 libgl1 libopengl0 libegl-mesa0 libgl1-mesa-dri"
+            "${PYTHON:-python3}" -c "import ensurepip" 2>/dev/null || wanted="$wanted python3 python3-venv"
+            ;;
+        test)
+            wanted="$wanted ffmpeg git g++ libglx-mesa0 libegl-dev libgl-dev libosmesa6 libvulkan1 mesa-vulkan-drivers"
+            wanted="$wanted xvfb xauth xdotool"
+            # Ubuntu's Chromium is a snap, which apt cannot always install. Without a browser, those tests skip.
+            if grep -qs '^ID=debian' /etc/os-release; then wanted="$wanted chromium chromium-driver"; fi
+            ;;
+    esac
+done
+
+if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu. Install your system's equivalents of:$wanted" >&2
+    exit 0
+fi
+
+missing=""
+for package in $wanted; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q "ok installed" || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing:$missing"
+sudo=""
+[ "$(id -u)" = 0 ] || sudo=sudo
+$sudo apt-get update -qq
+# shellcheck disable=SC2086
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null
