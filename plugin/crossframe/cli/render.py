@@ -48,7 +48,8 @@ def command(frames: slice | None, as_json: bool, profiled: bool, trace: Any, **o
 def _sentence(summary: Summary) -> str:
     route = f" by {', '.join(summary.routes)}" if summary.routes else ""
     count = f"{summary.frames} frame{'s' * (summary.frames != 1)}"
-    return f"{count} in {summary.seconds:.2f} s ({summary.frames / summary.seconds:.1f} a second) on {summary.device}{route}"
+    rate = summary.frames / summary.seconds
+    return f"{count} in {summary.seconds:.2f} s ({rate:.1f} a second) on {summary.device}{route}"
 
 
 def _table(profile: Profile, frames: int) -> str:

@@ -78,7 +78,7 @@ class _CudaClock:
 
 
 class Profile:
-    """Wraps the steps of a run that has not begun. Timing costs some microseconds a step, and a wait for each window."""
+    """Wraps the steps of a run that has not begun. Timing costs microseconds a step, and a wait for each window."""
 
     def __init__(self, run: Run) -> None:
         machine = run.plan.machine

@@ -14,6 +14,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import cuda, gl
+from ..cuda.choose import check_device_name
 from ..cuda.driver import NoGpu, release
 from ..errors import FallbackWarning, MachineError, UsageError, suggest
 from ..formats import Image
@@ -49,8 +50,7 @@ class Machine:
         claim_process()
         if route not in (None, "auto", *ROUTES):
             raise UsageError(f"there is no route '{route}'", fix=suggest(str(route), ["auto", *ROUTES], "routes"))
-        if device not in ("auto", "cpu") and not str(device).isdecimal():
-            raise UsageError(f"'{device}' is no device", fix="Use auto, cpu, or a CUDA device's number.")
+        check_device_name(device)
         self.owner = Owner("this pipeline or bridge")
         self.route = None if route == "auto" else route
         self.cuda: cuda.Device | None = None

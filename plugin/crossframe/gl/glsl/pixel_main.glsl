@@ -15,7 +15,12 @@ vec4 cf_quantise(vec4 cf_value) {
     vec4 cf_unit = mix(clamp(cf_value, 0.0, 1.0), vec4(0.0), isnan(cf_value));
     return roundEven(cf_unit * float(CF_FULL_SCALE)) / float(CF_FULL_SCALE);
 #elif defined(CF_HALF)
-    return vec4(unpackHalf2x16(packHalf2x16(cf_value.rg)), unpackHalf2x16(packHalf2x16(cf_value.ba)));
+    // To the nearest half, by its bits: through packHalf2x16 and back, NVIDIA's driver rounds towards 0.
+    uvec4 cf_bits = floatBitsToUint(cf_value);
+    vec4 cf_half = uintBitsToFloat((cf_bits + 0xFFFu + (cf_bits >> 13 & 1u)) & ~0x1FFFu);
+    cf_half = mix(cf_half, roundEven(cf_value * 16777216.0) / 16777216.0, lessThan(abs(cf_value), vec4(6.103515625e-5)));
+    cf_half = mix(cf_half, uintBitsToFloat(cf_bits & 0x80000000u | 0x7F800000u), greaterThanEqual(abs(cf_value), vec4(65520.0)));
+    return mix(cf_half, cf_value, isnan(cf_value));
 #else
     return cf_value;
 #endif
