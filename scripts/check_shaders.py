@@ -12,11 +12,11 @@ import functools
 import json
 import multiprocessing
 import re
+import signal
 import sys
 import tempfile
 import warnings
 import wave
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -93,7 +93,25 @@ def render(path, node, inputs, size, execution):
     return crossframe.to_numpy(frame.array)
 
 
-def check(path, size, sound):
+def check(path, size, sound, timeout):
+    signal.alarm(timeout)  # a driver cannot be interrupted, so this ends the worker, and the pool starts another
+    try:
+        return render_both(path, size, sound)
+    finally:
+        signal.alarm(0)
+
+
+def collect(path, pending, timeout):
+    try:
+        result = pending.get(timeout + 10)
+    except multiprocessing.TimeoutError:
+        result = Result(path, f"the driver crashed, or took more than {timeout} s")
+    if result and result.error:
+        print(f"FAILED {path.name}: {result.error}", flush=True)
+    return result
+
+
+def render_both(path, size, sound):
     if not (found := node_for(path, sound)):
         return None
     result = Result(path)
@@ -105,7 +123,6 @@ def check(path, size, sound):
     except crossframe.CrossframeError as error:
         if result.picture is None or "a compute shader cannot have" not in error.cause:
             result.error = " | ".join(line.strip() for line in str(error).splitlines())
-            print(f"FAILED {path.name}: {result.error}", flush=True)
     return result
 
 
@@ -154,6 +171,7 @@ def main():
     parser.add_argument("--size", default=(160, 90), type=lambda text: tuple(map(int, text.split("x"))))
     parser.add_argument("--match", default="", help="only files whose path matches this regular expression")
     parser.add_argument("--jobs", type=int, default=1, help="processes")
+    parser.add_argument("--timeout", type=int, default=120, help="seconds for each shader")
     arguments = parser.parse_args()
     paths = sorted(
         path
@@ -164,10 +182,11 @@ def main():
         print(machine.gl.renderer, flush=True)
     with (
         tempfile.TemporaryDirectory() as scratch,
-        ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool,
+        multiprocessing.get_context("spawn").Pool(arguments.jobs) as pool,
     ):
         write_sound(sound := Path(scratch) / "chord.wav")
-        results = list(filter(None, pool.map(functools.partial(check, size=arguments.size, sound=sound), paths)))
+        pending = {path: pool.apply_async(check, (path, arguments.size, sound, arguments.timeout)) for path in paths}
+        results = [result for path in paths if (result := collect(path, pending[path], arguments.timeout))]
     if not results:
         parser.error(f"there are no shaders in {arguments.folder}")
     report(results)

@@ -87,6 +87,13 @@ def test_powers_of_negative_numbers(execution):
     assert_allclose(pixel(image(body), execution=execution), [-8, 64, 0, 2], rtol=1e-5)
 
 
+def test_literals_past_the_largest_float():
+    assert_array_equal(
+        pixel(image("o = vec4(FAR, -1E100, 3.402823466e+38f, 0xe);", "const float FAR = 1e39;")),
+        [np.inf, -np.inf, np.finfo("f4").max, 14],
+    )
+
+
 def test_webgl_names_and_macros():
     code = """
         // コメント: naïve “quotes” \\

@@ -6,6 +6,7 @@ from ._glsl.module import Module
 from ._glsl.webgl import safe_name
 
 UV = "(gl_FragCoord.xy / vec2(CF_SIZE))"
+"""Keep it in a `precise` variable, or compute and fragment shaders each fuse it into later sums their own way."""
 OUTPUT = "vec4 cf_FragColor = vec4(0.0);\nvec4 cf_FragData[1] = vec4[](vec4(0.0));"
 """Must stand before the module."""
 _AS_RGBA = {"vec4": "{}", "vec3": "vec4({}, 1.0)", "vec2": "vec4({}, 0.0, 1.0)", "float": "vec4(vec3({}), 1.0)"}
@@ -36,7 +37,7 @@ def supply_coordinates(module: Module) -> None:
     statements: dict[int, str] = {}
     for variable in module.declared("in", "varying"):
         if variable.type == "vec2" and not variable.sizes:
-            text = f"vec2 {safe_name(variable.name)} = {UV};"
+            text = f"precise vec2 {safe_name(variable.name)} = {UV};"
         elif module.words.count(variable.name) == 1 and not variable.name.startswith("gl_"):
             text = ""
         else:

@@ -11,6 +11,7 @@ from crossframe.gl import Code
 
 from .._values import Number, Positive
 from ._feeds import Feed, Input, glsl, straight
+from ._fragment import UV
 from ._glsl.module import Module, Variable
 from ._glsl.preprocessor import Preprocessor, read_code
 from ._glsl.tokens import Token, words_of
@@ -19,7 +20,7 @@ from ._passes import Pass, PassesNode, PassesParams, compile_pixels, match_input
 from ._uniforms import Uniforms, shape_of
 
 _HOST = {"GL_ES": 1, "GL_FRAGMENT_PRECISION_HIGH": 1, "__VERSION__": 100}
-_TAIL = "if (!cf_at_an_end(cf_at, cf_colour)) {{ {} cf_colour = transition(cf_at / vec2(CF_SIZE)); }}"
+_TAIL = "precise vec2 cf_uv = {}; if (!cf_at_an_end(cf_at, cf_colour)) {{ {} cf_colour = transition(cf_uv); }}"
 
 
 class TransitionParams(PassesParams):
@@ -83,7 +84,7 @@ class Transition(PassesNode[TransitionParams], type="transition"):
         own = {variable.name for variable in module.globals}
         context = {"progress": "uniform float progress;", "ratio": "uniform float ratio;"}
         head = [glsl("transition.glsl"), *(Code(line) for name, line in context.items() if name not in own)]
-        tail = _TAIL.format(self._first)
+        tail = _TAIL.format(UV, self._first)
         runner = ctx.own(compile_pixels(ctx, module, head, tail, feeds, output, execution=self.params.execution))
         runner.set("ratio", output.width / output.height)
         self._start = self.params.start or 0.0

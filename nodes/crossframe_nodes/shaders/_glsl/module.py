@@ -18,7 +18,7 @@ _TYPE = re.compile(
     r"void|float|double|u?int|bool|[biud]?vec[234]|d?mat[234](x[234])?|[iu]?(sampler|image)([123]D|Cube|Buffer)\w*"
 )
 _GLSL_WORD = re.compile(r"[\w.+\-*/%<>=!&|^~?:;,()\[\]{}]+", re.ASCII)
-_CUBE_LOOKUP = re.compile(r"texture\w*\(sampler2D, vec3")
+_CUBE_LOOKUP = re.compile(r'\(sampler2D, vec3|cast from "vec3" to "vec2"')
 _STORAGE = {"uniform", "buffer", "in", "out"}
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -135,8 +135,8 @@ class Module:
         except ShaderError as error:
             error.fix = (error.where and error.fix and self.source.quote(error.where)) or error.fix
             error.cause = re.sub(r"\bcf_(user_)?", "", error.cause).removesuffix("; candidates are:")
-            if _CUBE_LOOKUP.search(error.cause):
-                error.cause += " (a channel is 2D: cubemaps and volumes are not supported)"
+            if _CUBE_LOOKUP.search(error.cause) and "texture" in (error.fix or ""):
+                error.cause += " (if it reads a cubemap or a volume: only 2D channels are supported)"
             error.args = (error.cause,)
             raise
 

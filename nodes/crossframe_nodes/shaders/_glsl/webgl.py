@@ -16,6 +16,7 @@ _NEWER_FUNCTIONS = """
 """
 _TAKEN = frozenset((_KEYWORDS + _NEWER_FUNCTIONS).split())
 """Names that an older host left free."""
+_LARGEST_FLOAT = 3.4028234e38
 _DERIVATIVES = ("dFdx", "dFdy", "fwidth")
 _OLD_LOOKUPS = {
     "texture2D": "cf_texture",
@@ -37,6 +38,7 @@ def adapt(module: Module, entry: str) -> str:
     _free_names(module)
     _spare_derivatives(module, entry)
     _define_powers(module)
+    _bound_literals(module)
     return _zero(module)
 
 
@@ -72,6 +74,15 @@ def _define_powers(module: Module) -> None:
         for at in function.body:
             if module.words[at] == "pow" and module.word(at + 1) == "(" and not any(at in span for span in constants):
                 module.output[at] = "cf_pow"
+
+
+def _bound_literals(module: Module) -> None:
+    """In WebGL a literal such as `1e39` is infinity, where NVIDIA's compiler refuses it."""
+    for word in module.names:
+        if word[0] in "0123456789." and "e" in word.lower() and "x" not in word.lower() and "l" not in word.lower():
+            value = float(word.rstrip("fFuU"))
+            if value > _LARGEST_FLOAT:
+                module.rename(word, f"uintBitsToFloat({0x7F800000 - (value < 3.40282356e38)}u)")
 
 
 def replace_discards(module: Module) -> None:

@@ -77,7 +77,7 @@ class Stages:
 
     def compile(self, index: int, feeds: Mapping[str, Feed], target: Image, execution: Execution) -> PixelPass:
         ctx, shared = self._ctx, _constants(index, feeds, target)
-        head = [Code(f"{OUTPUT}\nvec2 isf_FragNormCoord = {UV};"), *shared]
+        head = [Code(f"{OUTPUT}\nprecise vec2 isf_FragNormCoord = {UV};"), *shared]
         if not self._vertex_code:
             return compile_pixels(ctx, self._fragment, head, self._tail, feeds, target, execution=execution)
         if can_inline(self._vertex) and (execution == "compute" or (execution == "auto" and ctx.gl.prefers_compute)):
