@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ._camera import model_matrix, normal_matrix
 from ._geometry import Geometry
 from ._params import Object
 from ._part import Numbers, Part, to_linear
@@ -53,28 +52,14 @@ def distinct_textures(geometry: Geometry) -> list[Numbers]:
     return list({id(part.texture): part.texture for part in geometry.parts if part.texture is not None}.values())
 
 
-class PartTable:
-    """The parts, with what can be animated of their objects."""
-
-    def __init__(self, geometry: Geometry) -> None:
-        layers = {id(texture): layer for layer, texture in enumerate(distinct_textures(geometry))}
-        self.rows = np.zeros(len(geometry.parts), PART)
-        self.rows["id"] = geometry.part_ids
-        for row, part in zip(self.rows, geometry.parts, strict=True):
-            bare = part.texture is None and part.vertex_colours is None
-            row["colour"][:3] = part.colour if part.colour is not None else _PLAIN if bare else 1
-            row["layer"] = layers.get(id(part.texture), -1)
-            row["crease"] = _CREASE if part.normals is None else 1e-6
-        self._owners = np.array(geometry.owners)
-        self._shown: dict[int, object] = {}
-
-    def update(self, objects: Sequence[Object]) -> bool:
-        """Returns whether any row has changed."""
-        changed = False
-        for number, keys in enumerate(objects):
-            if self._shown.get(number) != (state := (keys.rotation, keys.scale, keys.color)):
-                self._shown[number], changed, mine = state, True, self._owners == number
-                self.rows["to_world"][mine, :, :3] = normal_matrix(model_matrix(keys)).T
-                if keys.color:
-                    self.rows["colour"][mine, :3] = to_linear(keys.color[:3])
-        return changed
+def part_table(geometry: Geometry) -> Numbers:
+    """All but what can be animated, which glsl/parts.comp fills in."""
+    layers = {id(texture): layer for layer, texture in enumerate(distinct_textures(geometry))}
+    table = np.zeros(len(geometry.parts), PART)
+    table["id"] = geometry.part_ids
+    for row, part in zip(table, geometry.parts, strict=True):
+        bare = part.texture is None and part.vertex_colours is None
+        row["colour"][:3] = part.colour if part.colour is not None else _PLAIN if bare else 1
+        row["layer"] = layers.get(id(part.texture), -1)
+        row["crease"] = _CREASE if part.normals is None else 1e-6
+    return table

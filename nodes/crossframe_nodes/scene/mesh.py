@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +11,11 @@ import numpy as np
 from crossframe import FORMATS, Frame, Image, MachineError, Node, NodeContext, PipelineError
 from crossframe.gl import GL, Buffer, Code, PixelPass, Program, Sampling, Slot
 
-from ._camera import View
+from ._camera import View, model_matrix, normal_matrix
 from ._params import MeshParams
 from ._part import Numbers, to_linear
 from ._raster import Rasteriser, glsl
-from ._tables import PartTable, distinct_textures, vertex_tables
+from ._tables import distinct_textures, part_table, vertex_tables
 from ._textures import TextureArray
 from ._vertices import Vertices
 
@@ -50,22 +51,24 @@ class Mesh(Node[MeshParams], type="mesh"):
 
     def setup(self, ctx: NodeContext) -> None:
         geometry = self._geometry
-        self._parts = PartTable(geometry)
         vertices, corners = vertex_tables(geometry, [entry.keys for entry in self.params.entries()])
         normals = np.zeros((len(vertices), 4), "float32")
         # In the order of their bindings in glsl/tables.glsl, which start at 1.
-        self._tables = [ctx.own(Buffer(ctx.gl, self._parts.rows.nbytes, flags=None))]
-        self._tables += map(self._buffer, (geometry.triangles, vertices, corners, normals))
+        tables = (part_table(geometry), geometry.triangles, vertices, corners, normals)
+        self._tables = [self._buffer(rows) for rows in tables]
         self._rasteriser = Rasteriser(ctx, self._tables[1])
         self._passes = {
             index: self._resolve(name, ctx.outputs[index])
             for index, name in enumerate(("color", *_DATA))
             if ctx.outputs_read[index]
         }
-        self._normals = None
-        if ctx.outputs_read[0] or ctx.outputs_read[1 + list(_DATA).index("normal")]:
-            code = [Code("#version 450 core"), glsl("tables.glsl"), glsl("normals.comp")]
-            self._normals = ctx.own(Program(ctx.gl, compute=code))
+        self._shades = ctx.outputs_read[0] or ctx.outputs_read[1 + list(_DATA).index("normal")]
+        if self._shades:
+            self._parts, self._normals = (
+                ctx.own(Program(ctx.gl, compute=[Code("#version 450 core"), glsl("tables.glsl"), glsl(name)]))
+                for name in ("parts.comp", "normals.comp")
+            )
+        self._shown: dict[int, object] = {}
         self._textures = ctx.own(TextureArray(ctx.gl, distinct_textures(geometry) if ctx.outputs_read[0] else []))
         self._sampler = Sampling("mipmap", "repeat").sampler(ctx.gl)
         self._copy: tuple[PixelPass, Slot] | None = None
@@ -107,7 +110,8 @@ class Mesh(Node[MeshParams], type="mesh"):
         GL.glBindBufferRange(storage, 0, vertices.buffer.name, vertices.offset, vertices.image.nbytes)
         for binding, table in enumerate(self._tables, 1):
             GL.glBindBufferBase(storage, binding, table.name)
-        if self._normals:
+        if self._shades:
+            self._update_parts()
             GL.glUseProgram(self._normals.name)
             GL.glDispatchCompute(-(-len(self._geometry.positions) // 1024), 1, 1)
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
@@ -115,16 +119,11 @@ class Mesh(Node[MeshParams], type="mesh"):
         GL.glBindSampler(1, self._sampler)
         for index, resolve in self._passes.items():
             resolve.run([self._rasteriser.triangles], outputs[index])
-        GL.glBindBuffersBase(storage, 0, len(self._tables) + 1, None)
 
     def _apply(self, params: MeshParams) -> None:
         self._applied, view = params, self._view_for(params)
         light = params.light or view.default_light
         self._view, self._facts = view, {**view.facts(), "light": light, "ids": self._geometry.ids}
-        if self._parts.update([entry.keys for entry in params.entries()]):
-            # New storage each time. With glBufferSubData, earlier frames still in the queue saw this one's on NVIDIA.
-            rows = self._parts.rows
-            GL.glNamedBufferData(self._tables[0].name, rows.nbytes, rows.ctypes, GL.GL_STATIC_DRAW)
         background = params.background
         if self._ctx.outputs[0].colorspace != "srgb":
             background = (*to_linear(background[:3]), background[3])
@@ -132,6 +131,18 @@ class Mesh(Node[MeshParams], type="mesh"):
         for name, value in {**uniforms, "light": light, "ambient": params.ambient, "background": background}.items():
             for resolve in self._passes.values():
                 resolve.set(name, value)
+
+    def _update_parts(self) -> None:
+        for number, (_, _, keys) in enumerate(self.params.entries()):
+            if self._shown.get(number) != (state := (keys.rotation, keys.scale, keys.color)):
+                self._shown[number] = state
+                first, end = (bisect.bisect_left(self._geometry.owners, owner) for owner in (number, number + 1))
+                self._parts.set("range", (first, end))
+                self._parts.set("to_world", normal_matrix(model_matrix(keys)).T)
+                self._parts.set("colour", (*to_linear(keys.color[:3]), 1) if keys.color else (0, 0, 0, 0))
+                GL.glUseProgram(self._parts.name)
+                GL.glDispatchCompute(-(-(end - first) // 64), 1, 1)
+                GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     def _into_buffer(self, texture: Any) -> Slot:
         """On a route that shares images, the vertices arrive as a texture."""

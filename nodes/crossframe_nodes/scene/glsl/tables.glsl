@@ -17,7 +17,7 @@ struct Part {
 };
 
 layout(std430, binding = 0) readonly restrict buffer Positions { vec4 positions[]; };
-layout(std430, binding = 1) readonly restrict buffer Parts { Part parts[]; };
+layout(std430, binding = 1) restrict buffer Parts { Part parts[]; };
 layout(std430, binding = 2) readonly restrict buffer Indices { uint indices[]; };
 layout(std430, binding = 3) readonly restrict buffer Vertices { Vertex vertices[]; };
 layout(std430, binding = 4) readonly restrict buffer Rings { uint ring_corners[]; };
