@@ -94,6 +94,13 @@ def test_literals_past_the_largest_float():
     )
 
 
+def test_a_clamp_with_its_value_last():
+    body = (
+        "float x = iTime + .5; o = vec4(clamp(0., 1., x), clamp(vec2(0), vec2(1), vec2(x, 4. * x)), clamp(x, 0., .25));"
+    )
+    assert_array_equal(pixel(image(body)), [0.5, 0.5, 1, 0.25])
+
+
 def test_webgl_names_and_macros():
     code = """
         // コメント: naïve “quotes” \\

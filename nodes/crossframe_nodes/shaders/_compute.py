@@ -11,7 +11,7 @@ from crossframe.gl import GL, Code, Program, Sampling, Texture, internal_format
 
 from ._feeds import Feed
 from ._glsl.module import Module, Variable
-from ._glsl.webgl import safe_name
+from ._glsl.names import safe_name
 
 _STORE = "#define cf_imageStore(image, at, colour) imageStore(image, at, vec4((colour).rgb, 1.0))"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ._glsl.module import Module
-from ._glsl.webgl import safe_name
+from ._glsl.names import safe_name
 
 UV = "(gl_FragCoord.xy / vec2(CF_SIZE))"
 """Keep it in a `precise` variable, or compute and fragment shaders each fuse it into later sums their own way."""

@@ -12,7 +12,8 @@ from crossframe.gl import Code, Execution, PixelPass, Sampling
 
 from ._feeds import Canvas, Feed, Input, glsl
 from ._glsl.module import Module
-from ._glsl.webgl import replace_discards, safe_name
+from ._glsl.names import safe_name
+from ._glsl.webgl import replace_discards
 from ._uniforms import Uniforms, shape_of
 
 Clock = Callable[[Frame], Any]

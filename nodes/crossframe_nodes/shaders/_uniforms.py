@@ -14,7 +14,7 @@ from crossframe import Animated, NodeContext, PipelineError, suggest
 
 from .._values import Colour
 from ._glsl.module import Module, Variable
-from ._glsl.webgl import safe_name
+from ._glsl.names import safe_name
 
 _NUMERIC = re.compile(
     r"(?P<scalar>float|int|uint|bool)|(?P<of>[biu]?)vec(?P<size>\d)|mat(?P<columns>\d)(x(?P<rows>\d))?"

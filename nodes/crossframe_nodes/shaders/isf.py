@@ -10,8 +10,8 @@ from crossframe import FORMATS, Image, InputFile, Location, NodeContext, Pipelin
 
 from ._clocks import FIRST_DATE, Date, date_at, since_previous
 from ._feeds import Canvas, Feed, Input, Still, copy_pass, straight
+from ._glsl.names import safe_name
 from ._glsl.preprocessor import read_code
-from ._glsl.webgl import safe_name
 from ._isf.header import Step, read_header
 from ._isf.sizes import MAX_SIDE, evaluate_side
 from ._isf.stages import Stages

@@ -84,6 +84,12 @@ class Module:
     def defines(self, name: str) -> bool:
         return any(function.name == name for function in self.functions)
 
+    def own_names(self) -> set[str]:
+        """Every name that the code declares, in any scope."""
+        scopes = [self.globals, *self.structs.values(), *(item.parameters + item.locals for item in self.functions)]
+        variables = {variable.name for scope in scopes for variable in scope}
+        return variables | self.structs.keys() | {function.name for function in self.functions}
+
     def declared(self, *qualifiers: str) -> list[Variable]:
         """The globals with any of these qualifiers."""
         return [variable for variable in self.globals if not set(qualifiers).isdisjoint(variable.qualifiers)]
@@ -166,7 +172,7 @@ class Module:
         token = self.tokens[at]
         return token.error(f"the shader does not compile: this '{token.text}' {fault}", self.source.quote(token.where))
 
-    def _next(self, at: int, *stops: str) -> int:
+    def skip_to(self, at: int, *stops: str) -> int:
         """From `at` on and outside inner brackets: one of `stops`, a closing bracket, or another declaration."""
         while self.word(at) not in (*stops, ")", "]", "}", "") and not self._name_after(at):
             at = self.partner.get(at, at) + 1
@@ -254,7 +260,7 @@ class Module:
             variables.append(
                 Variable(self.words[at], kind, sizes + shared, qualifiers, at, after - 1, initialised, start)
             )
-            at = self._next(after, ",", ";") if initialised else after
+            at = self.skip_to(after, ",", ";") if initialised else after
             if "const" in qualifiers and kind in ("int", "uint") and (value := self._integer(after + 1, at)):
                 self._constants.setdefault(variables[-1].name, value)
             if not several or self.word(at) != ",":

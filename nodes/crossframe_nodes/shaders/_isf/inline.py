@@ -7,7 +7,8 @@ three corners of its triangle, and blends the results as the rasteriser would.
 from __future__ import annotations
 
 from .._glsl.module import Module
-from .._glsl.webgl import each_element, safe_name
+from .._glsl.names import safe_name
+from .._glsl.zeros import each_element
 
 _FROM_THE_RASTERISER = {"gl_Position", "gl_VertexID", "flat"}
 

@@ -13,8 +13,9 @@ from crossframe.gl import Code, Execution, PixelPass
 from .._feeds import Feed, glsl
 from .._fragment import OUTPUT, UV, capture_output, supply_coordinates
 from .._glsl.module import Module
+from .._glsl.names import safe_name
 from .._glsl.preprocessor import Preprocessor, read_code
-from .._glsl.webgl import adapt, safe_name
+from .._glsl.webgl import adapt
 from .._passes import compile_pixels, take_samplers
 from .header import Header
 from .inline import can_inline, inline
