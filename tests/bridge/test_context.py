@@ -81,6 +81,7 @@ def test_any_state_is_left_as_found_and_changes_nothing(version, core, execution
     host = Host(version, core)
     rows = noise((3, 5, 3), "u2")
     name, samples = texture(rows, "rgb16"), glhost.renderbuffer("rgba16", 5, 3, 4)
+    plain = texture(noise((3, 5, 4)))
     make_hostile()
     if not core:
         GL.glEnable(GL.GL_ALPHA_TEST)
@@ -91,6 +92,9 @@ def test_any_state_is_left_as_found_and_changes_nothing(version, core, execution
         crossframe.open_pipeline({"nodes": effect_nodes(execution)}, context="current") as effect,
     ):
         source, target = bridge.texture(name), bridge.renderbuffer(samples)
+        assert snapshot() == found
+        with bridge.texture(plain).map() as array:
+            assert_array_equal(to_numpy(array), noise((3, 5, 4))[::-1])
         assert snapshot() == found
         with source.map() as array:
             assert snapshot() == found

@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import crossframe
-from bridge.glhost import buffer, contents, noise, texels, texture
+from bridge.glhost import buffer, contents, enum, noise, texels, texture
 from crossframe.gl import GL
+from crossframe.gl.api import create
 from support import ROUTES, python, shader
 
 pytestmark = pytest.mark.gpu
@@ -44,6 +45,30 @@ def test_kernels_read_and_write_surfaces(bridge):
     source.close()
     with pytest.raises(crossframe.UsageError, match="no longer mapped"):
         _ = surface.texture
+
+
+@pytest.mark.parametrize("target", ["2D_ARRAY", "CUBE_MAP"])
+def test_a_surface_of_one_level_and_layer(bridge, target):
+    name, stack = create(GL.glCreateTextures, enum(f"TEXTURE_{target}")), noise((6, 4, 4, 4))
+    if target == "CUBE_MAP":
+        GL.glTextureStorage2D(name, 2, GL.GL_RGBA8, 8, 8)
+    else:
+        GL.glTextureStorage3D(name, 2, GL.GL_RGBA8, 8, 8, 6)
+    GL.glTextureSubImage3D(name, 1, 0, 0, 0, 4, 4, 6, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, stack.ctypes)
+    place = {"face": "-y"} if target == "CUBE_MAP" else {"layer": 3}
+    with bridge.texture(name, level=1, **place).map_surface() as surface:
+        linear = bridge.xp.empty(surface.shape, surface.dtype)
+        surface.copy_to(linear)
+        surface.copy_from(linear, flip=True)
+    stack[3] = stack[3, ::-1].copy()
+    assert_array_equal(texels(name, stack, level=1), stack)
+
+
+def test_closing_frees_a_surface_for_new_storage(bridge):
+    name = texture(noise((3, 5, 4)))
+    with bridge.texture(name) as shared, shared.map_surface():
+        pass
+    assert bridge.texture(texture(noise((4, 6, 4)), name=name)).size == (6, 4)
 
 
 @pytest.mark.parametrize("route", ROUTES)

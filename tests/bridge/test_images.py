@@ -11,7 +11,7 @@ from bridge import glhost
 from bridge.glhost import Host, noise, texels, texture
 from crossframe import to_numpy
 from crossframe.gl import GL
-from crossframe.gl.api import create, ints
+from crossframe.gl.api import create, ints, query
 from support import ROUTES
 
 pytestmark = pytest.mark.filterwarnings("error::crossframe.FallbackWarning")
@@ -74,8 +74,8 @@ def test_every_route_gives_the_same_rows(route):
                 for format, channels, dtype in (("r8", (), "u1"), ("rg8", (2,), "u1"), ("rgba16f", (4,), "f2")):
                     check_both_ways(bridge, format, (7, width, *channels), dtype, origin)
             check_both_ways(bridge, "rgba32f", (7, 33, 4), "f4", origin)
-            check_both_ways(bridge, "rgba", (7, 33, 4), "u1", origin)
             if route != "register-image":
+                check_both_ways(bridge, "rgba", (7, 33, 4), "u1", origin)
                 check_both_ways(bridge, "rgb16i", (7, 33, 3), "i2", origin)
         shared = bridge.texture(texture(noise((2, 3, 4))))
         assert (shared.route, shared.size, shared.format) == (route, (3, 2), "rgba8")
@@ -148,7 +148,7 @@ def test_what_was_drawn_arrives_top_first(bridge, kind, format):
     assert_array_equal(swap(again, after), after)
 
 
-@pytest.mark.parametrize("route", [pytest.param("alias", marks=pytest.mark.gpu), "auto"])
+@pytest.mark.parametrize("route", [pytest.param("bounce", marks=pytest.mark.gpu), "auto"])
 def test_levels_layers_and_faces_are_separate(route):
     with crossframe.Bridge(route=route) as bridge:
         for target, layers, place, index in [
@@ -187,10 +187,10 @@ def test_a_rectangle_texture(bridge):
 
 
 @pytest.mark.parametrize("how", ["uploaded", "resized and back", "mipmapped", "deleted and made again"])
-@pytest.mark.parametrize("format", ["rgba8", "rgba8_snorm"])
+@pytest.mark.parametrize("format", ["rgba8", "srgb8_alpha8"])
 def test_storage_may_be_made_anew_at_the_same_size(bridge, format, how):
     """Many programs upload each frame with glTexImage2D."""
-    frames = noise((7, 64, 200, 4), "i1" if "snorm" in format else "u1")
+    frames = noise((7, 64, 200, 4))
     name = texture(frames[0], format)
     shared = bridge.texture(name)
     for before, after in itertools.pairwise(frames):
@@ -221,6 +221,18 @@ def test_levels_of_a_mutable_texture(bridge, case):
         GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_BASE_LEVEL, 1)
     assert_array_equal(swap(bridge.texture(name, level=1), after), before[::-1])
     assert_array_equal(texels(name, after, level=1), after[::-1])
+
+
+@pytest.mark.parametrize("format", ["rgba8", "rgba8ui"])
+def test_a_texture_that_could_not_be_sampled_is_shared_and_keeps_its_parameters(bridge, format):
+    before, after = noise((2, 4, 4, 4))
+    name = texture(before, format)
+    wanted = {"BASE_LEVEL": 1, "MIN_FILTER": GL.GL_LINEAR_MIPMAP_LINEAR, "MAG_FILTER": GL.GL_LINEAR}
+    for key, value in wanted.items():
+        GL.glTextureParameteri(name, glhost.enum(f"TEXTURE_{key}"), value)
+    assert_array_equal(swap(bridge.texture(name), after), before[::-1])
+    assert_array_equal(texels(name, after, format), after[::-1])
+    assert {key: query(GL.glGetTextureParameteriv, name, glhost.enum(f"TEXTURE_{key}")) for key in wanted} == wanted
 
 
 def test_a_texture_view(bridge):

@@ -88,7 +88,7 @@ def test_each_gl_step_fails_in_turn(host, monkeypatch):
 
 @pytest.mark.gpu
 def test_each_object_takes_its_best_route(host):
-    assert outcome() == (["register-image", "alias", "alias", "register-buffer"], [])
+    assert outcome() == (["alias", "alias", "alias", "register-buffer"], [])
 
 
 @pytest.mark.gpu
@@ -100,8 +100,8 @@ def test_a_label_is_left_as_it_was(bridge):
 
     plain, named = texture(noise((2, 2, 4))), texture(noise((2, 2, 4)))
     GL.glObjectLabel(GL.GL_TEXTURE, named, -1, b"sky")
-    with bridge.texture(plain), bridge.texture(named):
-        assert label(named) == b"sky"
+    with bridge.texture(plain) as one, bridge.texture(named) as other, bridge.map_surface(one, other):
+        pass
     assert (label(plain), label(named)) == (b"", b"sky")
 
 
@@ -109,8 +109,7 @@ def test_a_label_is_left_as_it_was(bridge):
 @pytest.mark.parametrize(
     ("names", "routes"),
     [
-        (["cuGraphicsGLRegisterImage"], ["alias", "alias", "alias", "register-buffer"]),
-        (["cuMemCreate"], ["register-image", *["register-buffer"] * 3]),
+        (["cuMemCreate"], ["register-buffer"] * 4),
         (["cuGraphicsGLRegisterBuffer"], ["register-image", *["bounce"] * 3]),
         (["cuGraphicsGLRegisterBuffer", "cuGraphicsGLRegisterImage"], ["bounce"] * 4),
     ],
@@ -126,8 +125,11 @@ def test_a_refusal_gives_the_next_route_and_one_warning(host, names, routes):
 def test_each_driver_call_fails_in_turn(host):
     with FaultyDriver().installed() as recorder:
         outcome()
+    for names in (["cuMemCreate"], ["cuGraphicsGLRegisterBuffer"]):  # each route loads its kernels once
+        with FaultyDriver(names).installed():
+            outcome()
     before = device_memory(), open_fds(), glhost.live_objects()
     for name in sorted(set(recorder.calls)):
         with FaultyDriver([name]).installed():
             outcome()
-    assert (device_memory(), open_fds(), glhost.live_objects()) == before
+        assert (device_memory(), open_fds(), glhost.live_objects()) == before, name

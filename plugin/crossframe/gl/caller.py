@@ -45,6 +45,7 @@ class CallerContext(Context):
             for side, length in self._mark_size.items():
                 GL.glNamedFramebufferParameteri(self._mark, side, length)
         self.display = EGL.eglGetCurrentDisplay()
+        self._copier_state = state.copier_settings()
         self._transfer_state = state.transfer_settings()
         self._all_state = state.all_settings(compatibility=not profile & GL.GL_CONTEXT_CORE_PROFILE_BIT)
         self._borrowed: list[state.Setting] | None = None
@@ -72,10 +73,10 @@ class CallerContext(Context):
     def _activate(self) -> AbstractContextManager[None]:
         return self._borrow(self._all_state)
 
-    def for_transfers(self) -> AbstractContextManager[None]:
-        """Like `current()` but much cheaper, for code that makes only queries, pixel transfers and blits."""
+    def for_copies(self, *, transfers: bool) -> AbstractContextManager[None]:
+        """Like `current()` but much cheaper, for the copy pass alone, or with `transfers` and blits as well."""
         self.owner.check()
-        return self._borrow(self._transfer_state)
+        return self._borrow(self._transfer_state if transfers else self._copier_state)
 
     @contextlib.contextmanager
     def _borrow(self, settings: list[state.Setting]) -> Iterator[None]:
@@ -84,7 +85,7 @@ class CallerContext(Context):
             yield
             return
         self.reclaim()
-        if settings is self._all_state and _capturing():
+        if _capturing():
             raise UsageError("transform feedback is active in this context", fix="End or pause it first.")
         with _errors_set_aside():
             found = state.neutralise(settings)

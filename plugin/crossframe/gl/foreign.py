@@ -1,13 +1,15 @@
 """The caller's textures, renderbuffers and buffers: what they are, and copies between them and a buffer of ours.
 
-Use these inside `CallerContext.for_transfers()`. They work by name, so nothing goes stale if storage is made anew.
+Use these with the context borrowed. They work by name, so nothing goes stale if storage is made anew.
 """
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import operator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..errors import UsageError, suggest
@@ -155,12 +157,25 @@ class ForeignImage:
             self._blit(to_twin=False)
         check_gl(f"writing {self.what}")
 
-    def copy_image(self, other: int, *, to_other: bool) -> None:
-        """Copy straight to or from a 2D texture of the same size and format."""
-        ends = [(self.name, self.target, self.level, 0, 0, self.layer), (other, GL.GL_TEXTURE_2D, 0, 0, 0, 0)]
-        source, target = ends if to_other else reversed(ends)
-        GL.glCopyImageSubData(*source, *target, self.width, self.height, 1)
-        check_gl(f"copying {self.what}")
+    @contextlib.contextmanager
+    def complete(self) -> Iterator[None]:
+        """An image unit silently gives zeros for a texture that its own filter could not sample."""
+        harmless = {GL.GL_TEXTURE_BASE_LEVEL: (0,), GL.GL_TEXTURE_MIN_FILTER: (GL.GL_NEAREST, GL.GL_LINEAR)}
+        if self.layout.is_integer:
+            harmless |= dict.fromkeys((GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER), (GL.GL_NEAREST,))
+        changed = {}
+        for key, values in harmless.items():
+            if (value := self.parameter(key)) not in values:
+                changed[key] = value
+                GL.glTextureParameteri(self.name, key, values[0])
+        try:
+            yield
+        finally:
+            for key, value in changed.items():
+                GL.glTextureParameteri(self.name, key, value)
+
+    def parameter(self, key: int) -> int:
+        return query(GL.glGetTextureParameteriv, self.name, key)
 
     def _get_twin(self) -> int:
         """A plain texture of the same size and format."""

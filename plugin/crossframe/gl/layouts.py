@@ -96,3 +96,9 @@ def layouts() -> dict[int, Layout]:
     found |= {unsized: found[sized] for unsized, sized in _UNSIZED.items()}
     by_enum = {getattr(GL, f"GL_{name}"): layout for name, layout in found.items()}
     return by_enum | {3: found["RGB8"], 4: found["RGBA8"]}  # OpenGL 1.0 gave a count of channels
+
+
+@functools.cache
+def bindable_formats() -> frozenset[int]:
+    """Those that image units take, and whose texels are already the array's elements."""
+    return frozenset(getattr(GL, f"GL_{base}{suffix}") for base in ("R", "RG", "RGBA") for suffix in _PLAIN)

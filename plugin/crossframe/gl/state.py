@@ -42,9 +42,14 @@ def restore(settings: Sequence[Setting], found: Sequence[Any]) -> None:
             put(value)
 
 
+def copier_settings() -> list[Setting]:
+    """What a compute shader between two images changes."""
+    return [Setting(_reader("CURRENT_PROGRAM"), GL.glUseProgram), _image_unit(0), _image_unit(1)]
+
+
 def transfer_settings() -> list[Setting]:
-    """What bears on pixel transfers and blits."""
-    settings = [_switch("FRAMEBUFFER_SRGB"), _switch("RASTERIZER_DISCARD")]
+    """The same, and what bears on pixel transfers and blits."""
+    settings = [*copier_settings(), _switch("FRAMEBUFFER_SRGB"), _switch("RASTERIZER_DISCARD")]
     settings += [_indexed_switch("SCISSOR_TEST", index) for index in range(_VIEWPORTS)]  # Mesa heeds any that is on
     for way in ("PACK", "UNPACK"):
         settings.append(_buffer(f"PIXEL_{way}_BUFFER", 0))
@@ -94,7 +99,6 @@ def _drawing() -> Iterator[Setting]:
 
 
 def _bindings() -> Iterator[Setting]:
-    yield Setting(_reader("CURRENT_PROGRAM"), GL.glUseProgram)
     yield Setting(_reader("VERTEX_ARRAY_BINDING"), GL.glBindVertexArray)
     yield Setting(_reader("RENDERBUFFER_BINDING"), partial(GL.glBindRenderbuffer, GL.GL_RENDERBUFFER))
     for target in ("DRAW_FRAMEBUFFER", "READ_FRAMEBUFFER"):
@@ -104,7 +108,7 @@ def _bindings() -> Iterator[Setting]:
         for target in ("2D", "2D_ARRAY", "3D", "BUFFER"):
             yield Setting(_reader(f"TEXTURE_BINDING_{target}", unit), partial(_bind_texture, unit, target))
     yield Setting(_reader("ACTIVE_TEXTURE"), GL.glActiveTexture, GL.GL_TEXTURE0)
-    yield from map(_image_unit, range(_IMAGE_UNITS))
+    yield from map(_image_unit, range(2, _IMAGE_UNITS))
     for target in ("SHADER_STORAGE_BUFFER", "UNIFORM_BUFFER"):
         yield from (_buffer_slot(target, index) for index in range(_BUFFER_SLOTS))
         yield _buffer(target)

@@ -66,7 +66,7 @@ class Effect:
         self._ports: dict[str | int, Port] = {}
         """During a call: inputs by name, and `into` by position."""
         self._links: dict[str | int, CallersTexture] = {}
-        self._textures: dict[int, Texture] = {}
+        self._textures: dict[int, tuple[Texture, CallersTexture]] = {}
         """The results that the caller gave no place for."""
         self._results: list[Any] = []
 
@@ -217,13 +217,15 @@ class Effect:
         return take
 
     def _keep(self, position: int, frame: Texture) -> int:
-        old = self._textures.get(position)
-        if old is None or old.image != frame.image:
-            self._textures[position] = Texture(frame.context, frame.image)
-            if old:
+        if position not in self._textures or self._textures[position][0].image != frame.image:
+            texture = Texture(frame.context, frame.image)
+            link = CallersTexture(frame.context, ForeignImage(frame.context, "texture", texture.name))
+            for old in self._textures.get(position, ()):
                 old.close()
-        self._textures[position].copy_from(frame)
-        return self._textures[position].name
+            self._textures[position] = texture, link
+        texture, link = self._textures[position]
+        link.write_from(frame)
+        return texture.name
 
     def _refuse_end(self) -> None:
         if self._index == self._end:

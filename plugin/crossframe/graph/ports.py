@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import numbers
 from contextlib import ExitStack
@@ -11,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, as_array, convert, namespace, store
-from ..errors import DriverError, UsageError
+from ..errors import UsageError
 from ..formats import Format, Image, format_for
-from ..gl import Buffer, Code, Context, PixelPass, Texture
+from ..gl import Buffer, Code, Context, PixelPass, Slot, Texture
 from ..gl.foreign import ForeignImage
 from ..gl.objects import transfer_format
+from ..interop.binding import is_bindable
+from ..interop.copier import Copier
 from ..interop.shared import SharedImage
 
 _FRAME_TYPES = {"bool": "uint8", "float64": "float32"} | {
@@ -73,14 +74,18 @@ class CallersTexture:
         self._context = context
         self._ours = transfer_format(self.image.format)
         self._theirs = (layout.arguments[0], self._ours[1]) if layout.channels == 1 else self._ours
-        self._same_format = layout.name == self.image.format.name and not foreign.extent.samples
-        self._buffer: Buffer | None = None
+        same_bits = (layout.channels, layout.dtype) == (self.image.format.channels, self.image.format.dtype)
+        self._bindable = same_bits and is_bindable(context, foreign)
         self._converters: dict[tuple[Format, Format], tuple[PixelPass, Texture]] = {}
-        self._owned = ExitStack()
+        with ExitStack() as owned:
+            self._buffer = owned.enter_context(Buffer(context, self.image.nbytes))
+            self._slot = owned.enter_context(Slot(self._buffer, 0, self.image))
+            self._copier = Copier(context, self.image)
+            self._owned = owned.pop_all()
 
     def fits(self, foreign: ForeignImage) -> bool:
         """Whether another image could take this one's place, as in a swap chain."""
-        return foreign.extent == self.foreign.extent
+        return all(getattr(foreign, key) == getattr(self.foreign, key) for key in ("extent", "target", "level"))
 
     def read_into(self, target: Texture) -> None:
         if target.image.format == self.image.format:
@@ -107,14 +112,12 @@ class CallersTexture:
         return self._converters[key]
 
     def _copy(self, texture: Texture, *, to_ours: bool) -> None:
-        if self._same_format:
-            with contextlib.suppress(DriverError):  # GL copies directly only between complete textures of sized formats
-                self.foreign.copy_image(texture.name, to_other=to_ours)
-                return
-            self._same_format = False
-        if self._buffer is None:
-            self._buffer = self._owned.enter_context(Buffer(self._context, self.image.nbytes))
-        if to_ours:
+        if self._bindable:
+            source, target = (self.foreign, texture) if to_ours else (texture, self.foreign)
+            with self.foreign.complete():
+                self._copier.store(source, self._slot.name)  # type: ignore[arg-type]
+                self._copier.load(target, self._slot.name)  # type: ignore[arg-type]
+        elif to_ours:
             self.foreign.copy_to(self._buffer.name, self._theirs, self.image.nbytes)
             ForeignImage(self._context, "texture", texture.name).copy_from(self._buffer.name)
         else:

@@ -15,9 +15,10 @@ import numpy as np
 
 from ..errors import FallbackWarning, MachineError, UsageError, suggest
 from ..gl.foreign import ForeignBuffer, ForeignImage, gl_name, whole_number
+from .binding import is_bindable
 from .borrow import callers_machine
-from .carriers import Carrier, Foreign, Piped
-from .in_place import BufferInPlace, ImageInPlace, Registration, SurfaceInPlace, can_register, direct_route
+from .carriers import Carrier, Foreign, Passed, Piped
+from .in_place import BufferInPlace, Registration, SurfaceInPlace, can_be_surface
 from .lending import Loan, lend
 from .mapping import Access, claimed, reads_and_writes
 from .routes import FIRST_CHOICE
@@ -90,10 +91,9 @@ class Bridge:
             raise UsageError(f"there is no origin {origin!r}", fix=suggest(str(origin), _ORIGINS, "origins"))
         channels, dtype = foreign.layout.channels, foreign.layout.dtype
         shape = (foreign.height, foreign.width, channels)[: 2 if channels == 1 else 3]
-        direct = self._direct(foreign)
-        carrier = (
-            ImageInPlace(direct, foreign, shape, flip=origin == "top")
-            if direct
+        carrier: Carrier = (
+            Passed(self._machine, foreign, shape, top_first=origin == "top")
+            if is_bindable(self._context, foreign)
             else Piped(self._machine, foreign, shape, dtype, flip=origin == "top")
         )
         return self._keep(SharedImage(self, foreign, carrier, shape, dtype))
@@ -102,10 +102,10 @@ class Bridge:
         self._shared[shared] = None
         return shared
 
-    def _direct(self, foreign: Foreign) -> Registration | None:
-        """The object's own registration, if that route is open to it."""
-        machine, route = self._machine, direct_route(foreign)
-        if machine.route not in (None, route) or not machine.cuda or not can_register(foreign):
+    def _direct(self, foreign: ForeignBuffer) -> Registration | None:
+        """The buffer's own registration, if that route is open to it."""
+        machine, route = self._machine, "register-buffer"
+        if machine.route not in (None, route) or not machine.cuda:
             return None
         try:
             if refusal := machine.refusal(route):
@@ -169,17 +169,18 @@ class Bridge:
 
     def _add_surface(self, shared: Shared) -> Carrier:
         foreign = shared._foreign
-        if not isinstance(foreign, ForeignImage) or not can_register(foreign):
-            raise UsageError(
-                f"{foreign.what} cannot be a surface",
-                fix="Use `map`. Surfaces are images of 1, 2 or 4 channels that are not packed, depth or multisampled.",
-            )
-        try:
-            with self._machine.current():
-                foreign.check()
+        with self._machine.current():
+            foreign.check()
+            if not isinstance(foreign, ForeignImage) or not can_be_surface(foreign):
+                raise UsageError(
+                    f"{foreign.what} cannot be a surface",
+                    fix="Use `map`. A surface has 1, 2 or 4 plain channels and one sample, and is no 3D texture or "
+                    "view. Its base level is 0, and a later level needs storage from glTexStorage2D.",
+                )
+            try:
                 shared._carriers["surface"] = SurfaceInPlace(self._register(foreign), foreign)
-        except MachineError as error:
-            raise MachineError(f"{foreign.what} cannot be a surface: {error.cause}", fix="Use `map`.") from error
+            except MachineError as error:
+                raise MachineError(f"{foreign.what} cannot be a surface: {error.cause}", fix="Use `map`.") from error
         return shared._carriers["surface"]
 
     def _forget(self, shared: Shared) -> None:

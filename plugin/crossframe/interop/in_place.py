@@ -16,15 +16,19 @@ from .channel import Channel, register
 from .machine import Machine
 
 
-def direct_route(foreign: Foreign) -> str:
-    return "register-buffer" if isinstance(foreign, ForeignBuffer) else "register-image"
-
-
-def can_register(foreign: Foreign) -> bool:
-    if isinstance(foreign, ForeignBuffer):
+def can_be_surface(image: ForeignImage) -> bool:
+    """CUDA counts levels wrongly, or not at all, in views and in textures whose levels were given one by one."""
+    if not image.layout.registers or image.extent.samples:
+        return False
+    if image.target == GL.GL_RENDERBUFFER:
         return True
     targets = GL.GL_TEXTURE_2D, GL.GL_TEXTURE_RECTANGLE, GL.GL_TEXTURE_2D_ARRAY, GL.GL_TEXTURE_CUBE_MAP
-    return foreign.layout.registers and not foreign.extent.samples and foreign.target in (*targets, GL.GL_RENDERBUFFER)
+    offsets = GL.GL_TEXTURE_BASE_LEVEL, GL.GL_TEXTURE_VIEW_MIN_LEVEL, GL.GL_TEXTURE_VIEW_MIN_LAYER
+    return (
+        image.target in targets
+        and not any(map(image.parameter, offsets))
+        and (not image.level or bool(image.parameter(GL.GL_TEXTURE_IMMUTABLE_FORMAT)))
+    )
 
 
 class Registration(Channel):
@@ -32,7 +36,7 @@ class Registration(Channel):
 
     def __init__(self, machine: Machine, foreign: Foreign) -> None:
         self.foreign = foreign
-        self.route = direct_route(foreign)  # type: ignore[misc]
+        self.route = "register-buffer" if isinstance(foreign, ForeignBuffer) else "register-image"  # type: ignore[misc]
         self.users: list[_InPlace] = []
         super().__init__(machine, Image(1, 1), 0)
 
@@ -122,21 +126,3 @@ class SurfaceInPlace(_InPlace):
     def forget(self) -> None:
         if self._surface:
             self._surface.close()
-
-
-class ImageInPlace(SurfaceInPlace):
-    """The array is a copy of the image's own CUDA array."""
-
-    def __init__(self, channel: Registration, foreign: ForeignImage, shape: tuple[int, ...], *, flip: bool) -> None:
-        self._array = channel.device.xp.empty(shape, foreign.layout.dtype)
-        self._flip = flip
-        super().__init__(channel, foreign)
-
-    def arrive(self, reads: bool) -> Array:
-        self._mapped: Surface = super().arrive(reads)
-        if reads:
-            self._mapped.copy_to(self._array, flip=self._flip)
-        return self._array
-
-    def depart(self) -> None:
-        self._mapped.copy_from(self._array, flip=self._flip)

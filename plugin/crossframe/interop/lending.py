@@ -10,7 +10,7 @@ import numpy as np
 
 from ..cuda import Device
 from ..gl.caller import CallerContext
-from .carriers import Carrier, Foreign, Piped
+from .carriers import Carrier, Foreign, Passed, Piped
 from .channel import Handover
 from .machine import Machine
 
@@ -27,10 +27,10 @@ class Loan(NamedTuple):
 def lend(machine: Machine, context: CallerContext, loans: Sequence[Loan]) -> Iterator[Any]:
     """Yields once, for the caller's block. If that raises, no copy is written back."""
     device = machine.cuda
-    copies = any(isinstance(loan.carrier, Piped) for loan in loans)
+    kinds = {type(loan.carrier) for loan in loans}
     callers_stream = device and device.xp.cuda.get_current_stream(device.ordinal)
     with device.current() if device else _NOTHING:
-        with _gl_turn(context, copies):
+        with _gl_turn(context, kinds):
             for foreign, carrier, reads, _ in loans:
                 foreign.check()
                 carrier.send(reads)
@@ -40,17 +40,17 @@ def lend(machine: Machine, context: CallerContext, loans: Sequence[Loan]) -> Ite
             for loan in loans:
                 if loan.writes:
                     loan.carrier.depart()
-        with _gl_turn(context, copies):
+        with _gl_turn(context, kinds):
             for foreign, carrier, _, writes in loans:
                 if writes:
                     foreign.check()
                     carrier.receive()
 
 
-def _gl_turn(context: CallerContext, copies: bool) -> AbstractContextManager[None]:
+def _gl_turn(context: CallerContext, kinds: set[Any]) -> AbstractContextManager[None]:
     """With nothing to copy there are only queries, which no state bears on."""
-    if copies:
-        return context.for_transfers()
+    if Piped in kinds or Passed in kinds:
+        return context.for_copies(transfers=Piped in kinds)
     context.reclaim()
     return _NOTHING
 
