@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import os
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 _OUR_PACKAGES = ("crossframe", "crossframe_nodes", "contextlib")
 
@@ -103,3 +105,12 @@ def suggest(name: str, known: Iterable[str], what: str = "names") -> str:
     nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.5)
     shown = ", ".join(choices[:60]) + (", ..." if len(choices) > 60 else "")
     return (f"Did you mean '{nearest[0]}'? " if nearest else "") + f"Known {what}: {shown}."
+
+
+def missing(path: Path) -> str:
+    """Why a file cannot be opened, with the nearest name beside it."""
+    if os.path.isdir(path):
+        return f"{path} is a folder, not a file"
+    if not os.path.isdir(path.parent):
+        return f"there is no folder {path.parent}"
+    return f"there is no file {path}. {suggest(path.name, os.listdir(path.parent), 'files')}"

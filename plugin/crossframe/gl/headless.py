@@ -27,7 +27,7 @@ def list_devices() -> list[EglDevice]:
     if not EGL.eglQueryDevicesEXT(len(handles), handles, ctypes.byref(count)):
         raise egl_error("eglQueryDevicesEXT")
     devices = []
-    for handle in handles[: count.value]:
+    for handle in filter(None, handles[: count.value]):
         extensions = text(EGL.eglQueryDeviceStringEXT(handle, EGL.EGL_EXTENSIONS)).split()
         ordinal = ctypes.c_ssize_t(-1)
         paired = "EGL_NV_device_cuda" in extensions and EGL.eglQueryDeviceAttribEXT(

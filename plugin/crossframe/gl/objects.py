@@ -88,7 +88,7 @@ class MappedBuffer(Buffer):
         with self._building():
             address = GL.glMapNamedBufferRange(self.name, 0, nbytes, access)
             check_gl("glMapNamedBufferRange")
-            self.bytes = np.frombuffer((ctypes.c_ubyte * nbytes).from_address(address), np.uint8)
+            self.bytes = np.ctypeslib.as_array((ctypes.c_ubyte * nbytes).from_address(address))
 
 
 class Slot(TextureName):

@@ -62,7 +62,8 @@ class PixelPass:
         self._format = internal_format(output.format.name)
         self._groups = (-(-output.width // _GROUP[0]), -(-output.height // _GROUP[1]), 1)
         self._program = self._first_program(execution)
-        self._kinds = self._expected = self._textures
+        self._kinds: Kinds = self._textures
+        self._expected: Kinds = self._textures
         self._touches_texture = True
 
     def _first_program(self, execution: Execution) -> Program:

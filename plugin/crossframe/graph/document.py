@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ..errors import Location, PipelineError, suggest
+from ..errors import Location, PipelineError, missing, suggest
 from ..limits import MAX_FILE_BYTES
 from . import yaml
-from .params import Animated, Folder, Typed, missing
+from .params import Animated, Folder, Typed
 from .yaml import Mark
 
 M = TypeVar("M", bound=BaseModel)

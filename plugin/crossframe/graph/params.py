@@ -19,7 +19,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from ..errors import suggest
+from ..errors import missing
 from ..limits import MAX_FRAME_SIDE
 
 
@@ -52,15 +52,6 @@ class Folder:
 
 def folder_of(info: ValidationInfo) -> Folder:
     return info.context if isinstance(info.context, Folder) else Folder(Path.cwd())
-
-
-def missing(path: Path) -> str:
-    """Why a file cannot be opened, with the nearest name beside it."""
-    if os.path.isdir(path):
-        return f"{path} is a folder, not a file"
-    if not os.path.isdir(path.parent):
-        return f"there is no folder {path.parent}"
-    return f"there is no file {path}. {suggest(path.name, os.listdir(path.parent), 'files')}"
 
 
 def _resolve(value: Any, info: ValidationInfo) -> Path:

@@ -61,8 +61,8 @@ def _type_name(entry: dict[str, Any], definitions: dict[str, Any]) -> str:
 def json_schema(test: type[BaseModel]) -> dict[str, Any]:
     """For a whole pipeline file. `test` is the model of one entry under `tests:`."""
     types = registry().types
-    models = {Settings, Common, Animation, test, *(kind.params_model for kind in types.values())}
-    references, whole = models_json_schema([(model, "validation") for model in sorted(models, key=repr)])
+    models: list[type[BaseModel]] = [Settings, Common, Animation, test, *(kind.params_model for kind in types.values())]
+    references, whole = models_json_schema([(model, "validation") for model in dict.fromkeys(models)])
     definitions = whole["$defs"]
 
     def reference(model: type[BaseModel]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import MachineError
 from ..interop.machine import Machine
-from .graph import Vertex
+from .graph import Value, Vertex
 from .stages import Stage, private_windows, shared_windows
 
 _GPU_WINDOW = 64
@@ -84,7 +84,8 @@ def choose_window(
 def _peak_bytes(stage: Stage) -> int:
     """The most that single frames take at one time within a stage."""
     last_use = {value: vertex for vertex in stage.vertices for value in (*vertex.inputs, *vertex.outputs.values())}
-    live, now, peak = set(), 0, 0
+    live: set[Value] = set()
+    now = peak = 0
     for vertex in stage.vertices:
         used = {*vertex.inputs, *vertex.outputs.values()}
         now += sum(value.image.nbytes for value in used - live)

@@ -17,9 +17,11 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False, ".inf
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _BARE_COLOUR = re.compile(r"^[^#'\"]*[:,\[-] +(#(?:[0-9a-fA-F]{3,4}){1,2})\s*(?:[,}\]#]|$)")
+_HARD_SPACE = re.compile(r"(^ *|[:,-])\xa0")
 _SYNTAX_FIXES = {
     "'\\t'": "Indent with spaces: YAML does not allow tabs.",
     "escape": "Backslashes are escapes inside double quotes. Use single quotes, or forward slashes.",
+    "'`'": "Remove the ``` lines: they are Markdown, not YAML.",
     "'%'": "Put quotes round a value that starts with %.",
     "alias": "Put quotes round a value that starts with *.",
     "mapping values": "Check the indentation, and put quotes round a value that holds ': '.",
@@ -84,6 +86,8 @@ class _Parser:
         marks = [mark for name in ("context_mark", "problem_mark") if (mark := getattr(error, name, None))]
         for line in range(marks[0].line + 1, marks[-1].line + 2) if marks else ():
             self._refuse_bare_colour(line)
+        for line in range(max(marks[-1].line, 1), marks[-1].line + 2) if marks else ():
+            self._refuse_hard_space("".join(self._lines[line - 1 : line]), line)
         problem = " ".join(filter(None, (getattr(error, "context", None), getattr(error, "problem", None))))
         problem = problem or str(error).split("\n")[0]
         fix = next((fix for sign, fix in _SYNTAX_FIXES.items() if sign in problem), None)
@@ -92,6 +96,11 @@ class _Parser:
     def _refuse_bare_colour(self, line: int) -> None:
         if line <= len(self._lines) and (match := _BARE_COLOUR.match(self._lines[line - 1])):
             raise self._error(f"{match[1]} starts a YAML comment", line, f'Quote it: "{match[1]}".')
+
+    def _refuse_hard_space(self, text: str, line: int) -> None:
+        """Text copied from a web page has no-break spaces where YAML needs plain ones."""
+        if _HARD_SPACE.search(text):
+            raise self._error("there is a no-break space (U+00A0) on this line", line, "Type a plain space instead.")
 
     def _value(self, event: Any, path: tuple[str | int, ...]) -> tuple[Any, Mark]:
         line = event.start_mark.line + 1
@@ -111,6 +120,8 @@ class _Parser:
         mark = Mark(line)
         if isinstance(event, events.ScalarEvent):
             plain = not event.style and tag != "str"
+            if plain:
+                self._refuse_hard_space(event.value, line)
             value = guess(event.value) if plain else str(event.value)
             mark.text = str(event.value) if plain else None
             mark.text_line = line + (event.style in ("|", ">"))
@@ -135,6 +146,7 @@ class _Parser:
             if not isinstance(event, events.ScalarEvent):
                 raise self._error("a key must be a plain name", line)
             key = str(event.value)
+            self._refuse_hard_space(key, line)
             value, child = self._value(next(self._events), (*path, key))
             if key == "<<" and not event.style:
                 self._merge(values, mark, value, child, line)

@@ -19,7 +19,7 @@ from ..cuda.driver import NoGpu, release
 from ..errors import FallbackWarning, MachineError, UsageError, suggest
 from ..formats import Image
 from ..gl.api import INSTALL_MESA
-from ..gl.context import Owner, claim_process
+from ..gl.context import Context, Owner, claim_process
 from .channel import Channel, register
 from .routes import FIRST_CHOICE, ROUTES
 from .trial import try_route
@@ -44,9 +44,7 @@ class Machine:
     GL starts when it is first needed, unless the caller gives a `context`, which the machine then closes.
     """
 
-    def __init__(
-        self, device: str | int = "auto", route: str | None = None, *, context: gl.Context | None = None
-    ) -> None:
+    def __init__(self, device: str | int = "auto", route: str | None = None, *, context: Context | None = None) -> None:
         claim_process()
         if route not in (None, "auto", *ROUTES):
             raise UsageError(f"there is no route '{route}'", fix=suggest(str(route), ["auto", *ROUTES], "routes"))
@@ -84,13 +82,13 @@ class Machine:
         return self._gl is not None
 
     @property
-    def gl(self) -> gl.Context:
+    def gl(self) -> Context:
         if self._gl is None:
             self.owner.check()
             self._gl = self._start_gl()
         return self._gl
 
-    def _start_gl(self) -> gl.Context:
+    def _start_gl(self) -> Context:
         software = self.cuda is None and isinstance(self.cuda_refusal, NoGpu)
         try:
             found = gl.list_devices()
@@ -99,7 +97,7 @@ class Machine:
                 return gl.WindowContext()
             except MachineError as error:
                 raise MachineError(f"{no_egl.cause}; and {error.cause}", fix=no_egl.fix or error.fix) from None
-        devices = rank_devices(found, self.cuda and self.cuda.ordinal, software=software)
+        devices = rank_devices(found, self.cuda.ordinal if self.cuda else None, software=software)
         causes = []
         for device in devices:
             if device.software or not self._cpu:

@@ -7,8 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import CrossframeError, NodeError, PipelineError
-from ..graph.params import missing
+from ..errors import CrossframeError, NodeError, PipelineError, missing
 from ..limits import MAX_FRAME_SIDE
 
 PathLike = str | os.PathLike[str]

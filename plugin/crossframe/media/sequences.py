@@ -9,8 +9,7 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import CrossframeWarning, PipelineError
-from ..graph.params import missing
+from ..errors import CrossframeWarning, PipelineError, missing
 from .files import unreadable
 from .images import IMAGE_SUFFIXES
 

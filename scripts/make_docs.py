@@ -1,0 +1,79 @@
+"""Write the pages that come from the code: docs/nodes.md, and docs/gallery.md with its pictures.
+
+Usage: python scripts/make_docs.py [--text]    (--text keeps the pictures as they are)
+"""
+
+import inspect
+import itertools
+import sys
+from pathlib import Path
+
+import crossframe
+from crossframe.graph import reference
+from crossframe.graph.document import Document
+from crossframe.graph.registry import registry
+from crossframe.media import write_image
+
+ROOT = Path(__file__).parents[1]
+MADE = "<!-- Made by `make docs`. Edit the source, not this page. -->"
+
+
+def node_reference() -> str:
+    types = {
+        name: kind for name, kind in sorted(registry().types.items()) if kind.__module__.startswith("crossframe_nodes")
+    }
+    lines = [
+        f"{MADE}\n# Node reference\n",
+        "Every node also takes the [common keys](pipelines.md#nodes). `crossframe nodes TYPE` prints the same.\n",
+        " · ".join(f"[{name}](#{name})" for name in types),
+    ]
+    for name, kind in types.items():
+        lines += [f"\n## {name}\n", inspect.getdoc(kind), f"\nInputs: {kind.input_count()}."]
+        if parameters := reference.parameters(kind.params_model):
+            lines += ["\n| Key | Type | Default | |\n|---|---|---|---|"]
+            for key, *cells in parameters:
+                lines.append(" | ".join(["", f"`{key}`", *(cell.replace("|", "\\|") for cell in cells), ""]).strip())
+    return "\n".join(lines) + "\n"
+
+
+def examples() -> dict[Path, str]:
+    """Each example, and where its picture is within docs/."""
+    paths = [ROOT / "pipeline.yaml", *sorted((ROOT / "examples").rglob("*.yaml"))]
+    return {path: f"images/gallery/{'-'.join(path.relative_to(ROOT).with_suffix('.jpg').parts[-2:])}" for path in paths}
+
+
+def gallery() -> str:
+    lines = [
+        f"{MADE}\n# Gallery\n",
+        "Render any of these with `crossframe render FILE`, or watch it with `crossframe preview FILE`.\n",
+        "| | |\n|---|---|",
+    ]
+    for path, picture in examples().items():
+        comment = itertools.takewhile(
+            lambda line: line.startswith("# ") and line[2] != " ", path.read_text("utf-8").split("\n")
+        )
+        sentence = " ".join(line[2:] for line in comment).partition(". ")[0].rstrip(".:")
+        name = path.relative_to(ROOT).as_posix()
+        lines.append(f'| <img src="{picture}" width="400" alt=""> | [{name}](../{name})<br>{sentence}. |')
+    return "\n".join(lines) + "\n"
+
+
+def draw(path: Path, picture: Path) -> None:
+    """The last frame of the example's first test, at the example's own size."""
+    name, test = next(iter(Document.load(path).data["tests"].items()))
+    with crossframe.open_pipeline(path, route="auto") as pipeline:
+        (frame,) = pipeline.frames(test.get("node", name), frames=test["frames"][-1:])
+        picture.parent.mkdir(parents=True, exist_ok=True)
+        write_image(picture, crossframe.to_numpy(frame.array), frame.image)
+
+
+def pages() -> dict[Path, str]:
+    return {ROOT / "docs/nodes.md": node_reference(), ROOT / "docs/gallery.md": gallery()}
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        page.write_text(text, encoding="utf-8")
+    if "--text" not in sys.argv:
+        for path, picture in examples().items():
+            draw(path, ROOT / "docs" / picture)

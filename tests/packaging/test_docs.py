@@ -1,0 +1,74 @@
+"""The manual says what the code does."""
+
+import re
+import runpy
+import sys
+
+import pytest
+
+from crossframe import open_pipeline
+from crossframe.graph.registry import Registry, registry
+from crossframe.graph.yaml import parse
+from support import ROOT, render
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_generated_pages_are_current():
+    for page, text in runpy.run_path(str(ROOT / "scripts/make_docs.py"))["pages"]().items():
+        assert page.read_text("utf-8") == text, "run `make docs`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    broken = []
+    for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', text):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        headings = (
+            re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor and target.exists() else []
+        )
+        if not target.exists() or (
+            anchor and anchor not in [re.sub(r"[^\w -]", "", line).lower().replace(" ", "-") for line in headings]
+        ):
+            broken.append(link)
+    assert not broken
+
+
+def test_the_node_pack_example(tmp_path, monkeypatch):
+    (tmp_path / "my_nodes.py").write_text(blocks("node-packs.md", "python")[0], encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    pack = Registry()
+    pack.add_pack("my_nodes")
+    pack.add_pack("no_such_pack")
+    del sys.modules["my_nodes"]
+    assert "no_such_pack could not be loaded" in pack.problems[0]
+    for name, kind in pack.types.items():
+        monkeypatch.setitem(registry().types, name, kind)
+    nodes = {
+        "a": {"type": "solid", "color": "#1060f0"},
+        "b": {"type": "posterize", "input": "a"},
+        "c": {"type": "negative", "input": "b"},
+    }
+    assert render(nodes, "c")[0][0, 0].tolist() == [255, 170, 0, 255]
+
+
+def test_the_python_node_example():
+    scope = {}
+    exec(blocks("python.md", "python")[0], scope)
+    nodes = {
+        "a": {"type": "solid", "color": "#808080"},
+        "b": {"type": "python", "function": scope["edges"], "input": "a"},
+    }
+    assert render(nodes, "b")[0][3, 4].tolist() == [0, 0, 0, 255]
+
+
+def test_the_feedback_example():
+    with open_pipeline({"size": "160x90", **parse(blocks("pipelines.md", "yaml")[1], "docs")[0]}) as pipeline:
+        covered = [int((frame.array[..., 3] > 0).sum()) for frame in pipeline.frames("trail", frames=[0, 20])]
+    assert 0 < covered[0] < covered[1]

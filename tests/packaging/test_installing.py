@@ -1,0 +1,108 @@
+"""What users install works outside the checkout, and the layers import one way."""
+
+import ast
+import shutil
+import site
+import subprocess
+import sys
+import venv
+import zipfile
+
+import numpy as np
+import pytest
+
+from support import ROOT, write
+
+PIPELINE = """
+    size: 8x6
+    nodes:
+      a: {type: solid, color: "#336699"}
+      b: {type: blur, input: a}
+      c: {type: write, input: b, path: out.npy}
+"""
+PACKAGES = {"crossframe": ROOT / "plugin/crossframe", "crossframe_nodes": ROOT / "nodes/crossframe_nodes"}
+MAY_IMPORT = {
+    "gl": set(),
+    "cuda": set(),
+    "media": {"cuda"},
+    "interop": {"gl", "cuda"},
+    "rays": {"gl", "cuda", "interop"},
+    "stream": {"gl", "cuda", "interop"},
+    "external": {"gl", "cuda", "interop"},
+    "graph": {"gl", "cuda", "interop"},
+}
+
+
+def run(*command, cwd):
+    result = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as a git repository of its own."""
+    pytest.importorskip("hatchling")
+    folder = tmp_path_factory.mktemp("repository")
+    for name in ("plugin", "nodes"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
+    for command in (("init", "-q"), ("add", "."), (*identity, "commit", "-qm", "Test")):
+        run("git", *command, cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("how", ["wheel", "git"])
+def test_an_installed_copy_renders_outside_the_checkout(repository, tmp_path, how):
+    pip = (sys.executable, "-m", "pip")
+    run(
+        *pip,
+        "wheel",
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-index",
+        repository if how == "wheel" else f"git+{repository.as_uri()}",
+        cwd=tmp_path,
+    )
+    (wheel,) = tmp_path.glob("*.whl")
+    shipped = set(zipfile.ZipFile(wheel).namelist())
+    for name, folder in PACKAGES.items():
+        files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
+        assert {f"{name}/{path.relative_to(folder).as_posix()}" for path in files} <= shipped
+    venv.create(tmp_path / "env")
+    python = tmp_path / "env/bin/python"
+    run(*pip, "--python", python, "install", "--no-deps", "--no-index", "--no-compile", wheel, cwd=tmp_path)
+    # The dependencies are borrowed. A folder named in a .pth file does not bring its own, so the checkout stays out.
+    (own,) = (tmp_path / "env").glob("lib/*/site-packages")
+    (own / "dependencies.pth").write_text("\n".join(site.getsitepackages()), encoding="utf-8")
+    assert run(python, "-c", "import crossframe; print(crossframe.__file__)", cwd=tmp_path).startswith(str(own))
+    run(tmp_path / "env/bin/crossframe", "render", write(tmp_path / "p.yaml", PIPELINE), cwd=tmp_path)
+    assert np.load(tmp_path / "out.npy")[3, 4].tolist() == [0x33, 0x66, 0x99, 255]
+
+
+def imports(path, package):
+    parts = (package, *path.relative_to(PACKAGES[package]).parent.parts)
+    for statement in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(statement, ast.ImportFrom):
+            start = parts[: len(parts) - statement.level + 1] if statement.level else ()
+            module = (*start, *filter(None, (statement.module or "").split(".")))
+            yield from ((*module, alias.name) for alias in statement.names)
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_imports_go_one_way(layer):
+    layers = {path.name for path in PACKAGES["crossframe"].iterdir() if path.is_dir()}
+    paths = (PACKAGES["crossframe"] / layer).rglob("*.py")
+    used = {name[1] for path in paths for name in imports(path, "crossframe") if name[0] == "crossframe"}
+    assert (used & layers) - {layer} <= MAY_IMPORT[layer]
+
+
+def test_built_in_nodes_use_only_the_public_api():
+    names = {name for path in PACKAGES["crossframe_nodes"].rglob("*.py") for name in imports(path, "crossframe_nodes")}
+    ours = {name for name in names if name[0] == "crossframe"}
+    assert ours
+    assert not {
+        name for name in ours if name[1] in ("graph", "interop", "cli") or any(part.startswith("_") for part in name)
+    }
