@@ -17,7 +17,7 @@ def device(request):
 
 @pytest.fixture(scope="session")
 def drivers_started(tmp_path_factory):
-    """Drivers open fds that they never close, so counting starts after a first run."""
+    """A first run is slow, and opens fds that the drivers never close."""
     produce(tmp_path_factory.mktemp("first") / "frames.sock", when_full="drop")
 
 
@@ -27,7 +27,7 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def background():
+def background(drivers_started):
     """Runs a function in a thread, and gives its future."""
     with ThreadPoolExecutor(8) as pool:
         yield pool.submit

@@ -1,5 +1,7 @@
 """A producer whose every pixel says which frame it is from. As a script: `producing.py PATH DEVICE FRAMES`."""
 
+import os
+import re
 import sys
 
 import numpy as np
@@ -9,6 +11,12 @@ import crossframe
 
 def pattern(index, width=33, height=7):
     return ((np.arange(height * width * 4) * 7 + index) % 251).astype(np.uint8).reshape(height, width, 4)
+
+
+def open_fds():
+    """Without those on /dev/nvidia0, which the driver opens and closes as its own pools grow and shrink."""
+    targets = [os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd")]
+    return sum(not re.fullmatch(r"/dev/nvidia\d+", target) for target in targets)
 
 
 def numbered(frame):

@@ -10,8 +10,7 @@ import pytest
 
 from crossframe import CrossframeWarning, PipelineError, Receiver
 from crossframe.stream import StreamError, describe_stream
-from stream.producing import pattern, produce
-from support import open_fds
+from stream.producing import open_fds, pattern, produce
 
 OFFER = {
     "type": "offer",
@@ -161,7 +160,7 @@ BAD_RECEIVERS = {
 
 
 @pytest.mark.parametrize("message", BAD_RECEIVERS)
-def test_a_receivers_nonsense_ends_only_its_own_connection(path, background, drivers_started, message):
+def test_a_receivers_nonsense_ends_only_its_own_connection(path, background, message):
     before = open_fds()
     producer = background(produce, path, count=3, receivers=3 if len(BAD_RECEIVERS[message]) == 3 else 2)
     describe_stream(path)
