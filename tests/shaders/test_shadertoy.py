@@ -106,7 +106,7 @@ def test_webgl_names_and_macros():
         // コメント: naïve “quotes” \\
         still the comment
         #if defined(GL_ES) && HW_PERFORMANCE == 1 && __VERSION__ == 300
-        float noise3(vec3 sample) { return sample.x; }
+        float noise3(vec3 sample) { float char = sample.x; return char; }
         struct Ray { float active; };
         vec4 texture(float x) { return vec4(x); }
         #endif

@@ -14,7 +14,13 @@ _NEWER_FUNCTIONS = """
     noise4 packDouble2x32 packSnorm4x8 packUnorm4x8 texture1D texture2D texture2DLod texture3D textureCube textureGather
     uaddCarry umulExtended unpackSnorm4x8 unpackUnorm4x8
 """
-_TAKEN = frozenset((_KEYWORDS + _NEWER_FUNCTIONS).split())
+# NVIDIA's compiler grew out of Cg, and still keeps words of that and of C++.
+_NVIDIA = """
+    auto catch cfloat char cint compile decl delete dword emit explicit friend long mutable new operator pass private
+    protected register short signed string technique throw try typeid typename unsigned virtual
+    float2 float3 float4 float2x2 float3x3 float4x4 half2 half3 half4 int2 int3 int4 bool2 bool3 bool4
+"""
+_TAKEN = frozenset((_KEYWORDS + _NEWER_FUNCTIONS + _NVIDIA).split())
 """Names that an older host left free."""
 _OLD_LOOKUPS = {
     "texture2D": "cf_texture",
