@@ -42,6 +42,7 @@ def test_what_is_no_image(bridge):
     ]:
         refused(message, bridge.texture, value, **keywords)
     assert glhost.live_objects() == found
+    refused("does not follow from its base level", bridge.texture, texture(ROWS[:1], name=name, level=1), level=1)
     refused("has no storage", bridge.texture, create(GL.glCreateTextures, GL.GL_TEXTURE_2D))
     refused("1D or buffer texture", bridge.texture, create(GL.glCreateTextures, GL.GL_TEXTURE_1D))
     refused(f"There is a texture {name}", bridge.renderbuffer, name)

@@ -76,13 +76,14 @@ class ForeignImage:
         if not self._exists(name):
             raise _unknown(kind, name)
         self.target = self._find_target()
-        self.extent = self._measure()
+        self.extent = self._measure(level)
         self.width, self.height = self.extent[:2]
         if not self.width or not self.height:
             raise UsageError(
                 f"{self.what} has no level {level}" if level else f"{self.what} has no storage",
                 fix="Allocate it first, as with glTexImage2D or glGenerateMipmap.",
             )
+        self._check_chain()
         self.layer = self._find_layer(layer, face)
         if self.extent.internal_format not in layouts():
             raise UsageError(
@@ -103,14 +104,26 @@ class ForeignImage:
             raise UsageError(f"{self.what} is a 1D or buffer texture", fix="Use a 2D texture, or share the buffer.")
         return target
 
-    def _measure(self) -> Extent:
+    def _measure(self, level: int) -> Extent:
         if self._is_texture:
-            ask = functools.partial(query, GL.glGetTextureLevelParameteriv, self.name, min(self.level, 64))
+            ask = functools.partial(query, GL.glGetTextureLevelParameteriv, self.name, min(level, 64))
             keys = GL.GL_TEXTURE_WIDTH, GL.GL_TEXTURE_HEIGHT, GL.GL_TEXTURE_DEPTH, GL.GL_TEXTURE_INTERNAL_FORMAT
             return Extent(*map(ask, (*keys, GL.GL_TEXTURE_SAMPLES)))
         ask = functools.partial(query, GL.glGetNamedRenderbufferParameteriv, self.name)
         size = ask(GL.GL_RENDERBUFFER_WIDTH), ask(GL.GL_RENDERBUFFER_HEIGHT)
         return Extent(*size, 1, ask(GL.GL_RENDERBUFFER_INTERNAL_FORMAT), ask(GL.GL_RENDERBUFFER_SAMPLES))
+
+    def _check_chain(self) -> None:
+        """NVIDIA reads another level's pixels for one that does not follow from the base level."""
+        base = self.parameter(GL.GL_TEXTURE_BASE_LEVEL) if self._is_texture else 0
+        if base != self.level:
+            large, small = map(self._measure, sorted((base, self.level)))
+            halved = tuple(max(side >> abs(base - self.level), 1) for side in large[:2])
+            if large.width and small.width and (halved != small[:2] or large.internal_format != small.internal_format):
+                raise UsageError(
+                    f"level {self.level} of {self.what} does not follow from its base level",
+                    fix="Give all levels one format, and each half the size of the one before, rounded down.",
+                )
 
     def _find_layer(self, layer: int, face: str | None) -> int:
         """GL counts a cube's faces as layers."""
@@ -128,10 +141,12 @@ class ForeignImage:
         """Raise unless the image is still what it was."""
         if not self._exists(self.name):
             raise UsageError(f"{self.what} has been deleted", fix="Close what shares it before deleting it.")
-        if (now := self._measure()) != self.extent:
+        if (now := self._measure(self.level)) != self.extent:
             sizes = f"from {self.width}x{self.height} to {now.width}x{now.height}"
             change = f"was resized {sizes}" if now[:2] != self.extent[:2] else "changed its format, layers or samples"
             raise UsageError(f"{self.what} {change} after it was shared", fix=_SHARE_AGAIN)
+        if self.level:
+            self._check_chain()
 
     def copy_to(self, buffer: int, arguments: tuple[int, int] | None = None, nbytes: int = 0) -> None:
         """Fill the start of a buffer. With other transfer `arguments`, GL converts, and gives `nbytes`."""
