@@ -9,7 +9,7 @@ STEP = 1 / 60
 
 with window("Particles in a vertex buffer") as times, crossframe.Bridge() as bridge:
     xp = bridge.xp
-    count = 40_000 if bridge.device == "cpu" else 1_000_000
+    count = 40_000 if bridge.device == "cpu" else 200_000
     vertices = GL.glGenBuffers(1)
     GL.glBindBuffer(GL.GL_ARRAY_BUFFER, vertices)
     GL.glBufferData(GL.GL_ARRAY_BUFFER, count * 16, None, GL.GL_DYNAMIC_DRAW)
