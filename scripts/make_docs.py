@@ -1,4 +1,4 @@
-"""Write the pages that come from the code: docs/nodes.md, and docs/gallery.md with its pictures.
+"""Write what is generated in docs/: the node reference, the gallery with its pictures, and the chart.
 
 Usage: python scripts/make_docs.py [--text]    (--text keeps the pictures as they are)
 """
@@ -67,8 +67,31 @@ def draw(path: Path, picture: Path) -> None:
         write_image(picture, crossframe.to_numpy(frame.array), frame.image)
 
 
+def chart() -> str:
+    """Bars for the 1080p round trip, from the figures in docs/performance.md."""
+    rows = [line.split(" | ") for line in (ROOT / "docs/performance.md").read_text("utf-8").split("\n")]
+    ours = [row for row in rows if row[0] == "| Round trip, 1080p"]
+    times = {"Crossframe, from YAML": ours[0][1], **{row[2].replace("`", ""): row[3] for row in ours}}
+    bars = sorted((float(time), name) for name, time in times.items())
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{56 + 34 * len(bars)}" font-family="sans-serif" font-size="14">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        '<text x="12" y="26" font-weight="bold">Shader, kernel, shader at 1080p on an H100: microseconds a frame</text>',
+    ]
+    for row, (time, name) in enumerate(bars):
+        top, width = 44 + 34 * row, round(420 * time / bars[-1][0])
+        colour = "#1f6feb" if name.startswith("Crossframe") else "#a8b1bb"
+        lines += [
+            f'<text x="220" y="{top + 17}" text-anchor="end">{name}</text>',
+            f'<rect x="230" y="{top}" width="{width}" height="24" fill="{colour}"/>',
+            f'<text x="{236 + width}" y="{top + 17}">{time:.0f}</text>',
+        ]
+    return "\n".join([*lines, "</svg>\n"])
+
+
 def pages() -> dict[Path, str]:
-    return {ROOT / "docs/nodes.md": node_reference(), ROOT / "docs/gallery.md": gallery()}
+    made = {"nodes.md": node_reference(), "gallery.md": gallery(), "images/round_trip.svg": chart()}
+    return {ROOT / "docs" / name: text for name, text in made.items()}
 
 
 if __name__ == "__main__":

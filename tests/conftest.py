@@ -1,6 +1,8 @@
 """The `gpu` marker, and fixtures for every suite."""
 
 import functools
+import shutil
+import subprocess
 import warnings
 
 import pytest
@@ -45,3 +47,14 @@ def machine():
     with crossframe.Machine() as machine, machine.current():
         yield machine
         assert GL.glGetError() == 0
+
+
+@pytest.fixture(scope="module")
+def display():
+    """The name of a virtual X server."""
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not installed")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        yield f":{server.stdout.readline().strip()}"
+        server.terminate()

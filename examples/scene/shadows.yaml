@@ -1,5 +1,5 @@
 # A mesh deformed by Python, drawn by GL, and shadowed by rays: OptiX on a GPU, Embree without one.
-#   pip install 'crossframe[rays]'
+#   pip install '.[rays]'
 #   crossframe render examples/scene/shadows.yaml
 size: 640x360
 frames: 30

@@ -1,7 +1,6 @@
 """The Vulkan side of sharing: a device whose images and semaphores can be exported. It knows nothing of Crossframe."""
 
 import contextlib
-import functools
 import itertools
 import uuid
 from dataclasses import dataclass
@@ -31,8 +30,11 @@ class Device:
     """Vulkan 1.2 on the device with this UUID, or with None on the software device, lavapipe."""
 
     def __init__(self, device_uuid=None):
-        self.physical, self.uuid = _choose(_instance(), device_uuid)
         with contextlib.ExitStack() as self._undo:
+            application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 2, 0))
+            instance = vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=application), None)
+            self._undo.callback(vk.vkDestroyInstance, instance, None)
+            self.physical, self.uuid = _choose(instance, device_uuid)
             self._open()
             self._undo = self._undo.pop_all()
 
@@ -159,13 +161,6 @@ class Device:
     def close(self):
         self.wait()
         self._undo.close()
-
-
-@functools.cache
-def _instance():
-    """One for the process, never destroyed: with NVIDIA's headless driver that would end every EGL context too."""
-    application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 2, 0))
-    return vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=application), None)
 
 
 def _choose(instance, device_uuid):

@@ -30,6 +30,7 @@ from .graph.context import NodeContext as NodeContext
 from .graph.node import EndOfStream as EndOfStream
 from .graph.node import Node as Node
 from .graph.node import Wire as Wire
+from .graph.outputs import Part as Part
 from .graph.params import Animated as Animated
 from .graph.params import AnyPath as AnyPath
 from .graph.params import InputFile as InputFile

@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import crossframe
 from bridge.glhost import noise
-from external.test_window import display as display
 from support import ROOT, shader
 
 GROUND = np.array([0, 0, 51])

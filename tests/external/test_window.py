@@ -1,8 +1,6 @@
 """`WindowContext`, on a virtual X server. Each case is a process of its own, because glfw keeps its display."""
 
 import os
-import shutil
-import subprocess
 
 import pytest
 
@@ -14,16 +12,6 @@ import numpy as np
 from crossframe import gl
 from crossframe.gl.window import WindowContext
 """
-
-
-@pytest.fixture(scope="module")
-def display():
-    if not shutil.which("Xvfb"):
-        pytest.skip("Xvfb is not installed")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        yield f":{server.stdout.readline().strip()}"
-        server.terminate()
 
 
 def run(display, code):

@@ -151,3 +151,14 @@ def test_a_long_run_has_no_stale_frame(route):
         seen = [(int(frame.array.min()), int(frame.array.max())) for frame in pipeline.frames("c", copy=False)]
         assert pipeline.last_run.routes == [route]
     assert seen == [(255 - index, 255 - index) for index in range(150)]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("compute", [False, True])
+def test_a_texture_copies_bit_for_bit(machine, format, compute):
+    machine.gl.prefers_compute = compute
+    image = Image(37, 11, FORMATS[format])
+    source, target, bits = Texture(machine.gl, image), Texture(machine.gl, image), any_bits(image, 3)
+    source.write(bits)
+    target.copy_from(source)
+    assert target.read().tobytes() == bits.tobytes()

@@ -62,7 +62,7 @@ def test_a_bad_shadow(tmp_path, shadow, message):
 def test_a_missing_extra_is_the_machines_fault(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "mitsuba", None)
     result = plan(tmp_path, "shape: box")
-    assert result.exit_code == 3 and "crossframe[rays]" in result.output
+    assert result.exit_code == 3 and ".[rays]" in result.output
 
 
 kept = []

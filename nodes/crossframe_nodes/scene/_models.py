@@ -53,7 +53,9 @@ def load_model(path: Path) -> tuple[list[Part], list[Path]]:
         import PIL  # noqa: F401  (without it trimesh leaves the materials out)
         import trimesh
     except ImportError as error:
-        raise MachineError(f"reading models needs trimesh: {error}", fix="pip install 'crossframe[mesh]'") from None
+        raise MachineError(
+            f"reading models needs trimesh: {error}", fix="Install the extra `mesh`: pip install '.[mesh]'"
+        ) from None
     neighbours = _Neighbours(path)
     try:
         data = obj_bytes(path) if kind == "obj" else gltf_bytes(path, binary=kind == "glb")

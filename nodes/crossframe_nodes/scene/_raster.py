@@ -7,11 +7,7 @@ import functools
 from pathlib import Path
 
 from crossframe import FORMATS, Image, NodeContext
-from crossframe.gl import GL, Buffer, Code, Program, Slot, Texture
-from crossframe.gl.api import create, delete
-from crossframe.gl.context import GLObject
-from crossframe.gl.draw import framebuffer
-from crossframe.gl.objects import TextureName
+from crossframe.gl import GL, Buffer, Code, GLObject, Program, Slot, Texture, TextureName, create, delete, framebuffer
 
 from ._camera import View
 

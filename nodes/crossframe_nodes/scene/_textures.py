@@ -7,9 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from crossframe import MachineError
-from crossframe.gl import GL, Context
-from crossframe.gl.api import check_gl, query
-from crossframe.gl.objects import TextureName
+from crossframe.gl import GL, Context, TextureName, check_gl, query
 
 from ._part import Numbers
 

@@ -1,9 +1,10 @@
 """OpenGL 4.5: contexts, their objects, and per-pixel shader passes."""
 
-from .api import EGL, GL
-from .context import Context
+from .api import EGL, GL, check_gl, create, delete, query
+from .context import Context, GLObject
+from .draw import framebuffer
 from .headless import EglDevice, HeadlessContext, list_devices
-from .objects import Buffer, Slot, Texture, internal_format
+from .objects import Buffer, Slot, Texture, TextureName, internal_format
 from .pixel import Execution, PixelPass
 from .program import Code, Program, Uniform
 from .sampling import Filter, Sampling, Wrap
@@ -18,15 +19,22 @@ __all__ = [
     "EglDevice",
     "Execution",
     "Filter",
+    "GLObject",
     "HeadlessContext",
     "PixelPass",
     "Program",
     "Sampling",
     "Slot",
     "Texture",
+    "TextureName",
     "Uniform",
     "WindowContext",
     "Wrap",
+    "check_gl",
+    "create",
+    "delete",
+    "framebuffer",
     "internal_format",
     "list_devices",
+    "query",
 ]

@@ -34,6 +34,7 @@ _EGL_MODULES = [
     "EXT.platform_device",
     "EXT.image_dma_buf_import",
     "EXT.image_dma_buf_import_modifiers",
+    "KHR.display_reference",
     "KHR.image_base",
     "NV.device_cuda",
 ]

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import functools
-from pathlib import Path
 
 from .api import GL, create, delete
 from .context import Context, GLObject
 from .objects import Slot, Texture
-from .program import Code
+from .program import GLSL, Code
 
 
 @functools.cache
 def glsl(name: str) -> str:
-    return (Path(__file__).parent / "glsl" / name).read_text(encoding="utf-8")
+    return (GLSL / name).read_text(encoding="utf-8")
 
 
 def fullscreen_vertex() -> Code:

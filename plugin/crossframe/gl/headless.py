@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -43,8 +44,10 @@ class HeadlessContext(Context):
     def __init__(self, device: EglDevice) -> None:
         claim_process()
         self.device = device
-        # A device has one display for the whole process, which others may use too: it is never terminated.
-        self.display = EGL.eglGetPlatformDisplayEXT(EGL.EGL_PLATFORM_DEVICE_EXT, device.handle, None)
+        # Others terminate a device's plain display, as NVIDIA's Vulkan driver does in vkDestroyInstance. One that
+        # counts its references, where the driver offers that, is safe from them. We never terminate either.
+        display_of = functools.partial(EGL.eglGetPlatformDisplayEXT, EGL.EGL_PLATFORM_DEVICE_EXT, device.handle)
+        self.display = display_of(ints(EGL.EGL_TRACK_REFERENCES_KHR, 1, EGL.EGL_NONE)) or display_of(None)
         if not self.display or not EGL.eglInitialize(self.display, None, None):
             raise egl_error("eglInitialize")
         attributes = ints(

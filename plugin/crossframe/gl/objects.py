@@ -11,11 +11,23 @@ import numpy as np
 from ..formats import Format, Image
 from .api import GL, check_gl, create, delete, ints
 from .context import Context, GLObject
+from .program import GLSL, shared_compute
+
+BITS = {1: "r8ui", 2: "r16ui", 4: "r32ui", 8: "rg32ui", 16: "rgba32ui"}
+"""For each pixel size, the image format that moves its bits unchanged."""
 
 
 def internal_format(name: str) -> int:
     """GL's internal format for a GLSL image qualifier such as `rgba16f`."""
     return getattr(GL, f"GL_{name.upper()}")
+
+
+def copy_images(first: tuple[int, int], second: tuple[int, int], image: Image) -> None:
+    """Run the compute program in use over `image`, with two textures, each a name and a format, as images 0 and 1."""
+    for unit, (name, format) in enumerate((first, second)):
+        GL.glBindImageTexture(unit, name, 0, False, 0, GL.GL_READ_WRITE, format)
+    GL.glDispatchCompute(-(-image.width // 32), -(-image.height // 8), 1)
+    GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
 
 def transfer_format(format: Format) -> tuple[int, int]:
@@ -63,8 +75,13 @@ class Texture(TextureName):
 
     def copy_from(self, other: Texture) -> None:
         """Copy level 0 of a texture of the same size and format."""
-        level = (GL.GL_TEXTURE_2D, 0, 0, 0, 0)
-        GL.glCopyImageSubData(other.name, *level, self.name, *level, *self.image.size, 1)
+        if not self.context.prefers_compute:
+            level = (GL.GL_TEXTURE_2D, 0, 0, 0, 0)
+            GL.glCopyImageSubData(other.name, *level, self.name, *level, *self.image.size, 1)
+            return
+        bits = BITS[self.image.format.pixel_bytes]  # GL's own copy goes through the rasteriser, which is slow here
+        GL.glUseProgram(shared_compute(self.context, f"#define BITS {bits}", GLSL / "copy_texture.comp").name)
+        copy_images((other.name, internal_format(bits)), (self.name, internal_format(bits)), self.image)
 
 
 class Buffer(GLObject):

@@ -16,6 +16,7 @@ from ..errors import Location, ShaderError, UsageError
 from .api import GL, ints, query, text
 from .context import Context, GLObject
 
+GLSL = Path(__file__).parent / "glsl"
 # Mesa writes `0:12(5): error: ...`, NVIDIA `0(12) : error C1008: ...`, others `ERROR: 0:12: ...`.
 _MESSAGE = re.compile(r"(?:ERROR: )?\d+[:(](\d+)\)?(?:\(\d+\))? ?: *(.*)")
 
@@ -136,6 +137,12 @@ class Program(GLObject):
             function(self.name, uniform.location, min(count, uniform.count), *transpose, numbers.ctypes)
 
         return set_many
+
+
+def shared_compute(context: Context, defines: str, path: Path) -> Program:
+    """The context's one program from this file with these definitions."""
+    head = Code(f"#version 450 core\n{defines}")
+    return context.shared((defines, path), lambda: Program(context, compute=[head, Code.read(path)]))
 
 
 def _log(function: Any, name: int) -> str:

@@ -23,7 +23,9 @@ def load_mitsuba(on_gpu: bool) -> Any:
         import drjit
         import mitsuba  # noqa: F401
     except ImportError as error:
-        raise MachineError(f"tracing rays needs Mitsuba: {error}", fix="pip install 'crossframe[rays]'") from None
+        raise MachineError(
+            f"tracing rays needs Mitsuba: {error}", fix="Install the extra `rays`: pip install '.[rays]'"
+        ) from None
     if on_gpu and not drjit.has_backend(drjit.JitBackend.CUDA):
         raise MachineError("Mitsuba cannot use this GPU", fix="Update the NVIDIA driver, or trace on the CPU.")
     if not on_gpu and not drjit.has_backend(drjit.JitBackend.LLVM):
