@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from crossframe import AnyPath, Array, Frame, Image, Node, NodeContext, Params, namespace, store, to_float, to_numpy
 
 from .._values import same_size
+
+if TYPE_CHECKING:
+    from crossframe import Part
 
 _MEASURES = ("min", "max", "mean", "std")
 _BATCH = 256
@@ -60,6 +65,9 @@ class Statistics(Node[StatisticsParams], type="statistics"):
                 file.write(",".join([start, *(f"{value:.8g}" for value in row[:-1]), f"{row[-1]:.0f}"]) + "\n")
         self._header = ""
         self._waiting.clear()
+
+    def join(self, path: Path, parts: Sequence[Part]) -> None:
+        self._ctx.concatenate(path, parts, header_lines=1)
 
 
 def _measure(pixels: Array) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from crossframe import Array, CrossframeWarning, Format, Frame, Image, NodeContext, Wire, format_for
@@ -12,6 +13,8 @@ from crossframe.media.fit import fitted, resize
 from crossframe.media.pixels import Pixels, is_opaque, recode
 
 if TYPE_CHECKING:
+    from crossframe import Part
+
     from .write import WriteParams
 
 
@@ -23,6 +26,7 @@ class Sink:
     """The node's keys that apply, other than `path`."""
     wire: Wire | None = None
     threads = 1
+    unsplittable: str | None = None
 
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         self.params, self.ctx = params, ctx
@@ -43,6 +47,9 @@ class Sink:
 
     def finish(self) -> None:
         pass
+
+    def join(self, path: Path, parts: Sequence[Part]) -> None:
+        self.ctx.concatenate(path, parts)
 
     def close(self) -> None:
         pass

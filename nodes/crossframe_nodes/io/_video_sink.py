@@ -6,13 +6,16 @@ import os
 import re
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from crossframe import FallbackWarning, Frame, NodeContext, suggest
 from crossframe.media import AudioTrack
 from crossframe.media.audio_writer import holds_audio
 from crossframe.media.encoding import CODECS, Y4M, Encoding, EncodingError, choose_encoding
 from crossframe.media.files import PIPE
+from crossframe.media.segments import SegmentJoiner, SegmentWriter
 from crossframe.media.sequences import Pattern
 from crossframe.media.video_writer import VideoWriter
 from crossframe.media.yuv import PackWire, Planes
@@ -20,8 +23,11 @@ from crossframe.media.yuv import PackWire, Planes
 from ._sink import RecodeWire, Sink
 
 if TYPE_CHECKING:
+    from crossframe import Part
+
     from .write import WriteParams
 
+W = TypeVar("W", bound=VideoWriter)
 _WITHOUT_NVENC = re.compile(r"\b(A30|A[18]00|H[128]00|H20|GH200|G?B[123]00)\b")
 """Cards on which `auto` spares itself the trial, which takes a CUDA context of its own."""
 
@@ -63,6 +69,8 @@ class VideoSink(Sink):
             self.wire = RecodeWire.if_useful(ctx, have, want)
         self._writer: VideoWriter | None = None
         ctx.will_write(params.path)
+        if encoding.codec == "gif":
+            self.unsplittable = "a GIF cannot be joined from parts"
 
     def _with_hardware(self, encoding: Encoding) -> Encoding:
         params, cuda = self.params, self.ctx.machine.cuda
@@ -122,7 +130,10 @@ class VideoSink(Sink):
 
     def write(self, frame: Frame, inputs: Sequence[Any]) -> None:
         timeline = self.ctx.timeline
-        writer = self._writer = self._writer or self._open(frame)
+        if self._writer is None:
+            in_segments = self.ctx.is_part and self._encoding.container != Y4M
+            self._writer = self._open(SegmentWriter if in_segments else VideoWriter, frame.time)
+        writer = self._writer
         start, end = frame.time, timeline.time(frame.index + 1)
         if isinstance(self.wire, PackWire):
             # x264 has copied a frame by the time it returns; other encoders may hold on to it.
@@ -143,18 +154,18 @@ class VideoSink(Sink):
     def _alpha_fix(self) -> str:
         return "Set `alpha: true`" if CODECS[self._encoding.codec].with_alpha else "Write .webm, .mov or .mkv"
 
-    def _open(self, frame: Frame) -> VideoWriter:
+    def _open(self, kind: type[W], start: Fraction) -> W:
         ctx, path = self.ctx, self.params.path
         if path == PIPE and os.isatty(1):
             raise ctx.error("standard output is a terminal", "path", fix="Pipe it on: ... | ffmpeg -i - out.mp4")
-        return VideoWriter(
+        return kind(
             path if path == PIPE else ctx.output_file(path),
             self._encoding,
             ctx.timeline.fps,
             tick=self._tick,
-            start=frame.time,
+            start=start,
             end=ctx.timeline.time(ctx.frames[-1] + 1) if ctx.frames else None,
-            audio=self._audio,
+            audio=None if ctx.is_part else self._audio,
         )
 
     def finish(self) -> None:
@@ -163,6 +174,14 @@ class VideoSink(Sink):
         watching = not self._keeps_alpha and self.params.alpha is None
         if watching and isinstance(self.wire, PackWire) and self.wire.saw_transparency():
             self.warn_of_alpha(self._alpha_fix)
+
+    def join(self, path: Path, parts: Sequence[Part]) -> None:
+        if self._encoding.container == Y4M:
+            self.ctx.concatenate(path, parts, header_lines=1)
+            return
+        time = self.ctx.timeline.time
+        self._writer = joiner = self._open(SegmentJoiner, time(parts[0].frames.start))
+        joiner.join([(part.path, time(part.frames.start)) for part in parts], time(parts[-1].frames.stop))
 
     def close(self) -> None:
         if self._writer:

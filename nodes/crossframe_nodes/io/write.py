@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
@@ -10,6 +11,8 @@ from pydantic import Field
 from crossframe import AnyPath, Frame, Node, NodeContext, Params, suggest
 
 if TYPE_CHECKING:
+    from crossframe import Part
+
     from ._sink import Sink
 
 
@@ -48,7 +51,7 @@ class Write(Node[WriteParams], type="write"):
 
     def describe(self, ctx: NodeContext) -> None:
         self._sink = sink = self._kind(ctx)(self.params, ctx)
-        self.wire, self.threads = sink.wire, sink.threads
+        self.wire, self.threads, self.unsplittable = sink.wire, sink.threads, sink.unsplittable
 
     def _kind(self, ctx: NodeContext) -> type[Sink]:
         from crossframe.media.image_writer import IMAGE_KINDS
@@ -85,6 +88,9 @@ class Write(Node[WriteParams], type="write"):
 
     def finish(self) -> None:
         self._sink.finish()
+
+    def join(self, path: Path, parts: Sequence[Part]) -> None:
+        self._sink.join(path, parts)
 
     def close(self) -> None:
         self._sink.close()

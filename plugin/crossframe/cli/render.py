@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ..graph.pipeline import Summary
     from ..graph.profile import Profile
 
+_MAX_WORKERS = 256
+
 
 @click.command("render")
 @pipeline_options
@@ -27,8 +29,51 @@ if TYPE_CHECKING:
 @click.option(
     "--trace", type=click.File("w", "utf-8", atomic=True, lazy=True), help="Profile, and write a Chrome trace."
 )
-def command(frames: slice | None, as_json: bool, profiled: bool, trace: Any, **options: Any) -> None:
+@click.option(
+    "--workers", type=click.IntRange(1, _MAX_WORKERS), metavar="N", help="Split among N processes, over the GPUs."
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Split among the workers of a Dask cluster.")
+@click.option("--resume", is_flag=True, help="Keep finished frames, and go on from those that were kept.")
+@click.option("--part-frames", type=click.IntRange(1), metavar="N", help="Frames in each part of a split render.")
+def command(
+    frames: slice | None,
+    as_json: bool,
+    profiled: bool,
+    trace: Any,
+    workers: int | None,
+    scheduler: str | None,
+    resume: bool,
+    part_frames: int | None,
+    **options: Any,
+) -> None:
     """Render a pipeline, headless."""
+    spread = workers is not None or scheduler is not None
+    if workers and scheduler is not None:
+        raise click.UsageError("--workers starts a cluster and --scheduler uses yours: give one of them")
+    if (spread or resume) and (profiled or trace):
+        raise click.UsageError("only a plain render can be profiled: leave out --workers, --scheduler and --resume")
+    if part_frames and not (spread or resume):
+        raise click.UsageError("--part-frames needs --workers, --scheduler or --resume")
+    if spread or resume:
+        from ..cluster.job import Job, Unsplittable
+        from ..cluster.pools import open_pool
+        from ..cluster.split import render_split
+        from ..graph.document import Document
+
+        document = Document.load(options["file"]).override(options["overrides"])
+        job = Job(document, frames, options["device"], options["route"], options["window"])
+        try:
+            with open_pool(workers, scheduler, _say) as pool, progress_bar() as progress:
+                split = render_split(job, pool, resume=resume, part_frames=part_frames, say=_say, progress=progress)
+            return _report(split, as_json, earlier=split.resumed)
+        except Unsplittable as reason:
+            if spread:
+                raise
+            _say(f"starting from the first frame, and keeping no parts: node '{reason.node}': {reason.cause}")
+    _render_whole(frames, as_json, profiled, trace, options)
+
+
+def _render_whole(frames: slice | None, as_json: bool, profiled: bool, trace: Any, options: dict[str, Any]) -> None:
     from ..graph.profile import Profile
 
     # Standard output is for the JSON, or for frames: what the user's nodes print goes to standard error.
@@ -42,13 +87,22 @@ def command(frames: slice | None, as_json: bool, profiled: bool, trace: Any, **o
         if trace:
             json.dump(profile.trace(), trace)
     piped = any(path == Path("-") for vertex in run.plan.vertices for path, _ in vertex.ctx.files_written)
-    click.echo(json.dumps(dataclasses.asdict(summary)) if as_json else _sentence(summary), err=piped or not as_json)
+    _report(summary, as_json, piped=piped)
 
 
-def _sentence(summary: Summary) -> str:
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def _report(summary: Summary, as_json: bool, *, piped: bool = False, earlier: int = 0) -> None:
+    text = json.dumps(dataclasses.asdict(summary)) if as_json else _sentence(summary, summary.frames - earlier)
+    click.echo(text, err=piped or not as_json)
+
+
+def _sentence(summary: Summary, frames: int) -> str:
     route = f" by {', '.join(summary.routes)}" if summary.routes else ""
-    count = f"{summary.frames} frame{'s' * (summary.frames != 1)}"
-    rate = summary.frames / summary.seconds
+    count = f"{frames}{' more' * (frames < summary.frames)} frame{'s' * (frames != 1)}"
+    rate = frames / summary.seconds
     return f"{count} in {summary.seconds:.2f} s ({rate:.1f} a second) on {summary.device}{route}"
 
 

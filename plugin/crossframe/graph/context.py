@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,7 +15,7 @@ from pydantic import BaseModel
 
 from ..errors import Location, PipelineError
 from ..formats import Format, Image
-from .outputs import Outputs
+from .outputs import Outputs, Part
 from .time import Timeline
 
 if TYPE_CHECKING:
@@ -64,6 +66,7 @@ class NodeContext:
         self.files_read = list(spec.folder.read)
         self.files_written: list[tuple[Path, Callable[[Path], bool] | None]] = []
         self.owned = ExitStack()
+        self.part_file: Callable[[Path], Path] | None = None
         self._spec = spec
 
     @property
@@ -81,6 +84,8 @@ class NodeContext:
         image = (base or (self.inputs[0] if self.inputs else self.default)).replace(**changes)
         width, height = self.size or image.size
         colorspace = self.colorspace or image.colorspace
+        if width * image.height != height * image.width:  # or a player would stretch the new shape again
+            image = image.replace(tags={key: tag for key, tag in image.tags.items() if key != "pixel_aspect"})
         return image.replace(
             width=width,
             height=height,
@@ -116,7 +121,25 @@ class NodeContext:
 
     def output_file(self, path: Path) -> Path:
         """Where to write what should become `path`. It is moved there only once the whole render has succeeded."""
-        return self.files.stage(path)
+        return (self.part_file or self.files.stage)(path)
+
+    @property
+    def is_part(self) -> bool:
+        """From `setup` on: `frames` is one range of a split render, and what the node writes will go to its `join`."""
+        return self.part_file is not None
+
+    def concatenate(self, path: Path, parts: Sequence[Part], *, header_lines: int = 0) -> None:
+        """For `join`: put the parts end to end, with the header of only the first."""
+        target = self.output_file(path)
+        if len(parts) == 1:
+            with contextlib.suppress(OSError):  # not every file system has links
+                return os.link(parts[0].path, target)
+        with target.open("wb") as joined:
+            for number, part in enumerate(parts):
+                with part.path.open("rb") as file:
+                    for _ in range(header_lines if number else 0):
+                        file.readline()
+                    shutil.copyfileobj(file, joined)
 
     def own(self, resource: C) -> C:
         """Close `resource` after the node, in reverse order."""

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import typing
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 from ..arrays import Array
 from ..formats import Image
+from .outputs import Part
 from .params import Params
 from .time import Frame, Source
 
@@ -67,6 +69,8 @@ class Node(Generic[P]):
     wire: Wire | None = None
     threads = 1
     """For a host source or sink whose frames are independent: how many `process` calls may run at once."""
+    unsplittable: str | None = None
+    """Why a render with this node cannot be split into ranges of frames, if the node has a reason of its own."""
 
     def __init_subclass__(cls, type: str = "", **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -123,6 +127,14 @@ class Node(Generic[P]):
 
     def finish(self) -> None:
         """Flush after the last frame."""
+
+    def join(self, path: Path, parts: Sequence[Part]) -> None:
+        """Make `ctx.output_file(path)` from what the ranges of a split render wrote there, leaving `parts` as they are.
+
+        It is called for each file, after `setup` and in place of `process` and `finish`. A node that sets `writes` or
+        calls `ctx.will_write` must have it, or the render cannot be split.
+        """
+        raise NotImplementedError("it wrote a file, and has no `join`")
 
     def close(self) -> None:
         """Release what `setup` took. Called once `setup` has begun, even if it failed."""

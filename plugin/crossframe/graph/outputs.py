@@ -7,9 +7,18 @@ import os
 import shutil
 import tempfile
 import threading
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import NodeError
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one range of a split render wrote of one output file."""
+
+    path: Path
+    frames: range
 
 
 class Outputs:

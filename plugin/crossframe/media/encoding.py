@@ -230,7 +230,7 @@ def _options(name: str, layout: Layout, color: Color, quality: int | None, own: 
         options["profile"] = 4
     options |= own
     if name == "hevc":
-        settings = ["log-level=none"]
+        settings = ["log-level=none", "info=0"]  # or the headers would differ with the machine's cores
         if color.is_hdr and color.mastering:
             points = [round(value * 50_000) for value in color.mastering[:8]]
             low, high = (round(value * 10_000) for value in color.mastering[8:])

@@ -27,7 +27,6 @@ class Muxer:
         if container in ("mp4", "mov"):
             # The edit list is counted in this unit, and the default of a millisecond would shift the sound.
             options = {"movflags": "+faststart", "movie_timescale": "90000"}
-        self.path = path
         self.output: Any = av.open(
             "pipe:1" if path == PIPE else f"file:{path}", "w", container, container_options=options
         )
@@ -62,6 +61,8 @@ class VideoWriter:
     `tick` is the unit of the time stamps, for frames that do not come at the steady rate `fps`.
     """
 
+    _muxer_kind = Muxer
+
     def __init__(
         self,
         path: Path,
@@ -78,7 +79,7 @@ class VideoWriter:
         self._durations: dict[int, int] = {}
         self._next_stamp = self._count = 0
         self._pack: Callable[[Pixels], av.VideoFrame] | None = None
-        self._muxer = Muxer(path, encoding.container)
+        self._muxer = self._muxer_kind(path, encoding.container)
         try:
             with failing_as(NodeError, path):
                 self._stream = self._muxer.output.add_stream(encoding.encoder, fps, time_base=self._tick)

@@ -1,0 +1,84 @@
+"""A render as it is sent to a worker, and whether and how its frames can be split."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import PipelineError
+from ..graph.document import Document
+from ..graph.graph import Vertex
+from ..graph.node import Node
+from ..graph.pipeline import Pipeline, open_pipeline
+from ..graph.plan import Plan
+
+_SHORTEST, _LONGEST = 50, 5000
+"""Frames in a part. Each costs a set-up and a key frame, and is what a lost worker loses."""
+
+
+@dataclass(frozen=True)
+class Job:
+    document: Document
+    frames: slice | None = None
+    device: str = "auto"
+    route: str | None = None
+    window: int | None = None
+    cwd: Path = field(default_factory=Path.cwd)
+    """Where paths from the command line start."""
+
+    def open(self) -> Pipeline:
+        return open_pipeline(self.document, device=self.device, route=self.route, window=self.window)
+
+
+class Unsplittable(PipelineError):
+    """The frames must be rendered in one go."""
+
+
+def require_splittable(plan: Plan) -> range:
+    """The plan's frames."""
+    for vertex in plan.vertices:
+        fix = "Render it without --workers or --scheduler."
+        reason = _obstacle(vertex)
+        if not reason and vertex.node.history is None and vertex.spec.history is None:
+            reason = "each of its frames depends on all the earlier ones"
+            fix = "If the last N are enough, set `history: N` on this node."
+        if reason:
+            with vertex.spec.blame():
+                raise Unsplittable(f"the render cannot be split, because {reason}", fix=fix)
+    if not isinstance(plan.frames, range):
+        raise Unsplittable("the render cannot be split, because only a stream's end tells its length")
+    return plan.frames
+
+
+def _obstacle(vertex: Vertex) -> str | None:
+    node, paths = vertex.node, [path for path, _ in vertex.ctx.files_written]
+    if node.source and node.source.stream:
+        return "its frames come from a pipe or a live stream, which can be read only once"
+    if node.live:
+        return "it is live"
+    if (node.writes or paths) and type(node).join is Node.join:
+        return f"what `{node.type_name}` writes cannot be joined from parts"
+    if any(str(path) == "-" or (path.exists() and not path.is_file() and not path.is_dir()) for path in paths):
+        return "it writes to a pipe or a device"
+    return node.unsplittable
+
+
+def divide(frames: range, done: Sequence[range], workers: int, history: int, length: int | None = None) -> list[range]:
+    """Parts for those of `frames` that are not `done`, which is in order. None is longer than `length`."""
+    edges = [frames.start, *(edge for part in done for edge in (part.start, part.stop)), frames.stop]
+    gaps = [gap for gap in map(range, edges[::2], edges[1::2]) if gap]
+    if length:
+        return [gap[start : start + length] for gap in gaps for start in range(0, len(gap), length)]
+    # The same number of parts for each worker; several, so that a slow one can be relieved and a kill loses little.
+    share = math.ceil(sum(map(len, gaps)) / workers)
+    shortest = max(_SHORTEST, 10 * history)
+    rounds = max(1, min(share // shortest, max(4, 16 // workers)), math.ceil(share / max(_LONGEST, 2 * shortest)))
+    return [part for gap in gaps for part in _evenly(gap, math.ceil(len(gap) * rounds / share))]
+
+
+def _evenly(frames: range, count: int) -> Iterator[range]:
+    edges = (len(frames) * number // count for number in range(count + 1))
+    return (frames[start:stop] for start, stop in itertools.pairwise(edges))

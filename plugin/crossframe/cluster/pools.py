@@ -1,0 +1,93 @@
+"""Where tasks run, and how their warnings and errors get back to the command."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import CrossframeError, MachineError
+from .job import Job, Unsplittable
+
+Task = Callable[..., Any]
+
+
+class TaskError(CrossframeError):
+    """Any of our errors, as plain values: the original and its cause may not survive a pickle."""
+
+    traceback = ""
+
+    @classmethod
+    def like(cls, error: CrossframeError) -> TaskError:
+        copy = cls(error.cause, fix=error.fix, where=error.where, node=error.node)
+        copy.exit_code, copy.traceback = error.exit_code, error.users_traceback()
+        return copy
+
+    def users_traceback(self) -> str:
+        return self.traceback
+
+
+@dataclass
+class Outcome:
+    value: Any = None
+    error: CrossframeError | None = None
+    warnings: list[tuple[str, type[Warning], str, int]] = field(default_factory=list)
+
+
+def attempt(task: Task, job: Job, arguments: Sequence[Any]) -> Outcome:
+    outcome = Outcome()
+    # Standard output is for the JSON: what the user's nodes print goes to standard error.
+    with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(sys.stderr):
+        try:
+            outcome.value = task(job, *arguments)
+        except CrossframeError as error:
+            outcome.error = error if isinstance(error, Unsplittable) else TaskError.like(error)
+    outcome.warnings = [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
+    return outcome
+
+
+class Pool:
+    """Runs tasks in this process, one after another."""
+
+    workers = 1
+
+    def __init__(self) -> None:
+        self._warned: set[str] = set()
+
+    def call(self, task: Task, job: Job, *arguments: Any) -> Any:
+        [result] = self.map(task, job, [arguments])
+        return result
+
+    def map(self, task: Task, job: Job, calls: Sequence[Sequence[Any]]) -> Iterator[Any]:
+        """The results, as they come. Each warning is given once, however many parts meet it."""
+        for outcome in self._outcomes(task, job, calls):
+            for message, *rest in outcome.warnings:
+                if message not in self._warned:
+                    self._warned.add(message)
+                    warnings.warn_explicit(message, *rest)  # type: ignore[arg-type]
+            if outcome.error:
+                raise outcome.error
+            yield outcome.value
+
+    def _outcomes(self, task: Task, job: Job, calls: Sequence[Sequence[Any]]) -> Iterator[Outcome]:
+        return (attempt(task, job, arguments) for arguments in calls)
+
+    def stop(self) -> None:
+        """Give up whatever is still to be done."""
+
+
+def open_pool(workers: int | None, scheduler: str | None, say: Callable[[str], None]) -> AbstractContextManager[Pool]:
+    if workers is None and scheduler is None:
+        return contextlib.nullcontext(Pool())
+    try:
+        from .on_dask import connect, start
+    except ImportError as error:
+        raise MachineError(
+            f"{'--workers' if workers else '--scheduler'} needs Dask, which cannot be imported: {error}",
+            fix="Install the extra `cluster`: pip install '.[cluster]' in Crossframe's folder.",
+        ) from None
+    return start(workers) if workers else connect(scheduler or "", say)

@@ -1,0 +1,79 @@
+"""A render in parts, from the command's side."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..graph.pipeline import Summary
+from . import tasks
+from .job import Job, divide
+from .pools import Pool
+
+
+@dataclass(frozen=True)
+class SplitSummary(Summary):
+    """`seconds` has each part's set-up and the join in it, but not the start of the workers."""
+
+    workers: int
+    parts: int
+    resumed: int
+    """How many of `frames` an earlier render had finished."""
+
+
+def render_split(
+    job: Job,
+    pool: Pool,
+    *,
+    resume: bool,
+    part_frames: int | None,
+    say: Callable[[str], None],
+    progress: Callable[[int, int | None], None] | None,
+) -> SplitSummary:
+    """Raises `Unsplittable` before anything is written. After any other failure the finished parts are kept."""
+    whole: tasks.Survey = pool.call(tasks.survey, job)
+    store, total = whole.store, len(whole.frames)
+    new_folders = [folder for folder in store.home.parents if not folder.exists()]
+    started = time.perf_counter()
+    summaries: list[Summary] = []
+    try:
+        done = store.begin(resume=resume)
+        resumed = sum(map(len, done))
+        if resume:
+            say(_news(resumed, total, store.changes()))
+        parts = divide(whole.frames, done, pool.workers, whole.history, part_frames)
+        progress = progress or (lambda done, total: None)
+        progress(count := resumed, total)
+        for summary in pool.map(tasks.render_part, job, [(whole, part) for part in parts]):
+            summaries.append(summary)
+            progress(count := count + summary.frames, total)
+        pool.call(tasks.join, job, whole, sorted([*done, *parts], key=lambda part: part.start))
+    except BaseException:
+        pool.stop()
+        if store.tidy():
+            say(f"the finished parts are kept in {store.home}: add --resume to go on from them")
+        for folder in new_folders:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+        raise
+    store.remove()
+    return SplitSummary(
+        frames=total,
+        seconds=time.perf_counter() - started,
+        device=", ".join(sorted({summary.device for summary in summaries})) or whole.device,
+        routes=sorted({route for summary in summaries for route in summary.routes}),
+        window=max((summary.window for summary in summaries), default=1),
+        workers=pool.workers,
+        parts=len(done) + len(parts),
+        resumed=resumed,
+    )
+
+
+def _news(resumed: int, total: int, changes: list[str]) -> str:
+    if resumed:
+        return f"resuming: {resumed} of {total} frames are done"
+    if changes:
+        return f"starting from the first frame, because this has changed: {', '.join(changes)}"
+    return "starting from the first frame: there are no parts to resume (only --resume and workers keep them)"

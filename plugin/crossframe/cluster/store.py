@@ -1,0 +1,157 @@
+"""The finished parts of a render, in a hidden folder beside its first output. docs/cluster.md gives the layout."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+import threading
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import NodeError
+from ..graph.outputs import Part
+from .identity import Identity, differences, digest
+
+VERSION = 1
+"""Of all that is stored here, the built-in nodes' parts included."""
+_STATE, _MANIFEST, _DRAFT = "state.json", "part.json", "draft-"
+
+
+@dataclass(frozen=True)
+class Store:
+    """Each identity has a folder of its own, so a mistyped flag loses nothing and a late worker spoils nothing."""
+
+    home: Path
+    identity: Identity
+
+    @classmethod
+    def beside(cls, outputs: Sequence[Path], otherwise: Path, identity: Identity) -> Store:
+        paths = sorted(outputs) or [otherwise]
+        return cls(paths[0].parent / f".crossframe-parts-{digest(list(map(str, paths)))}", identity)
+
+    @property
+    def folder(self) -> Path:
+        return self.home / digest([VERSION, self.identity])
+
+    def _place(self, frames: range) -> Path:
+        return self.folder / f"{frames.start}-{frames.stop}"
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise NodeError(f"cannot keep the render's parts in {self.home}: {error.strerror}") from None
+
+    def begin(self, *, resume: bool) -> list[range]:
+        """The parts that need not be rendered again, in order. All else is cleared away."""
+        done: list[range] = []
+        for frames in sorted(self._finished() if resume else (), key=lambda frames: frames.start):
+            if not done or frames.start >= done[-1].stop:
+                done.append(frames)
+        for path in set(self.folder.glob("*/")).difference(map(self._place, done)):
+            shutil.rmtree(path, ignore_errors=True)
+        with self.writing():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            _write(self.folder / _STATE, {"version": VERSION, "identity": self.identity})
+        return done
+
+    def _finished(self) -> Iterator[range]:
+        for path in self.folder.glob(f"[0-9]*/{_MANIFEST}"):
+            with contextlib.suppress(OSError, ValueError, KeyError):  # a damaged part is rendered again
+                manifest = _read(path)
+                if all((path.parent / file["file"]).stat().st_size == file["size"] for file in manifest["files"]):
+                    yield range(*manifest["frames"])
+
+    def changes(self) -> list[str]:
+        """What sets this render apart from the nearest other that left parts here."""
+        found = []
+        for path in self.home.glob(f"*/{_STATE}"):
+            with contextlib.suppress(OSError, ValueError, KeyError):
+                state = _read(path)
+                known = state["version"] == VERSION
+                found.append(differences(state["identity"], self.identity) if known else ["the format of the parts"])
+        return min(filter(None, found), key=len, default=[])
+
+    @contextlib.contextmanager
+    def draft(self, frames: range) -> Iterator[Draft]:
+        """It becomes a finished part, by one rename, if the block succeeds."""
+        draft = Draft(self.folder / f"{_DRAFT}{uuid.uuid4().hex}")
+        with self.writing():
+            draft.folder.mkdir()
+        try:
+            yield draft
+            with self.writing():
+                _write(draft.folder / _MANIFEST, {"frames": [frames.start, frames.stop], "files": draft.files()})
+                try:
+                    draft.folder.rename(self._place(frames))
+                except OSError:
+                    if not (self._place(frames) / _MANIFEST).exists():  # a worker that was taken for lost came first
+                        raise
+        finally:
+            shutil.rmtree(draft.folder, ignore_errors=True)
+
+    def files(self, ranges: Sequence[range]) -> dict[tuple[str, Path], list[Part]]:
+        """The parts of each file, by its node's name and its path."""
+        found: dict[tuple[str, Path], list[Part]] = {}
+        for frames in ranges:
+            place = self._place(frames)
+            with self.writing():
+                for file in _read(place / _MANIFEST)["files"]:
+                    found.setdefault((file["node"], Path(file["path"])), []).append(Part(place / file["file"], frames))
+        return found
+
+    def tidy(self) -> bool:
+        """After a failure: leave only finished parts, and say whether there are any."""
+        kept = any(self.folder.glob(f"[0-9]*/{_MANIFEST}"))
+        for path in list(self.folder.glob(f"{_DRAFT}*")) if kept else [self.folder]:
+            shutil.rmtree(path, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            self.home.rmdir()
+        return kept
+
+    def remove(self) -> None:
+        shutil.rmtree(self.home, ignore_errors=True)
+
+
+class Draft:
+    """A part that is being written."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._folders: dict[tuple[str, Path], Path] = {}
+        self._lock = threading.Lock()
+
+    def stage(self, node: str, path: Path) -> Path:
+        """Where a node writes its share of `path`. Safe from any thread."""
+        path = Path(os.path.realpath(path))
+        with self._lock:
+            if (node, path.parent) not in self._folders:
+                folder = self._folders[node, path.parent] = self.folder / str(len(self._folders))
+                folder.mkdir()
+        return self._folders[node, path.parent] / path.name
+
+    def files(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "node": node,
+                "path": str(parent / file.name),
+                "file": f"{folder.name}/{file.name}",
+                "size": file.stat().st_size,
+            }
+            for (node, parent), folder in self._folders.items()
+            for file in sorted(folder.iterdir())
+        ]
+
+
+def _read(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def _write(path: Path, value: Any) -> None:
+    path.write_text(json.dumps(value, indent=1), encoding="utf-8")
