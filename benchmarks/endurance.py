@@ -45,7 +45,7 @@ def run() -> list[Row]:
                 "input": "copy",
                 "path": f"{folder}/long.mkv",
                 "codec": "h264",
-                "options": {"preset": "ultrafast"},
+                "options": {"preset": "ultrafast", "threads": "1"},
             },
         }
         with crossframe.open_pipeline({"size": "128x72", "frames": FRAMES, "nodes": nodes}) as pipeline:

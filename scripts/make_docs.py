@@ -73,10 +73,11 @@ def chart() -> str:
     ours = [row for row in rows if row[0] == "| Round trip, 1080p"]
     times = {"Crossframe, from YAML": ours[0][1], **{row[2].replace("`", ""): row[3] for row in ours}}
     bars = sorted((float(time), name) for name, time in times.items())
+    title = "Shader, kernel, shader at 1080p on an H100: microseconds a frame"
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{56 + 34 * len(bars)}" font-family="sans-serif" font-size="14">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        '<text x="12" y="26" font-weight="bold">Shader, kernel, shader at 1080p on an H100: microseconds a frame</text>',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{56 + 34 * len(bars)}"',
+        ' font-family="sans-serif" font-size="14"><rect width="100%" height="100%" fill="white"/>',
+        f'<text x="12" y="26" font-weight="bold">{title}</text>',
     ]
     for row, (time, name) in enumerate(bars):
         top, width = 44 + 34 * row, round(420 * time / bars[-1][0])

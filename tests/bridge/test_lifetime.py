@@ -12,7 +12,7 @@ from bridge import glhost
 from bridge.glhost import buffer, contents, noise, texels, texture
 from crossframe.gl import GL
 from crossframe.gl.api import ints
-from routes.test_fallback import FaultyDriver, device_memory
+from faulty import FaultyDriver, device_memory
 from support import open_fds, python, shader
 
 

@@ -1,8 +1,5 @@
 """Faults injected into a real driver: the pixels stay the same, one warning says why, and nothing leaks."""
 
-import contextlib
-import gc
-import importlib
 import warnings
 
 import numpy as np
@@ -13,46 +10,15 @@ from crossframe import FallbackWarning, MachineError
 from crossframe.gl import GL, EglDevice, list_devices
 from crossframe.interop.machine import rank_devices
 from crossframe.interop.routes import ROUTES
+from faulty import FaultyDriver, device_memory
 from support import open_fds, python, run_python, shader
 
-driver_module = importlib.import_module("crossframe.cuda.driver")
 NODES = {
     "a": shader("o = vec4(floor(p), iFrame, 255) / 255.0;"),
     "b": python(lambda image: ~image, "a", input_format="rgba8"),
     "c": shader("o = texelFetch(iChannel0, ivec2(p), 0);", "b"),
 }
 EXPECTED = np.array([[[[255 - x, 255 - y, 255 - n, 0] for x in range(9)] for y in range(6, -1, -1)] for n in range(3)])
-RELEASES = ("Release", "Free", "Unmap", "Unregister", "Pop", "Destroy")
-
-
-class FaultyDriver:
-    """The real bindings, except that chosen calls fail from their `after`th use on."""
-
-    def __init__(self, names=(), code=999, after=0, answer=None):
-        self.real = driver_module.driver()
-        self.names, self.code, self.after, self.answer = names, code, after, answer
-        self.calls = []
-
-    def __getattr__(self, name):
-        real = getattr(self.real, name)
-        if not name.startswith("cu"):
-            return real
-
-        def call(*arguments):
-            self.calls.append(name)
-            if name not in self.names or self.calls.count(name) <= self.after:
-                return real(*arguments)
-            if any(word in name for word in RELEASES):  # what a driver never frees, nobody can
-                real(*arguments)
-            return self.answer() if self.answer else (self.real.CUresult(self.code), None)
-
-        return call
-
-    @contextlib.contextmanager
-    def installed(self):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(driver_module, "_load", lambda: self)
-            yield self
 
 
 def outcome(**options):
@@ -141,22 +107,6 @@ def test_a_refused_gl_import(monkeypatch):
     routes, (warning,) = outcome()
     assert (routes, open_fds()) == (["register-buffer"], before)
     assert "glImportMemoryFdEXT" in warning
-
-
-def device_memory():
-    """This process's share, so that others on the GPU do not matter."""
-    import os
-
-    import cupy
-
-    nvml = pytest.importorskip("pynvml")
-    gc.collect()
-    cupy.get_default_memory_pool().free_all_blocks()
-    nvml.nvmlInit()
-    handles = [nvml.nvmlDeviceGetHandleByIndex(index) for index in range(nvml.nvmlDeviceGetCount())]
-    used = [process for handle in handles for process in nvml.nvmlDeviceGetComputeRunningProcesses(handle)]
-    nvml.nvmlShutdown()
-    return sum(process.usedGpuMemory for process in [process for process in used if process.pid == os.getpid()] or used)
 
 
 @pytest.mark.gpu

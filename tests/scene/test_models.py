@@ -170,5 +170,5 @@ def test_a_gltf_index_past_the_vertices(draw, tmp_path):
 def test_only_files_need_the_extra(draw, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "trimesh", None)
     assert draw({"shape": "box"}, "id").any()
-    with pytest.raises(MachineError, match=r"crossframe\[mesh\]"):
+    with pytest.raises(MachineError, match=r"\.\[mesh\]"):
         draw({"path": gltf(tmp_path / "a.gltf")}, "color")

@@ -145,7 +145,7 @@ def test_bad_arguments(xp, change, message):
 
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "mitsuba", None)
-    with pytest.raises(MachineError, match=r"crossframe\[rays\]"):
+    with pytest.raises(MachineError, match=r"\.\[rays\]"):
         trace_shadows(FLOOR, ROOF, TRIANGLE, SUN)
 
 
