@@ -127,7 +127,8 @@ def decoded(path):
             "pixels": [frame.to_ndarray(format="rgba").tobytes() for frame in frames],
         }
     with av.open(str(path)) as container:
-        found["sound"] = [(frame.time, frame.to_ndarray().tobytes()) for frame in container.decode(audio=0)]
+        sound = container.decode(audio=0) if container.streams.audio else ()
+        found["sound"] = [(frame.time, frame.to_ndarray().tobytes()) for frame in sound]
     return found
 
 

@@ -55,7 +55,7 @@ def command(
     if part_frames and not (spread or resume):
         raise click.UsageError("--part-frames needs --workers, --scheduler or --resume")
     if spread or resume:
-        from ..cluster.job import Job, Unsplittable
+        from ..cluster.job import Job, Unsplittable, refuse_pipes
         from ..cluster.pools import open_pool
         from ..cluster.split import render_split
         from ..graph.document import Document
@@ -63,13 +63,14 @@ def command(
         document = Document.load(options["file"]).override(options["overrides"])
         job = Job(document, frames, options["device"], options["route"], options["window"])
         try:
+            refuse_pipes(document)
             with open_pool(workers, scheduler, _say) as pool, progress_bar() as progress:
                 split = render_split(job, pool, resume=resume, part_frames=part_frames, say=_say, progress=progress)
             return _report(split, as_json, earlier=split.resumed)
         except Unsplittable as reason:
             if spread:
                 raise
-            _say(f"starting from the first frame, and keeping no parts: node '{reason.node}': {reason.cause}")
+            _say(f"starting from the first frame, and keeping no parts: {str(reason).splitlines()[0]}")
     _render_whole(frames, as_json, profiled, trace, options)
 
 

@@ -14,7 +14,9 @@ from ..graph.graph import Vertex
 from ..graph.node import Node
 from ..graph.pipeline import Pipeline, open_pipeline
 from ..graph.plan import Plan
+from ..graph.spec import read_settings
 
+_IN_ONE_GO = "Render it without --workers or --scheduler."
 _SHORTEST, _LONGEST = 50, 5000
 """Frames in a part. Each costs a set-up and a key frame, and is what a lost worker loses."""
 
@@ -37,11 +39,18 @@ class Unsplittable(PipelineError):
     """The frames must be rendered in one go."""
 
 
+def refuse_pipes(document: Document) -> None:
+    """Before planning, which would take the start of standard input, or wait for it on a worker."""
+    for name, entry in read_settings(document).nodes.items():
+        if entry.get("path") == "-":
+            cause = "the render cannot be split, because it uses a pipe"
+            raise Unsplittable(cause, fix=_IN_ONE_GO, where=document.locate("nodes", name, "path"), node=name)
+
+
 def require_splittable(plan: Plan) -> range:
     """The plan's frames."""
     for vertex in plan.vertices:
-        fix = "Render it without --workers or --scheduler."
-        reason = _obstacle(vertex)
+        reason, fix = _obstacle(vertex), _IN_ONE_GO
         if not reason and vertex.node.history is None and vertex.spec.history is None:
             reason = "each of its frames depends on all the earlier ones"
             fix = "If the last N are enough, set `history: N` on this node."
@@ -49,14 +58,14 @@ def require_splittable(plan: Plan) -> range:
             with vertex.spec.blame():
                 raise Unsplittable(f"the render cannot be split, because {reason}", fix=fix)
     if not isinstance(plan.frames, range):
-        raise Unsplittable("the render cannot be split, because only a stream's end tells its length")
+        raise Unsplittable("the render cannot be split, because only a stream's end tells its length", fix=_IN_ONE_GO)
     return plan.frames
 
 
 def _obstacle(vertex: Vertex) -> str | None:
     node, paths = vertex.node, [path for path, _ in vertex.ctx.files_written]
     if node.source and node.source.stream:
-        return "its frames come from a pipe or a live stream, which can be read only once"
+        return "its frames come from a live stream, which can be read only once"
     if node.live:
         return "it is live"
     if (node.writes or paths) and type(node).join is Node.join:

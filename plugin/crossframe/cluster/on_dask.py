@@ -23,6 +23,8 @@ from .pools import Outcome, Pool, Task, attempt
 _CONNECT_SECONDS = 10
 _ONE_AT_A_TIME = threading.Lock()
 """A task changes the working directory and the warning filters, which a worker's threads share."""
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
+"""A terminal sends it to every process, and it is for the command to stop its workers."""
 _LOCAL = {
     "distributed.worker.multiprocessing-method": "spawn",  # the drivers do not survive a fork
     "distributed.worker.daemon": False,  # so that the user's nodes may start processes
@@ -105,6 +107,15 @@ class _Work:
             return attempt(self._task, job, self._arguments)
 
 
+class _Nanny(distributed.Nanny):  # type: ignore[misc]
+    """Does not wait long for a worker that is in the middle of a part which nobody wants any more."""
+
+    async def close(self, timeout: float = 1, reason: str = "nanny-close") -> str:
+        with contextlib.suppress(TimeoutError):
+            await super().close(timeout, reason)
+        return "OK"
+
+
 @contextlib.contextmanager
 def start(workers: int) -> Iterator[Pool]:
     """Worker processes of our own. Nothing listens beyond the loopback address."""
@@ -112,7 +123,8 @@ def start(workers: int) -> Iterator[Pool]:
         cluster = distributed.LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
-            processes=True,
+            worker_class=_Nanny,
+            preload=[_IGNORE_CTRL_C],
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
@@ -136,6 +148,7 @@ def _shut_down(client: Any) -> None:
 @contextlib.contextmanager
 def connect(address: str, say: Callable[[str], None]) -> Iterator[Pool]:
     fix = "Give the address that `dask scheduler` prints, as in tcp://HOST:8786."
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # a lost scheduler is one error, not tracebacks
     try:
         distributed.comm.get_address_host_port(address)
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -44,8 +44,10 @@ def attempt(task: Task, job: Job, arguments: Sequence[Any]) -> Outcome:
     with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(sys.stderr):
         try:
             outcome.value = task(job, *arguments)
+        except Unsplittable as error:
+            return Outcome(error=error)
         except CrossframeError as error:
-            outcome.error = error if isinstance(error, Unsplittable) else TaskError.like(error)
+            outcome.error = TaskError.like(error)
     outcome.warnings = [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
     return outcome
 
@@ -88,6 +90,6 @@ def open_pool(workers: int | None, scheduler: str | None, say: Callable[[str], N
     except ImportError as error:
         raise MachineError(
             f"{'--workers' if workers else '--scheduler'} needs Dask, which cannot be imported: {error}",
-            fix="Install the extra `cluster`: pip install '.[cluster]' in Crossframe's folder.",
+            fix="Install the extra `cluster`: pip install '.[cluster]'",
         ) from None
     return start(workers) if workers else connect(scheduler or "", say)

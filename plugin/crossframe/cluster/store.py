@@ -136,6 +136,11 @@ class Draft:
                 folder.mkdir()
         return self._folders[node, path.parent] / path.name
 
+    def require_wanted(self) -> None:
+        """Dask cannot stop a running task, so a command that gives up removes the drafts."""
+        if not self.folder.exists():
+            raise NodeError(f"{self.folder} was removed", fix="Is another render writing the same files?")
+
     def files(self) -> list[dict[str, Any]]:
         return [
             {

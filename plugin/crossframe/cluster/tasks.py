@@ -57,7 +57,7 @@ def render_part(job: Job, whole: Survey, frames: range) -> Summary:
             vertex.ctx.part_file = functools.partial(draft.stage, vertex.name)
         run = pipeline.start(plan)
         _require_same(job, plan, whole)
-        summary = pipeline.complete(run)
+        summary = pipeline.complete(run, lambda done, total: draft.require_wanted())
         if summary.frames != len(frames):
             raise NodeError(f"a source ended before frame {frames[summary.frames]}, short of the length that it gave")
         return summary

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import os
+import platform
 import shutil
+import sys
 import tempfile
 import threading
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import NodeError
+
+_MOST_LOCKS = 64
+"""Each takes a file descriptor, and a node may write into any number of folders."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Outputs:
     def __init__(self) -> None:
         self._staged: dict[Path, Path] = {}
         self._made: list[Path] = []
+        self._held: list[int] = []
         self._lock = threading.Lock()
 
     def stage(self, path: Path) -> Path:
@@ -42,10 +49,28 @@ class Outputs:
                 try:
                     self._made += [parent for parent in reversed((folder, *folder.parents)) if not parent.exists()]
                     folder.mkdir(parents=True, exist_ok=True)
-                    self._staged[folder] = Path(tempfile.mkdtemp(prefix=".crossframe-", dir=folder))
+                    self._staged[folder] = self._hidden_in(folder)
                 except OSError as error:
                     raise NodeError(f"cannot write {path}: {error.strerror}") from None
         return self._staged[folder] / path.name
+
+    def _hidden_in(self, folder: Path) -> Path:
+        """A new folder, locked while this process lives. One with files and no lock was left by a killed render."""
+        if sys.platform == "win32" or len(self._held) == _MOST_LOCKS:
+            return Path(tempfile.mkdtemp(prefix=".crossframe-", dir=folder))
+        # On a shared file system, another machine's locks may not be seen.
+        prefix = f".crossframe-{zlib.crc32(platform.node().encode()):08x}-"
+        for other in folder.glob(f"{prefix}*"):
+            with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+                stack.callback(os.close, descriptor := os.open(other, os.O_RDONLY))
+                _lock(descriptor, wait=False)
+                if os.listdir(other):  # an empty one may be about to be locked
+                    shutil.rmtree(other)
+        hidden = Path(tempfile.mkdtemp(prefix=prefix, dir=folder))
+        self._held.append(os.open(hidden, os.O_RDONLY))
+        with contextlib.suppress(OSError):  # where there are no locks, nobody gets one to clear it either
+            _lock(self._held[-1], wait=True)
+        return hidden
 
     def commit(self) -> None:
         for folder, staged in self._staged.items():
@@ -60,8 +85,16 @@ class Outputs:
         """Remove whatever was not committed, and the folders that were made for it."""
         for staged in self._staged.values():
             shutil.rmtree(staged, ignore_errors=True)
+        while self._held:
+            os.close(self._held.pop())
         for folder in reversed(self._made):
             with contextlib.suppress(OSError):
                 folder.rmdir()
         self._staged.clear()
         self._made.clear()
+
+
+def _lock(descriptor: int, *, wait: bool) -> None:
+    import fcntl
+
+    fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
