@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import inspect
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
 from typing import Any, ClassVar, TypeVar
 
-from crossframe import Array, Frame, Image, Node, NodeContext, Params, format_for
+import numpy as np
+
+from crossframe import Array, CrossframeWarning, Frame, Image, Node, NodeContext, Params, format_for
 from crossframe.gl import Code, PixelPass, Texture
 
 from ._values import has_alpha, is_straight, same_size
@@ -57,7 +60,15 @@ class Effect(Node[P]):
         self.passes: list[PixelPass] = []
         self._tables: dict[str, Texture] = {}
         self._applied: P | None = None
+        self._warn_of_bytes(ctx)
         self.build(ctx)
+
+    def _warn_of_bytes(self, ctx: NodeContext) -> None:
+        """[255, 128, 0] is a valid colour, but in an integer format it is yellow."""
+        for key, value in self.params:
+            if key in ("color", "colors") and value and not ctx.outputs[0].format.is_float and np.max(value) > 16:
+                problem = ctx.error("a colour runs from 0 to 1, so this one is clipped", key, fix="Divide by 255.")
+                warnings.warn(str(problem), CrossframeWarning, stacklevel=1)
 
     def build(self, ctx: NodeContext) -> None:
         self.add_pass(self.code(ctx), dict(zip(self.names(ctx), ctx.inputs, strict=True)), ctx.outputs[0])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, FiniteFloat, PlainValidator, WithJsonSchema
@@ -91,6 +92,13 @@ def same_size(ctx: NodeContext, **changes: Any) -> Image:
     if image.size != ctx.inputs[0].size:
         raise ctx.error("this node keeps its input's size", "size", fix="Use a `resize` node before or after it.")
     return image
+
+
+def coloured(ctx: NodeContext, image: Image, *colours: Sequence[float] | None) -> Image:
+    """A grey picture becomes RGBA to take a colour that is not grey, unless the node has a `format:`."""
+    if ctx.format or image.colorspace == "data" or all(len(set(colour[:3])) == 1 for colour in colours if colour):
+        return image
+    return image.replace(format=image.format.with_channels(4))
 
 
 def tagged(image: Image, **tags: Any) -> Image:

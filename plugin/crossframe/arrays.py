@@ -101,7 +101,9 @@ def _check(target: Array, value: Array) -> None:
     if value.dtype.name not in _FULL_SCALE:
         raise NodeError(
             f"{value.dtype.name} is no frame format",
-            fix="Use floats from 0 to 1, or say what full scale is with .astype('uint8') or .astype('uint16').",
+            fix="For arithmetic with arrays use `frame.seconds`: `frame.time` is a Fraction."
+            if value.dtype == object
+            else "Use floats from 0 to 1, or say what full scale is with .astype('uint8') or .astype('uint16').",
         )
 
 

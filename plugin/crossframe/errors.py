@@ -10,6 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _OUR_PACKAGES = ("crossframe", "crossframe_nodes", "contextlib")
+_SAME_MEANING = (
+    {"file", "path", "filename"},
+    {"size", "width", "height", "resolution"},
+    {"sigma", "radius"},
+    {"time", "t", "itime", "seconds"},
+    {"frame", "iframe", "index"},
+    {"frames", "duration", "length", "end"},
+    {"fps", "framerate", "rate"},
+    {"params", "uniforms", "args"},
+)
 
 
 @dataclass(frozen=True)
@@ -102,15 +112,33 @@ def suggest(name: str, known: Iterable[str], what: str = "names") -> str:
     choices = sorted(known)
     if not choices:
         return f"There are no {what} here."
-    nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.5)
+    lowered = {choice.lower(): choice for choice in choices}
+    nearest = [lowered[match] for match in _alike(name.lower(), list(lowered))]
     shown = ", ".join(choices[:60]) + (", ..." if len(choices) > 60 else "")
     return (f"Did you mean '{nearest[0]}'? " if nearest else "") + f"Known {what}: {shown}."
+
+
+def _alike(name: str, choices: list[str]) -> list[str]:
+    """Best first: the same but for case, another word for it, a near spelling, or one word of it."""
+    synonyms = {name}.union(*(words for words in _SAME_MEANING if name in words))
+    return [
+        *sorted(synonyms.intersection(choices), key=lambda choice: (choice != name, choice)),
+        *difflib.get_close_matches(name, choices, n=1, cutoff=0.6 if len(name) > 2 else 0.5),
+        *(word for word in name.replace("-", "_").split("_") if word in choices),
+    ]
 
 
 def missing(path: Path) -> str:
     """Why a file cannot be opened, with the nearest name beside it."""
     if os.path.isdir(path):
         return f"{path} is a folder, not a file"
+    if os.path.exists(path) and not os.path.isfile(path):
+        return f"{path} is a pipe or a device, not a file; only `path: -` reads a pipe, from standard input"
+    if os.path.islink(path):
+        return f"{path} is a link to {os.readlink(path)}, which is not there"
     if not os.path.isdir(path.parent):
         return f"there is no folder {path.parent}"
-    return f"there is no file {path}. {suggest(path.name, os.listdir(path.parent), 'files')}"
+    try:
+        return f"there is no file {path}. {suggest(path.name, os.listdir(path.parent), 'files')}"
+    except OSError as error:
+        return f"cannot look for {path.name} in {path.parent}: {error.strerror}"

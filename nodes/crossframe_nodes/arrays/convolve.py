@@ -35,6 +35,8 @@ class Convolve(ArrayFilter[ConvolveParams], type="convolve"):
             raise ctx.error("a convolve needs either a `kernel` or a second input")
         if rows is not None and (len({len(row) for row in rows}) != 1 or not rows[0]):
             raise ctx.error("the kernel's rows must all have the same length, of at least 1", "kernel")
+        if ctx.input_names[0] == "kernel":
+            raise ctx.error("the picture must be the first input, and the kernel the second", "inputs")
         self._pictured = ctx.inputs[1:]
         return super().describe(ctx)
 

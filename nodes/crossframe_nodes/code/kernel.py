@@ -25,7 +25,7 @@ from crossframe import (
     suggest,
 )
 
-from ._function import Function
+from ._function import Function, input_order
 from ._signature import Argument, find_kernels
 
 _BLOCK = (32, 8)
@@ -67,7 +67,10 @@ class Kernel(Node[KernelParams], type="kernel"):
                 fix=suggest(params.function, kernels, "kernels"),
             )
         output = ctx.output()
-        self._arguments = self._check_arguments(kernels[params.function], [*ctx.inputs, output])
+        declared = kernels[params.function]
+        order = input_order(ctx, [argument.name for argument in declared])
+        self._reorder = None if order == sorted(order) else order
+        self._arguments = self._check_arguments(declared, [*(ctx.inputs[index] for index in order), output])
         by_name = len(params.params) != len(self._arguments) or any(
             argument.name in params.params for argument in self._arguments
         )
@@ -150,4 +153,6 @@ class Kernel(Node[KernelParams], type="kernel"):
             return
         if params is not self._params:
             self._bind(params)
+        if self._reorder:
+            inputs = [inputs[index] for index in self._reorder]
         self._kernel(self._grid, _BLOCK, (*inputs, *outputs, *self._numbers))

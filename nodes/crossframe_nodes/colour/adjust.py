@@ -6,11 +6,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from crossframe import NodeContext, Params
+from crossframe import Image, NodeContext, Params
 from crossframe.gl import Code
 
 from .._effect import Effect, define
-from .._values import Number, Triple
+from .._values import Number, Triple, coloured
 
 
 def _positive(values: tuple[float, ...]) -> tuple[float, ...]:
@@ -40,6 +40,9 @@ class AdjustParams(Params):
 
 class Adjust(Effect[AdjustParams], type="adjust"):
     """Exposure, gain, brightness, contrast, gamma, saturation and hue, in that order. Floats are not clamped."""
+
+    def describe(self, ctx: NodeContext) -> Image:
+        return coloured(ctx, super().describe(ctx), self.params.gain, self.params.brightness, self.params.gamma)
 
     def code(self, ctx: NodeContext) -> list[Code]:
         return [define(ENCODED=ctx.inputs[0].colorspace == "srgb"), *super().code(ctx)]

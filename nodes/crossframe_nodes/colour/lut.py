@@ -10,7 +10,7 @@ from typing import Literal
 
 from crossframe import Image, InputFile, NodeContext, Params
 
-from .._values import Unit, same_size
+from .._values import Unit, coloured, same_size
 from ._ocio import ColourEffect
 
 MAX_LUT_BYTES = 256 << 20
@@ -55,7 +55,8 @@ class Lut(ColourEffect[LutParams], type="lut"):
                 raise ctx.error(f"{params.file} cannot be read as a LUT: {reason}", "file") from None
             finally:
                 ocio.ClearAllCaches()
-        return same_size(ctx)
+        cpu = self.steps[0].getDefaultCPUProcessor()
+        return coloured(ctx, same_size(ctx), *(cpu.applyRGB([level / 16] * 3) for level in range(17)))
 
 
 def _contents(path: Path) -> bytes:

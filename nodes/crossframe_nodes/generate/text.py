@@ -11,7 +11,7 @@ from crossframe import CrossframeWarning, Image, InputFile, NodeContext, Params
 from crossframe.gl import Code
 
 from .._effect import Effect, define
-from .._values import Colour, Pair, Unit
+from .._values import Colour, Pair, Unit, coloured
 from ._lettering import Font
 
 _STYLES = {
@@ -72,7 +72,7 @@ class Text(Effect[TextParams], type="text"):
             if len(fewer := wider.lacks(params.text)) < len(self._missing):
                 font, self._missing = wider, fewer
         self._lettering = font.draw(params.text, _SHARES[params.align], _SHARES[params.valign], params.line_spacing)
-        return super().describe(ctx)
+        return coloured(ctx, super().describe(ctx), params.color)
 
     def code(self, ctx: NodeContext) -> list[Code]:
         if self._missing:

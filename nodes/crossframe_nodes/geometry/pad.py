@@ -9,7 +9,7 @@ from pydantic import Field
 from crossframe import Image, NodeContext, Params
 
 from .._effect import Effect
-from .._values import Colour, Point, centred, tagged
+from .._values import Colour, Point, centred, coloured, tagged
 
 
 class PadParams(Params):
@@ -32,6 +32,7 @@ class Pad(Effect[PadParams], type="pad"):
         if (ctx.size is None) == (border is None):
             raise ctx.error("a pad needs either `size` or `border`", fix="For example: `border: 16`.")
         image = ctx.output(width=source.width + 2 * (border or 0), height=source.height + 2 * (border or 0))
+        image = coloured(ctx, image, self.params.color)
         return tagged(image, alpha=True) if self.params.color[3] < 1 else image
 
     def uniforms(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from crossframe import Image, NodeContext, Params
 from crossframe.gl import Code
 
 from .._effect import Separable, define
-from .._values import Colour, centred, tagged
+from .._values import Colour, centred, coloured, tagged
 
 
 class ResizeParams(Params):
@@ -38,7 +38,7 @@ class Resize(Separable[ResizeParams], type="resize"):
         width, height = ctx.size or (max(1, round(side * (params.scale or 1))) for side in source.size)
         self._fit = Fit.of(source, (width, height), params.fit)
         self._bars = params.color or (0, 0, 0, 0 if source.tags.get("alpha", True) or source.exact else 1)
-        image = ctx.output(width=width, height=height)
+        image = coloured(ctx, ctx.output(width=width, height=height), params.color)
         image = tagged(image, alpha=True) if params.color and params.color[3] < 1 else image
         return tagged(image, pixel_aspect=None) if ctx.size else image
 

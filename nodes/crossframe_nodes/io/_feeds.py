@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -28,6 +29,7 @@ class Feed:
     wire: Wire | None = None
     threads = 1
     audio: AudioTrack | None = None
+    interrupt: Callable[[], None] | None = None
     is_pipe = is_still = False
 
     def __init__(self, clip: Stills | Video, ctx: NodeContext) -> None:
@@ -86,6 +88,7 @@ class VideoFeed(Feed):
 
         super().__init__(clip, ctx)
         self.audio, self.is_pipe = clip.audio, clip.path == PIPE
+        self.interrupt = clip.interrupt
         picture, cuda = clip.picture, ctx.machine.cuda
         self._planes = Planes(picture.layout, picture.size, picture.color, picture.orientation)
         self._nvdec: nvdec.Nvdec | None = None

@@ -101,6 +101,7 @@ class Read(Node[ReadParams], type="read"):
             time_of=cut.time_of if cut.times.ticks else None,
             stream=feed.is_pipe,
             details=details,
+            interrupt=feed.interrupt,
         )
         return ctx.output(clip.image.replace(tags=tags))
 

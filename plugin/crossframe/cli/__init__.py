@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import importlib
 import pkgutil
 import signal
@@ -22,9 +23,10 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in self.list_commands(ctx):
-            raise click.UsageError(
-                f"there is no command '{cmd_name}'. {suggest(cmd_name, self.list_commands(ctx), 'commands')}"
-            )
+            fix = suggest(cmd_name, self.list_commands(ctx), "commands")
+            if cmd_name.lower().endswith((".yaml", ".yml")):
+                fix = f"Did you mean `crossframe render {cmd_name}`?"
+            raise click.UsageError(f"there is no command '{cmd_name}'. {fix}")
         return importlib.import_module(f"{__name__}.{cmd_name}").command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -35,6 +37,11 @@ class _Commands(click.Group):
         except CrossframeError as error:
             click.echo(f"{error.users_traceback()}error: {error}", err=True)
             ctx.exit(error.exit_code)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            click.echo(f"error: cannot write {error.filename or 'the output'}: {error.strerror}", err=True)
+            ctx.exit(1)
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             ctx.exit(_INTERRUPTED)

@@ -87,7 +87,8 @@ class _Expression:
 
         self._names.update(time=seconds, frame=index)
         try:
-            self._tree = self._tree or self._evaluator.parse(self._text)
+            # Python's ^ is an exclusive or, by which frame^2 would be a wrong number and no error.
+            self._tree = self._tree or self._evaluator.parse(self._text.replace("^", "**"))
             value = self._evaluator.eval(self._text, self._tree)
             if not isinstance(value, int | float) or not math.isfinite(value):
                 raise ValueError(f"it gives {value!r:.40}, which is no number")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ..errors import Location, PipelineError, missing, suggest
+from ..errors import Location, PipelineError, UsageError, missing, suggest
 from ..limits import MAX_FILE_BYTES
 from . import yaml
 from .params import Animated, Folder, Typed
@@ -35,6 +36,8 @@ class Document:
     def load(cls, source: str | os.PathLike[str] | Mapping[str, Any]) -> Document:
         if isinstance(source, Mapping):
             return cls(dict(source), None, Mark())
+        if not isinstance(source, str | os.PathLike) or "\n" in str(source):
+            raise UsageError(f"expected the path of a pipeline file, or a dict, not {source!r:.60}")
         path = Path(os.path.expanduser(source))
         where = Location(str(path))
         try:
@@ -72,12 +75,7 @@ class Document:
                 )
             mark = Mark()
             if isinstance(value, Spelled):
-                value, mark = (
-                    yaml.parse(value, dotted)
-                    if value.startswith(("[", "{"))
-                    else (yaml.guess(str(value)), Mark(text=Typed(value)))
-                )
-                mark = Mark(text=mark.text)
+                value, mark = value.read(f"--set {dotted}")
             try:
                 data = replaced(data, key, value if from_file else _typed(value))
             except (TypeError, ValueError, IndexError):
@@ -96,6 +94,8 @@ class Document:
     def locate(self, *key: str | int, text: bool = False) -> Location:
         """Where a key is, or else the nearest that holds it. With `text`, where its value's first line is."""
         marks = self._marks_along(key)
+        if not text and (flag := next((mark.flag for mark in reversed(marks) if mark.flag), None)):
+            return Location(flag)
         line = next((mark.line for mark in reversed(marks) if mark.line), None)
         if text and not marks[-1].text_line:
             return Location(f"<{'.'.join(map(str, key))}>", 1)
@@ -140,8 +140,14 @@ class Document:
         place = _place(values, problem["loc"])
         name, fix = ".".join(map(str, place)), None
         if problem["type"] == "extra_forbidden":
-            known = [*_keys_at(model, place[:-1]), *(also if len(place) == 1 else ())]
+            known = [*keys_at(model, place[:-1]), *(also if len(place) == 1 else ())]
             cause, fix = f"unknown key '{name}'", suggest(str(place[-1]), known, "keys")
+            if not key and isinstance(problem["input"], Mapping) and "type" in problem["input"]:
+                fix = "Nodes stand under `nodes:`, indented."
+            elif place[-1] == "params":
+                fix = f"This node takes its keys directly, beside `type`. {fix}"
+            elif also and "params" in known and not fix.startswith("Did"):
+                fix = f"Your code's own parameters go under `params:`. {fix}"
         elif problem["type"] == "missing":
             cause = f"the key '{'.'.join(map(str, (*place, problem['loc'][-1])))}' is missing"
         elif problem["type"] == "value_error":
@@ -149,7 +155,13 @@ class Document:
         else:
             message = problem["msg"].replace("Input should", "should", 1).replace("a valid dictionary", "a mapping")
             message = message.partition(" or instance of")[0]
-            cause = f"{name or '.'.join(map(str, key))} {message}, not {str(problem['input'])[:80]!r}"
+            cause = f"{name or '.'.join(map(str, key))} {message}, not {problem['input']!r:.80}"
+            if problem["type"] in ("float_parsing", "int_parsing") and re.search(r"time|frame", problem["input"]):
+                fix = f'An expression is written {{expr: "{problem["input"]}"}}.'
+            if place == ("input",) and isinstance(problem["input"], list):
+                fix = "For several, write `inputs:`."
+            if place == ("inputs",) and isinstance(problem["input"], str):
+                fix = "For one, write `input:`."
             if problem["type"] == "literal_error":
                 choices = problem["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
                 fix = suggest(str(problem["input"]), choices, "values")
@@ -158,6 +170,12 @@ class Document:
 
 class Spelled(str):
     """An override as typed after `--set`, to be read as YAML would read it."""
+
+    def read(self, flag: str) -> tuple[Any, Mark]:
+        """Only what is wholly in brackets or quotes is parsed, so that `#ff0000` and `[draft] a.mp4` are plain text."""
+        if len(self) > 1 and self[0] + self[-1] in ("[]", "{}", "''", '""'):
+            return yaml.parse(self, flag)[0], Mark(flag=flag)
+        return yaml.guess(str(self)), Mark(text=Typed(self), flag=flag)
 
 
 def replaced(data: Any, key: Sequence[str | int], value: Any) -> Any:
@@ -206,7 +224,7 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _models_in(argument)
 
 
-def _keys_at(model: type[BaseModel], place: Key) -> list[str]:
+def keys_at(model: type[BaseModel], place: Key) -> list[str]:
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
     for part in place:
         if part in fields:

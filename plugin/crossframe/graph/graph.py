@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..errors import PipelineError, suggest
+from ..errors import PipelineError, UsageError, suggest
 from ..formats import FORMATS, Image
 from ..interop.machine import Machine
 from ..limits import MAX_FRAME_SIDE
@@ -80,6 +80,9 @@ def build_graph(document: Document, settings: Settings, machine: Machine, sinks:
         with spec.blame():
             _add(vertices, spec, spec.kind(spec.params_at(0.0, 0, spec.folder)))
     for name, (node, links) in sinks.items():
+        for link in links:
+            if not isinstance(link, str):
+                raise UsageError(f"expected a node's name, not {link!r:.60}", fix="Give each name as an argument.")
         numbered = {str(index): link for index, link in enumerate(links)}
         _add(vertices, NodeSpec(name, document, Folder(document.folder), type(node), links=numbered), node)
     for vertex in vertices.values():
@@ -113,10 +116,12 @@ def _link(vertex: Vertex, vertices: Mapping[str, Vertex]) -> None:
     for index, link in enumerate(vertex.links.values()):
         name, _, output = (link, "", "") if link in vertices else link.partition(".")
         if name not in vertices:
+            users = {other.name for other in vertices.values() if other.spec.key == ("nodes", other.name)}
+            fix = suggest(name, users - {vertex.name}, "nodes")
+            if os.path.isfile(vertex.spec.folder.resolve(link)):
+                name, fix = link, f"An input names a node. Add one that reads the file: {{type: read, path: {link}}}."
             with vertex.spec.blame(*vertex.link_key(index)):
-                raise PipelineError(
-                    f"there is no node '{name}'", fix=suggest(name, set(vertices) - {vertex.name}, "nodes")
-                )
+                raise PipelineError(f"there is no node '{name}'", fix=fix)
         vertex.feeds.append((vertices[name], output or None))
 
 

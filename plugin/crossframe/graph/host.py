@@ -67,6 +67,8 @@ class HostSource(_Threaded):
         super().__init__(plan, vertex, vertex.ctx.outputs)
         self._schedule = enumerate(plan.schedule())
         self._started = self._ended = False
+        if self._node.source and self._node.source.interrupt:
+            self._undo.callback(self._node.source.interrupt)
 
     def advance(self, frame: Frame) -> None:
         """Wait until the thread has read this frame. Raises `EndOfStream` if there is none."""

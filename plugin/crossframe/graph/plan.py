@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..errors import CrossframeError, PipelineError
+from ..errors import CrossframeError, PipelineError, UsageError
 from ..interop.machine import Machine
 from .document import Document
 from .graph import Sink, Value, Vertex, build_graph
@@ -130,12 +131,22 @@ def _upstream(roots: Iterable[Vertex]) -> set[Vertex]:
     return found
 
 
+def _indices(numbers: Iterable[int], frames: Frames) -> list[int]:
+    try:
+        return [operator.index(number) for number in numbers]
+    except TypeError:
+        raise UsageError(
+            f"`frames` cannot be {frames!r:.60}", fix="Give range(30, 60), a slice, or a list of indices."
+        ) from None
+
+
 def _select(frames: Frames, timeline: Timeline) -> tuple[int, Sequence[int] | None]:
     end = None if timeline.open_ended else timeline.frames
     kept: Sequence[int]
     if frames is None or isinstance(frames, slice | range):
         span = slice(None) if frames is None else frames
-        start, stop, step = span.start or 0, span.stop, span.step or 1
+        start, step = _indices([span.start or 0, span.step or 1], frames)
+        stop = None if span.stop is None else _indices([span.stop], frames)[0]
         if start < 0 or step < 1 or (stop is not None and stop < 0):
             raise PipelineError("frames count upwards from 0")
         if stop is None and timeline.frames is None:
@@ -144,7 +155,7 @@ def _select(frames: Frames, timeline: Timeline) -> tuple[int, Sequence[int] | No
         kept = range(start, stop if end is None else min(stop, end), step)
         asked = f"the range {start}:{stop} holds no frame"
     else:
-        kept = sorted(set(frames))
+        kept = sorted(set(_indices(frames, frames)))
         outside = [index for index in kept if index < 0 or (end is not None and index >= end)]
         kept, asked = ([], f"there is no frame {outside[0]}") if outside else (kept, "no frame was asked for")
     if not kept or end == 0:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import NoReturn, Self
 
-from ..errors import CrossframeError, NodeError
+from ..errors import CrossframeError, NodeError, PipelineError
 from ..gl.api import GL, check_gl
 from ..interop.channel import Handover
 from .graph import Vertex
@@ -126,6 +126,11 @@ class Run:
                 window.append(tick)
         except EndOfStream:
             self._ticks.close()
+            if self.plan.start and tick.index <= self.plan.start:
+                raise PipelineError(
+                    f"the stream ended before frame {self.plan.start}, the first that was asked for",
+                    where=self._gates[0].vertex.spec.document.locate(),
+                ) from None
         return window
 
     def _shift(self, entering: list[Tick]) -> None:
@@ -188,10 +193,13 @@ def _run(steps: Sequence[Step], ticks: Sequence[Tick]) -> None:
 
 
 def _fail(vertex: Vertex, error: Exception, tick: Tick | None = None) -> NoReturn:
+    # A host node works in a thread, on another frame than the one at which its failure is noticed.
+    at = f" at frame {tick.index}" if tick and vertex.node.side != "host" else ""
     with vertex.spec.blame():
+        if isinstance(error, NodeError) and error.show_cause and at:
+            error.cause = f"{at.strip()}, {error.cause}"
         if isinstance(error, CrossframeError | EndOfStream):
             raise error
-        at = f" at frame {tick.index}" if tick else ""
         raise NodeError(f"failed{at}: {type(error).__name__}: {error}") from error
 
 

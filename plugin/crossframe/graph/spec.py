@@ -16,7 +16,7 @@ from ..formats import FORMATS, Format, FormatName
 from ..interop.routes import ROUTES
 from ..limits import MAX_NODES, MAX_WINDOW
 from .animation import Animation, Curve, find_animations
-from .document import Document, Key, replaced
+from .document import Document, Key, keys_at, replaced
 from .node import Node
 from .params import Folder, Params, Rate, Size
 from .registry import registry
@@ -95,11 +95,15 @@ class NodeSpec:
 
     @contextlib.contextmanager
     def blame(self, *key: str | int) -> Iterator[None]:
-        """Name this node, and its place, in an error that does not say better itself."""
+        """Name this node, and its place, in an error that does not say better itself.
+
+        A helper node has its parent's key, and goes by that name: the user wrote no other.
+        """
         try:
             yield
         except CrossframeError as error:
-            error.node = error.node or self.name
+            if error.node in (None, self.name):
+                error.node = str(self.key[-1]) if self.key else self.name
             error.where = error.where or self.locate(*key)
             raise
 
@@ -126,6 +130,7 @@ def read_settings(document: Document) -> Settings:
 
 def read_node(document: Document, name: str, entry: Mapping[str, Any]) -> NodeSpec:
     spec = NodeSpec(name, document, Folder(document.folder), Node, ("nodes", name))
+    empty = [key for key, value in entry.items() if value is None]
     entry = {key: value for key, value in entry.items() if value is not None}
     with spec.blame():
         if not re.fullmatch(r"[^.\s]([^.]*[^.\s])?", name):
@@ -141,6 +146,11 @@ def read_node(document: Document, name: str, entry: Mapping[str, Any]) -> NodeSp
             raise PipelineError("a node takes `input` or `inputs`, not both")
     with spec.blame("type"):
         spec.kind = registry().find(common.type)
+    known = [*Common.model_fields, *keys_at(spec.kind.params_model, ())]
+    for key in empty:
+        if key not in known:
+            with spec.blame(key):
+                raise PipelineError(f"unknown key '{key}'", fix=suggest(key, known, "keys"))
     links = [common.input] if common.input is not None else common.inputs or []
     spec.links = dict(links) if isinstance(links, dict) else {str(index): link for index, link in enumerate(links)}
     spec.size, spec.colorspace, spec.history = common.size, common.colorspace, common.history

@@ -27,6 +27,8 @@ class Source:
     """The length is unknown until the node raises `EndOfStream`."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """For writers: where the audio is, a sequence's first number."""
+    interrupt: Callable[[], None] | None = None
+    """For a host source whose `process` may wait for ever: make it return or raise. Called from another thread."""
 
     def frames_at(self, fps: Fraction) -> int | None:
         """How many frames the source lasts at another rate."""

@@ -6,6 +6,7 @@ import contextlib
 import gc
 import hashlib
 import importlib
+import pkgutil
 import sys
 import types
 import weakref
@@ -23,6 +24,16 @@ from ..errors import CrossframeError, NodeError, PipelineError, suggest
 from ..interop.machine import Machine
 from .params import folder_of, require_file
 
+_FIXES = {
+    "Fraction": "`frame.time` is an exact Fraction. For arithmetic with arrays use `frame.seconds`.",
+    "No module named 'cupy'": "To run with or without a GPU, use `xp = crossframe.namespace(image)`.",
+    "'Frame' object has no attribute": "A frame has index, time, seconds, seed and meta. Its size is an input's shape.",
+    "'Animated' object cannot be": "Annotate the parameter as `int`, and its animation is rounded.",
+    "no known parent package": "Import a file beside this one by its plain name, as a script would.",
+}
+_FOLDERS: set[str] = set()
+"""Those that were put on `sys.path` for users' code."""
+
 
 @contextlib.contextmanager
 def users_code(kind: type[CrossframeError], doing: str) -> Iterator[None]:
@@ -30,7 +41,8 @@ def users_code(kind: type[CrossframeError], doing: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        wrapped = kind(f"{doing} raised {type(error).__name__}: {error}")
+        fix = next((fix for sign, fix in _FIXES.items() if sign in str(error)), None)
+        wrapped = kind(f"{doing} raised {type(error).__name__}: {error}", fix=fix)
         wrapped.show_cause = True
         raise wrapped from error
 
@@ -41,11 +53,15 @@ class UserCode:
 
     name: str
     home: Path | str | Callable[..., Any]
+    folder: Path | None = None
+    """Its imports also look here."""
 
     def load(self, node: str) -> Any:
         """The function or class. A file is run anew for each node, so that nodes share no globals."""
         if callable(self.home):
             return self.home
+        if self.folder:
+            _import_from(self.folder)
         with users_code(PipelineError, f"loading {self.home}"):
             module = importlib.import_module(self.home) if isinstance(self.home, str) else _run_file(self.home, node)
         found = getattr(module, self.name, None)
@@ -64,8 +80,9 @@ class UserCode:
         if not home or not name.strip().isidentifier():
             raise ValueError("expected a file and a name, as in effects.py:edges")
         if home.lower().endswith(".py") or not all(part.isidentifier() for part in home.split(".")):
-            return cls(name.strip(), require_file(folder_of(info).resolve(home, like=value), info))
-        return cls(name.strip(), home)
+            file = require_file(folder_of(info).resolve(home, like=value), info)
+            return cls(name.strip(), file, file.parent)
+        return cls(name.strip(), home, folder_of(info).resolve("", like=value))
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
@@ -74,12 +91,25 @@ class UserCode:
         )
 
 
+def _import_from(folder: Path) -> None:
+    """Let code import the files in its folder, as a script can, and not get another pipeline's of the same names."""
+    if str(folder) in sys.path and str(folder) not in _FOLDERS:
+        return
+    others = _FOLDERS - {str(folder)}
+    _FOLDERS.add(str(folder))
+    installed = [entry for entry in sys.path if entry not in _FOLDERS]
+    sys.path[:] = [*installed, str(folder), *(entry for entry in sys.path if entry in others)]
+    for own in pkgutil.iter_modules([str(folder)] if others else []):
+        file = getattr(sys.modules.get(own.name), "__file__", None)
+        if file and str(Path(file).parents[Path(file).stem == "__init__"]) in others:
+            for name in [name for name in sys.modules if name.partition(".")[0] == own.name]:
+                del sys.modules[name]
+
+
 def _run_file(path: Path, node: str) -> types.ModuleType:
     module = types.ModuleType(f"{path.stem}_{hashlib.blake2s(ascii((path, node)).encode(), digest_size=4).hexdigest()}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:  # like a script, it can import the files beside it
-        sys.path.append(str(path.parent))
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module
 

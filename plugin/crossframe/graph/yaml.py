@@ -16,7 +16,7 @@ from ..limits import MAX_NESTING, MAX_NODES, MAX_VALUES
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False, ".inf": float("inf"), "-.inf": -float("inf")}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_BARE_COLOUR = re.compile(r"^[^#'\"]*[:,\[-] +(#(?:[0-9a-fA-F]{3,4}){1,2})\s*(?:[,}\]#]|$)")
+_BARE_COLOUR = re.compile(r"^[^#'\"]*[:,\[-] +(#(?:[0-9a-fA-F]{3,4}){1,2}|#+[^\s#]*#*\.\w{3,4})\s*(?:[,}\]#]|$)")
 _HARD_SPACE = re.compile(r"(^ *|[:,-])\xa0")
 _SYNTAX_FIXES = {
     "'\\t'": "Indent with spaces: YAML does not allow tabs.",
@@ -41,6 +41,8 @@ class Mark:
     children: dict[str | int, Mark] = field(default_factory=dict)
     size: int = 1
     height: int = 0
+    flag: str | None = None
+    """The flag that gave the value, which then stands nowhere in the file."""
 
 
 def guess(text: str) -> Any:
@@ -61,6 +63,7 @@ class _Parser:
 
     def __init__(self, text: str, file: str) -> None:
         self._file = file
+        self._text = text
         self._lines = text.split("\n")
         self._events: Iterator[Any] = YAML(typ="safe", pure=True).parse(text)
         self._anchors: dict[str, tuple[Any, Mark]] = {}
@@ -101,6 +104,13 @@ class _Parser:
         """Text copied from a web page has no-break spaces where YAML needs plain ones."""
         if _HARD_SPACE.search(text):
             raise self._error("there is a no-break space (U+00A0) on this line", line, "Type a plain space instead.")
+
+    def _refuse_lone_key(self, key: str, line: int) -> None:
+        """In `{text: Hello, world}` YAML sees a key `world` with no value, and half of the text would be lost."""
+        if ":" in key:
+            raise self._error(f"'{key}' lacks a space after the colon", line, f"Write {key.replace(':', ': ', 1)}.")
+        fix = "Inside { } a comma ends a value: put quotes round one that holds a comma. Decimals take a point."
+        raise self._error(f"'{key}' stands alone, where `key: value` is expected", line, fix)
 
     def _value(self, event: Any, path: tuple[str | int, ...]) -> tuple[Any, Mark]:
         line = event.start_mark.line + 1
@@ -147,7 +157,10 @@ class _Parser:
                 raise self._error("a key must be a plain name", line)
             key = str(event.value)
             self._refuse_hard_space(key, line)
-            value, child = self._value(next(self._events), (*path, key))
+            following = next(self._events)
+            if ":" not in self._text[event.end_mark.index : following.end_mark.index + 1]:
+                self._refuse_lone_key(key, line)
+            value, child = self._value(following, (*path, key))
             if key == "<<" and not event.style:
                 self._merge(values, mark, value, child, line)
                 continue

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import itertools
 import os
+import select
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,8 @@ from .video_probe import Index, video_stream
 
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 """FFmpeg's own decoders for these drop the alpha."""
+_PATIENCE = 0.1
+"""Seconds for which a silent pipe can hold up the end of a run."""
 
 
 def _run_ahead(frames: Iterator[Any], lead: int) -> Generator[Any]:
@@ -154,6 +157,7 @@ class PipeDecoder:
         if os.isatty(0):
             raise unreadable(PIPE, "it is a terminal", "Pipe Y4M into it: ffmpeg -i clip.mp4 -f yuv4mpegpipe - | ...")
         self._received = self._used = 0
+        self._interrupted = False
         try:
             self._container = av.open(self, "r", format="yuv4mpegpipe", buffer_size=1 << 20)
         except av.FFmpegError:
@@ -166,9 +170,16 @@ class PipeDecoder:
 
     def read(self, size: int) -> bytes:
         """FFmpeg's way to the pipe. It takes half a frame for the end, so the bytes are counted here."""
+        while os.name == "posix" and not select.select([0], [], [], _PATIENCE)[0]:
+            if self._interrupted:
+                return b""
         data = os.read(0, size)
         self._received += len(data)
         return data
+
+    def interrupt(self) -> None:
+        """From any thread: stop waiting for a writer that has stalled."""
+        self._interrupted = True
 
     def first(self) -> Any:
         try:

@@ -91,6 +91,11 @@ class Video:
         meant = self.image.replace(colorspace="data") if is_data else self.image
         place(target, resize(middle(array, fit.crop), meant, fit.scaled) if alpha else array, alpha)
 
+    def interrupt(self) -> None:
+        """From any thread: end a `read` that waits for a pipe."""
+        if isinstance(self._decoder, PipeDecoder):
+            self._decoder.interrupt()
+
     def close(self) -> None:
         if self._decoder:
             self._decoder.close()
