@@ -145,7 +145,7 @@ def test_parts_hold_each_missing_frame_once(edges, first_done, workers, history,
 
 
 def test_every_worker_gets_the_same_share():
-    assert list(map(len, divide(range(90), [], 2, 0))) == [45, 45]
+    assert list(map(len, divide(range(60), [], 2, 0))) == [10] * 6
     assert list(map(len, divide(range(3), [], 8, 0))) == [1, 1, 1]
     assert list(map(len, divide(range(8000), [], 4, 0))) == [500] * 16
-    assert list(map(len, divide(range(8000), [], 4, 100))) == [1000] * 8
+    assert list(map(len, divide(range(8000), [], 4, 200))) == [1000] * 8

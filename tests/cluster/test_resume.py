@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+import crossframe
+from crossframe.cluster.identity import imported_files
 from crossframe.graph.outputs import Outputs
 from support import cli, run_python, write
 
@@ -75,8 +77,20 @@ def test_a_change_is_named_and_starts_over(stopped, change, flags, named):
     result = cli("render", stopped.file, "--resume", *flags)
     assert result.exit_code == 0
     assert result.stderr.splitlines()[0].partition("because this has changed: ")[2].endswith(named)
-    assert stopped.rendered()[:16] == list(range(16))
+    assert set(stopped.rendered()) >= set(range(22))
     assert len(stopped.take()) > 20
+
+
+def test_only_what_is_imported_from_beside_a_script_counts(project):
+    used = ["pack_of_test/__init__.py", "pack_of_test/inner.py", "loose_of_test/used.py"]
+    for name in (*used, "loose_of_test/unused.py", "numpy/setup.py", "other.py"):
+        (project.folder / name).parent.mkdir(exist_ok=True)
+        (project.folder / name).touch()
+    append(
+        project.folder / "effects.py", "def later():\n  import numpy, pack_of_test\n  from loose_of_test import used"
+    )
+    with crossframe.open_pipeline(project.file) as pipeline:
+        assert imported_files(pipeline.plan()) == {project.folder / name for name in used}
 
 
 def test_what_changes_no_pixel_keeps_the_parts(stopped):

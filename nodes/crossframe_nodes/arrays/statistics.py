@@ -4,16 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crossframe import AnyPath, Array, Frame, Image, Node, NodeContext, Params, namespace, store, to_float, to_numpy
+from crossframe import (
+    AnyPath,
+    Array,
+    Frame,
+    Image,
+    Node,
+    NodeContext,
+    Params,
+    Part,
+    namespace,
+    store,
+    to_float,
+    to_numpy,
+)
 
 from .._values import same_size
-
-if TYPE_CHECKING:
-    from crossframe import Part
 
 _MEASURES = ("min", "max", "mean", "std")
 _BATCH = 256

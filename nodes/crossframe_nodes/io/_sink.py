@@ -8,13 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from crossframe import Array, CrossframeWarning, Format, Frame, Image, NodeContext, Wire, format_for
+from crossframe import Array, CrossframeWarning, Format, Frame, Image, NodeContext, Part, Wire, format_for
 from crossframe.media.fit import fitted, resize
 from crossframe.media.pixels import Pixels, is_opaque, recode
 
 if TYPE_CHECKING:
-    from crossframe import Part
-
     from .write import WriteParams
 
 

@@ -10,7 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from crossframe import FallbackWarning, Frame, NodeContext, suggest
+from crossframe import FallbackWarning, Frame, NodeContext, Part, suggest
 from crossframe.media import AudioTrack
 from crossframe.media.audio_writer import holds_audio
 from crossframe.media.encoding import CODECS, Y4M, Encoding, EncodingError, choose_encoding
@@ -23,8 +23,6 @@ from crossframe.media.yuv import PackWire, Planes
 from ._sink import RecodeWire, Sink
 
 if TYPE_CHECKING:
-    from crossframe import Part
-
     from .write import WriteParams
 
 W = TypeVar("W", bound=VideoWriter)

@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from crossframe import AnyPath, Frame, Node, NodeContext, Params, suggest
+from crossframe import AnyPath, Frame, Node, NodeContext, Params, Part, suggest
 
 if TYPE_CHECKING:
-    from crossframe import Part
-
     from ._sink import Sink
 
 

@@ -79,10 +79,19 @@ def imported_files(plan: Plan) -> set[Path]:
     while waiting:
         folder, file = waiting.pop()
         for name in _imports(file):
-            paths = {path for path in (folder / f"{name}.py", *(folder / name).rglob("*.py")) if path.is_file()}
+            paths = {path for path in _files_of(folder, name) if path.is_file()}
             waiting += [(folder, path) for path in paths - found]
             found |= paths
     return found
+
+
+def _files_of(folder: Path, name: str) -> Iterable[Path]:
+    """A package counts whole. A mere folder does not: it may be a checkout that only shares a package's name."""
+    for part in name.split("."):
+        yield folder / f"{part}.py"
+        folder /= part
+        if (folder / "__init__.py").is_file():
+            yield from folder.rglob("*.py")
 
 
 def _imports(file: Path) -> Iterable[str]:
@@ -92,6 +101,6 @@ def _imports(file: Path) -> Iterable[str]:
         return
     for statement in ast.walk(tree):
         if isinstance(statement, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in statement.names)
+            yield from (alias.name for alias in statement.names)
         elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            yield statement.module.partition(".")[0]
+            yield from (f"{statement.module}.{alias.name}" for alias in statement.names)

@@ -17,7 +17,7 @@ from ..graph.plan import Plan
 from ..graph.spec import read_settings
 
 _IN_ONE_GO = "Render it without --workers or --scheduler."
-_SHORTEST, _LONGEST = 50, 5000
+_SHORTEST, _LONGEST = 10, 5000
 """Frames in a part. Each costs a set-up and a key frame, and is what a lost worker loses."""
 
 
@@ -83,8 +83,8 @@ def divide(frames: range, done: Sequence[range], workers: int, history: int, len
         return [gap[start : start + length] for gap in gaps for start in range(0, len(gap), length)]
     # The same number of parts for each worker; several, so that a slow one can be relieved and a kill loses little.
     share = math.ceil(sum(map(len, gaps)) / workers)
-    shortest = max(_SHORTEST, 10 * history)
-    rounds = max(1, min(share // shortest, max(4, 16 // workers)), math.ceil(share / max(_LONGEST, 2 * shortest)))
+    shortest = max(_SHORTEST, 5 * history)
+    rounds = max(1, min(share // shortest, max(4, 8 // workers)), math.ceil(share / max(_LONGEST, 2 * shortest)))
     return [part for gap in gaps for part in _evenly(gap, math.ceil(len(gap) * rounds / share))]
 
 

@@ -67,10 +67,10 @@ class Pool:
     def map(self, task: Task, job: Job, calls: Sequence[Sequence[Any]]) -> Iterator[Any]:
         """The results, as they come. Each warning is given once, however many parts meet it."""
         for outcome in self._outcomes(task, job, calls):
-            for message, *rest in outcome.warnings:
+            for message, category, file, line in outcome.warnings:
                 if message not in self._warned:
                     self._warned.add(message)
-                    warnings.warn_explicit(message, *rest)  # type: ignore[arg-type]
+                    warnings.warn_explicit(message, category, file, line)
             if outcome.error:
                 raise outcome.error
             yield outcome.value
