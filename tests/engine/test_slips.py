@@ -72,6 +72,11 @@ def test_a_wrong_override_is_not_blamed_on_the_file(tmp_path):
     assert "--set fps: " in cli("plan", write(tmp_path / "p.yaml", PIPED), "--set", "fps=0").stderr
 
 
+def test_an_override_of_a_whole_node_shows_the_dotted_form():
+    with pytest.raises(PipelineError, match=r"n\.color"):
+        crossframe.open_pipeline({"nodes": {"n": WHITE}}, set={"n": {"color": 0}})
+
+
 def test_named_inputs_go_to_the_arguments_of_those_names():
     nodes = {"w": WHITE, "k": {"type": "solid", "color": 0.2}}
     for inputs in ({"b": "k", "a": "w"}, {"b": "k", "other": "w"}, {"x": "w", "y": "k"}):
@@ -212,6 +217,15 @@ def test_a_stalled_pipe_can_be_interrupted(tmp_path):
             time.sleep(0.05)
         process.send_signal(signal.SIGTERM)
         assert process.wait(20) == 130
+
+
+def test_a_pipe_that_is_silent_from_the_start_can_be_interrupted(tmp_path):
+    code = "import signal, crossframe.cli, av; signal.signal(signal.SIGALRM, signal.default_int_handler)"
+    code += "; signal.alarm(3); crossframe.cli.main()"
+    arguments = [sys.executable, "-c", code, "render", write(tmp_path / "p.yaml", PIPED)]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.wait(30) == 130
+        assert process.stderr.read() == b"interrupted\n"
 
 
 def test_a_full_disk_under_standard_output_is_one_message():

@@ -131,6 +131,14 @@ def test_a_file_that_is_cut_short_is_refused_when_planning(tmp_path, name, codec
         open_clip(path)
 
 
+def test_recordings_that_were_joined_with_their_own_clocks_are_refused(tmp_path):
+    path = make(tmp_path / "a.ts", [noise("yuv420p", (32, 16), seed) for seed in range(16)])
+    assert len(read(path)) == 16
+    path.write_bytes(path.read_bytes() * 2)
+    with pytest.raises(crossframe.PipelineError, match="jumps back after 16 frames"):
+        open_clip(path)
+
+
 def test_a_gif_that_is_cut_short_is_refused(tmp_path):
     path = write(make(tmp_path / "a.mp4", [noise("yuv420p", (32, 16), seed) for seed in range(5)]), tmp_path / "a.gif")
     assert len(read(path)) == 5

@@ -69,6 +69,10 @@ class Document:
             names = list(nodes) if isinstance(nodes, Mapping) else []
             if len(key) > 1 and key[0] in names:
                 key = ("nodes", *key)
+            elif key[0] in names and isinstance(value, Mapping) and key[0] not in ("nodes", "tests"):
+                raise PipelineError(
+                    f"cannot set the whole node '{dotted}'", fix=f"Name each key: {dotted}.{next(iter(value), 'KEY')}."
+                )
             elif len(key) > 1 and key[0] not in ("nodes", "tests"):
                 raise PipelineError(
                     f"cannot set {dotted}: there is no node '{key[0]}'", fix=suggest(str(key[0]), names, "nodes")

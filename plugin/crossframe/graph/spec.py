@@ -147,10 +147,10 @@ def read_node(document: Document, name: str, entry: Mapping[str, Any]) -> NodeSp
     with spec.blame("type"):
         spec.kind = registry().find(common.type)
     known = [*Common.model_fields, *keys_at(spec.kind.params_model, ())]
-    for key in empty:
-        if key not in known:
-            with spec.blame(key):
-                raise PipelineError(f"unknown key '{key}'", fix=suggest(key, known, "keys"))
+    for word in empty:
+        if word not in known:
+            with spec.blame(word):
+                raise PipelineError(f"unknown key '{word}'", fix=suggest(word, known, "keys"))
     links = [common.input] if common.input is not None else common.inputs or []
     spec.links = dict(links) if isinstance(links, dict) else {str(index): link for index, link in enumerate(links)}
     spec.size, spec.colorspace, spec.history = common.size, common.colorspace, common.history

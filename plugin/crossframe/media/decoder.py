@@ -158,6 +158,17 @@ class PipeDecoder:
             raise unreadable(PIPE, "it is a terminal", "Pipe Y4M into it: ffmpeg -i clip.mp4 -f yuv4mpegpipe - | ...")
         self._received = self._used = 0
         self._interrupted = False
+        self._position = -1
+        self._frame: Any = None
+        # PyAV would swallow a Ctrl-C that came during `read`, so the main thread never calls it.
+        with ThreadPoolExecutor(1, "crossframe-decode") as pool:
+            try:
+                pool.submit(self._open).result()
+            except BaseException:
+                self.interrupt()
+                raise
+
+    def _open(self) -> None:
         try:
             self._container = av.open(self, "r", format="yuv4mpegpipe", buffer_size=1 << 20)
         except av.FFmpegError:
@@ -165,8 +176,7 @@ class PipeDecoder:
             raise unreadable(PIPE, cause, "With ffmpeg, use `-f yuv4mpegpipe -`.") from None
         self.stream = video_stream(PIPE, self._container)
         self._packets = self._container.demux(self.stream)
-        self._position = -1
-        self._frame: Any = None
+        self.first()
 
     def read(self, size: int) -> bytes:
         """FFmpeg's way to the pipe. It takes half a frame for the end, so the bytes are counted here."""

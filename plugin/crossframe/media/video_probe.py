@@ -21,6 +21,8 @@ from .pixels import Orientation
 from .times import Times
 
 _RESERVED = 3
+_JITTER = Fraction(1, 4)
+"""Seconds by which a key frame may be stamped before frames that precede it. More would hide frames behind others."""
 
 
 def video_stream(path: Path, container: Any) -> Any:
@@ -65,6 +67,9 @@ class Index:
                 stamped &= packet.pts is not None
                 stamp = packet.pts if stamped else packet.dts
                 if packet.is_keyframe and stamped:
+                    if stamps and (last[0] - stamp) * stream.time_base > _JITTER:
+                        cause = f"its clock jumps back after {len(stamps)} frames, as where recordings were joined"
+                        raise unreadable(path, cause, "Give it one clock: ffmpeg -i FILE -c copy joined.mkv")
                     keys.append((stamp, stamp if packet.dts is None else min(stamp, packet.dts)))
                 if not packet.is_discard:
                     stamps.append(stamp)
