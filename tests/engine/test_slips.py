@@ -54,6 +54,15 @@ def test_empty_values_and_json_are_no_lone_keys(tmp_path):
     assert cli("plan", write(tmp_path / "p.yaml", text)).exit_code == 0
 
 
+def test_an_animation_that_ends_out_of_range_is_refused_when_planning():
+    fade = {"type": "composite", "inputs": ["w", "w"], "opacity": {"expr": "time"}}
+    spec = {"frames": 60, "nodes": {"w": WHITE, "n": fade, "out": {"type": "discard", "input": "n"}}}
+    with crossframe.open_pipeline(spec) as pipeline:
+        assert len(pipeline.plan(frames=range(31)).frames) == 31
+        with pytest.raises(PipelineError, match="at frame 59, opacity"):
+            pipeline.plan()
+
+
 def test_a_caret_is_a_power():
     assert pixel({"n": {"type": "solid", "color": {"expr": "(frame^2 + 1) / 255"}}}, 5) == [26, 26, 26, 255]
 
@@ -75,6 +84,8 @@ def test_a_wrong_override_is_not_blamed_on_the_file(tmp_path):
 def test_an_override_of_a_whole_node_shows_the_dotted_form():
     with pytest.raises(PipelineError, match=r"n\.color"):
         crossframe.open_pipeline({"nodes": {"n": WHITE}}, set={"n": {"color": 0}})
+    with pytest.raises(UsageError, match="Give a dict"):
+        crossframe.open_pipeline({"nodes": {"n": WHITE}}, set=["n.color=0"])
 
 
 def test_named_inputs_go_to_the_arguments_of_those_names():

@@ -62,6 +62,8 @@ class Document:
 
         Paths among the values are relative to the working directory, unless they came `from_file`.
         """
+        if not isinstance(values, Mapping) or not all(isinstance(dotted, str) for dotted in values):
+            raise UsageError(f"`set` cannot be {values!r:.60}", fix='Give a dict such as {"clip.path": "a.mp4"}.')
         data, marks = self.data, self.marks
         for dotted, value in values.items():
             key: Key = tuple(dotted.split("."))

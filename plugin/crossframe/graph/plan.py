@@ -99,6 +99,10 @@ def make_plan(
     except CrossframeError as error:
         error.where = document.locate()
         raise
+    if write and kept and not any(source.stream for source in sources.values()):
+        for vertex in running:  # an animation that outgrows its range should not fail an hour into the render
+            if vertex.spec.curves:
+                vertex.spec.params_at(float(timeline.time(kept[-1])), kept[-1])
     for vertex in running:
         for value in vertex.inputs:
             value.readers.append(vertex)

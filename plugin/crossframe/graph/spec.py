@@ -119,7 +119,13 @@ class NodeSpec:
         for key, curve in self.curves.items():
             with self.blame(*key):
                 values = replaced(values, key, curve(seconds, index))
-        return self.check(self.kind.params_model, values, folder=folder)
+        try:
+            return self.check(self.kind.params_model, values, folder=folder)
+        except PipelineError as error:
+            if index:  # frame 0 has passed, so a curve is the cause
+                error.cause = f"at frame {index}, {error.cause}"
+                error.fix = error.fix or "Keep the animation in range, as with clamp(x, low, high)."
+            raise
 
 
 def read_settings(document: Document) -> Settings:

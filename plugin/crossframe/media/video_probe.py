@@ -67,7 +67,7 @@ class Index:
                 stamped &= packet.pts is not None
                 stamp = packet.pts if stamped else packet.dts
                 if packet.is_keyframe and stamped:
-                    if stamps and (last[0] - stamp) * stream.time_base > _JITTER:
+                    if (last[0] - stamp) * stream.time_base > _JITTER:
                         cause = f"its clock jumps back after {len(stamps)} frames, as where recordings were joined"
                         raise unreadable(path, cause, "Give it one clock: ffmpeg -i FILE -c copy joined.mkv")
                     keys.append((stamp, stamp if packet.dts is None else min(stamp, packet.dts)))
