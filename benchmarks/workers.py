@@ -1,4 +1,4 @@
-"""`render --workers` beside a plain render: a shader, a blur on arrays, and lossless video."""
+"""`render --workers` beside a plain render in one process: a shader, a blur on arrays, and lossless video."""
 
 from __future__ import annotations
 
@@ -28,34 +28,40 @@ def render(file: Path, *flags: str) -> tuple[float, float]:
 
 
 def checksums(path: Path) -> list[tuple[int | None, int]]:
+    """Every frame is a lossless key frame, so equal packets are equal pixels."""
     with av.open(str(path)) as container:
-        container.streams.video[0].thread_type = "AUTO"
-        return [(frame.pts, zlib.crc32(frame.to_ndarray().tobytes())) for frame in container.decode(video=0)]
+        return [(packet.pts, zlib.crc32(packet)) for packet in container.demux(video=0) if packet.size]
 
 
 def run() -> list[Row]:
     if not importlib.util.find_spec("distributed"):
         raise Unavailable("Dask is not installed")
     with crossframe.Machine() as machine:
-        size, frames = ("1280x720", 1200) if machine.cuda else ("320x180", 600)
-    counts = 1, max(2, cpu_count() // 4)
+        size, frames = ("1280x720", 800) if machine.cuda else ("320x180", 600)
+    count = max(2, cpu_count() // 4)
     with tempfile.TemporaryDirectory() as name:
         file, video = Path(name, "pipeline.yaml"), Path(name, "out.mkv")
         nodes = {
             "waves": {"type": "shader", "code": SHADER},
             "soft": {"type": "blur", "input": "waves"},
-            "out": {"type": "write", "input": "soft", "path": video.name, "pixel_format": "yuv420p"},
+            "out": {
+                "type": "write",
+                "input": "soft",
+                "path": video.name,
+                "pixel_format": "yuv420p",
+                "options": {"g": 1},
+            },
         }
         file.write_text(json.dumps({"size": size, "frames": frames, "nodes": nodes}))
-        render(file, "--frames", "0")  # fills the compilers' caches
+        with crossframe.open_pipeline(file) as pipeline:
+            pipeline.render(range(1))  # fills the compilers' caches
         plain, expected = render(file), checksums(video)
         assert len(expected) == frames
-        rows = []
-        for count in counts:
-            video.unlink()
-            rendering, whole = render(file, "--workers", str(count))
-            assert checksums(video) == expected
-            work = f"{frames} frames of {size} to FFV1, `--workers {count}`"
-            rows.append(Row(work, "a plain render", rendering, plain[0], "s"))
-            rows.append(Row(f"{work}, with start-up", "a plain render", whole, plain[1], "s"))
-        return rows
+        video.unlink()
+        rendering, whole = render(file, "--workers", str(count))
+        assert checksums(video) == expected
+    work = f"{frames} frames of {size} to FFV1, `--workers {count}`"
+    return [
+        Row(work, "one process", rendering, plain[0], "s"),
+        Row("The same, with start-up", "one process", whole, plain[1], "s"),
+    ]

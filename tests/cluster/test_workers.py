@@ -86,6 +86,20 @@ def test_a_worker_forgets_the_modules_of_an_earlier_render(project, split):
         assert (brightest == {b"0"}) == (gain == "0.0")
 
 
+def test_dasks_profiler_does_not_sample_the_users_functions(project, split):
+    """A sampled stack frame keeps its lent input alive, which now and then would fail the render."""
+    code = """
+        import distributed, threading
+        def check(image):
+            [worker] = distributed.Worker._instances
+            assert worker.active_threads and threading.get_ident() not in worker.active_threads
+        """
+    write(project.folder / "check.py", code)
+    project.nodes["note"]["function"] = "check.py:check"
+    project.save(frames=1)
+    assert render(project, *split)["frames"] == 1
+
+
 @pytest.mark.parametrize(
     ("node", "reason"),
     [

@@ -6,10 +6,9 @@ import contextlib
 import dataclasses
 import logging
 import os
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 import dask.config
@@ -21,8 +20,9 @@ from .job import Job
 from .pools import Outcome, Pool, Task, attempt
 
 _CONNECT_SECONDS = 10
-_ONE_AT_A_TIME = threading.Lock()
-"""A task changes the working directory and the warning filters, which a worker's threads share."""
+_THREAD = ThreadPoolExecutor(1, "crossframe")
+"""One, since a task changes the working directory and the warning filters. Not one of Dask's, whose profiler holds on
+to their stack frames, and with them to arrays that are only lent to the user's functions."""
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 """A terminal sends it to every process, and it is for the command to stop its workers."""
 _LOCAL = {
@@ -103,7 +103,10 @@ class _Work:
         if job.device == "auto":
             seat = self._seats.get(distributed.get_worker().name, os.getpid())  # it may have come since
             job = dataclasses.replace(job, device=device_for(seat))
-        with _ONE_AT_A_TIME, contextlib.chdir(job.cwd if job.cwd.is_dir() else "."):
+        return _THREAD.submit(self._attempt, job).result()
+
+    def _attempt(self, job: Job) -> Outcome:
+        with contextlib.chdir(job.cwd if job.cwd.is_dir() else "."):
             return attempt(self._task, job, self._arguments)
 
 
