@@ -57,7 +57,8 @@ class Index:
         """Read every packet and decode none. Refuses a file that is cut short."""
         with logged() as log, open_input(path) as container:
             stream, size, name = video_stream(path, container), path.stat().st_size, container.format.name
-            stamps, keys, stamped, last, end = [], [], name != "avi", (-(2**63), 0), 0
+            stamps: list[Any] = []
+            keys, stamped, last, end = [], name != "avi", (-(2**63), 0), 0
             short = any(entry.pos + entry.size > size for s in container.streams for entry in s.index_entries[-1:])
             for packet in container.demux(stream):
                 if not packet.size:
