@@ -45,6 +45,7 @@ def run() -> list[Row]:
                 "input": "copy",
                 "path": f"{folder}/long.mkv",
                 "codec": "h264",
+                "alpha": False,
                 "options": {"preset": "ultrafast", "threads": "1"},
             },
         }

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ import pytest
 import crossframe
 from crossframe import CrossframeWarning, NodeError, PipelineError, UsageError
 from crossframe.errors import missing, suggest
-from support import cli, constant, python, render, write
+from crossframe.media import read_image, write_image
+from support import cli, constant, corpus, python, render, write
 
 GREY = constant(np.full((6, 8), 100, np.uint8))
 WHITE = {"type": "solid", "color": "white"}
@@ -244,3 +246,63 @@ def test_a_full_disk_under_standard_output_is_one_message():
         result = subprocess.run(command("nodes", "blur"), stdout=full, stderr=subprocess.PIPE, text=True, timeout=60)
     assert result.returncode == 1
     assert result.stderr == "error: cannot write the output: No space left on device\n"
+
+
+def test_a_signal_that_a_drivers_thread_receives_still_interrupts(tmp_path):
+    """It wakes no other thread, so the main one must not wait for the pipe without a limit."""
+    code = """
+        import signal, threading
+        def mark(image):
+            threading.Timer(1, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGTERM)).start()
+    """
+    write(tmp_path / "fx.py", code)
+    file = write(tmp_path / "p.yaml", PIPED + "  n: {type: python, function: 'fx.py:mark', input: clip, outputs: []}")
+    with subprocess.Popen(command("render", file, "--window", 1), stdin=subprocess.PIPE) as process:
+        process.stdin.write(Y4M)
+        process.stdin.flush()
+        assert process.wait(30) == 130
+
+
+def test_a_video_that_nothing_gives_a_length_says_so(tmp_path):
+    nodes = {"a": {"type": "solid"}, "out": {"type": "write", "input": "a", "path": tmp_path / "a.mp4"}}
+    with crossframe.open_pipeline({"size": "16x16", "nodes": nodes}) as pipeline:
+        with pytest.warns(crossframe.CrossframeWarning, match=r"one frame\. Set `frames:`"):
+            assert pipeline.render().frames == 1
+        with warnings.catch_warnings(action="error"):
+            assert pipeline.render(range(3)).frames == 3
+
+
+@pytest.mark.parametrize(("path", "reason"), [("file/a.png", "file is not a folder"), ("folder.png", "it is a folder")])
+def test_an_output_that_cannot_be_made_is_refused_when_planning(tmp_path, path, reason):
+    (tmp_path / "file").touch()
+    (tmp_path / "folder.png").mkdir()
+    nodes = {"a": {"type": "solid"}, "out": {"type": "write", "input": "a", "path": tmp_path / path}}
+    with crossframe.open_pipeline({"nodes": nodes}) as pipeline, pytest.raises(crossframe.PipelineError, match=reason):
+        pipeline.plan()
+
+
+@pytest.mark.parametrize("window", ["3", 2.5, 0])
+def test_a_window_that_is_no_count(window):
+    with pytest.raises(crossframe.UsageError, match="the window must be"):
+        crossframe.open_pipeline({"nodes": {"a": {"type": "solid"}}}, window=window)
+
+
+def test_write_image_takes_numpys_usual_types(tmp_path):
+    for array, expected in ((np.full((2, 2, 3), 0.2), 13107), (np.ones((2, 2), bool), 255)):
+        write_image(tmp_path / "a.png", array)
+        assert read_image(tmp_path / "a.png")[0].flat[0] == expected
+    with pytest.raises(crossframe.UsageError, match="int64 is no frame format"):
+        write_image(tmp_path / "a.png", np.zeros((2, 2), "int64"))
+
+
+def test_hdr_video_into_an_image_warns_unless_it_is_tone_mapped(tmp_path):
+    clip = {"type": "read", "path": corpus("video/hlg10-color-test.mp4"), "size": "64x36"}
+    out = {"type": "write", "input": "clip", "path": tmp_path / "a.png"}
+    spec = {"frames": 1, "nodes": {"clip": clip, "mapped": {"type": "tonemap", "input": "clip"}, "out": out}}
+    with crossframe.open_pipeline(spec) as pipeline, pytest.warns(crossframe.CrossframeWarning, match="`tonemap`"):
+        pipeline.render()
+    with (
+        crossframe.open_pipeline(spec, set={"out.input": "mapped"}) as pipeline,
+        warnings.catch_warnings(action="error"),
+    ):
+        pipeline.render()

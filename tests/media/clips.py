@@ -23,7 +23,8 @@ def write(source, path, frames=None, settings=None, **keys):
     """Render a node, or a file, into `path`."""
     node = source if isinstance(source, dict) else {"type": "read", "path": str(source)}
     nodes = {"in": node, "out": {"type": "write", "input": "in", "path": str(path), **keys}}
-    with crossframe.open_pipeline({**(settings or {}), "nodes": nodes}) as pipeline:
+    length = {"frames": 1} if node["type"] != "read" and frames is None else {}
+    with crossframe.open_pipeline({**length, **(settings or {}), "nodes": nodes}) as pipeline:
         pipeline.render(frames)
     return path
 

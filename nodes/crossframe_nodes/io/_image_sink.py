@@ -71,6 +71,16 @@ class ImageSink(Sink):
         numbers = (source.details["first"] for source in ctx.timeline.sources.values() if "first" in source.details)
         own = ctx.inputs[0].tags.get("first")
         self._first = next(number for number in (self.params.first, own, *numbers, 0) if number is not None)
+        color = ctx.inputs[0].tags.get("color")
+        if (
+            color
+            and color.is_hdr
+            and ctx.inputs[0].colorspace == "srgb"
+            and self._kind.name != "NumPy"
+            and not ctx.colorspace
+        ):
+            fix = "Put a `tonemap` node before this one, or set `colorspace: data` to keep them."
+            self.warn(f"the frames hold HDR video's PQ or HLG values, which an image shows washed out. {fix}")
         have, want = ctx.inputs[0].format, self._wanted[0].format
         if not ctx.format and want.dtype.itemsize < have.dtype.itemsize and not (have.is_float and want.dtype == "u2"):
             self.warn(f"{self._kind.name} keeps 8 bits of {have}. Write PNG, TIFF or EXR, or set `format: {want}`.")

@@ -98,6 +98,8 @@ class VideoSink(Sink):
             raise ctx.error(error.cause, error.key, fix=error.fix) from None
         self._audio = self._choose_audio()
         self._warn_of_depth()
+        if timeline.open_ended and ctx.frames == range(1) and not ctx.is_part:
+            self.warn("nothing sets a length, so the video has one frame. Set `frames:` at the top of the file.")
 
     def _choose_audio(self) -> AudioTrack | None:
         ctx, name = self.ctx, self.params.audio_from
@@ -150,7 +152,11 @@ class VideoSink(Sink):
 
     @property
     def _alpha_fix(self) -> str:
-        return "Set `alpha: true`" if CODECS[self._encoding.codec].with_alpha else "Write .webm, .mov or .mkv"
+        return (
+            "Set `alpha: true`"
+            if CODECS[self._encoding.codec].with_alpha
+            else "Use vp9, prores or ffv1, as .webm, .mov and .mkv do"
+        )
 
     def _open(self, kind: type[W], start: Fraction) -> W:
         ctx, path = self.ctx, self.params.path

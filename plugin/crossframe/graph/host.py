@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import Any
 
@@ -20,6 +20,13 @@ from .plan import Plan
 from .steps import Tick, frame_maker
 from .time import Frame
 from .window import host_slots
+
+
+def outcome(future: Future[Any]) -> Any:
+    """Wait in short spells: a Ctrl-C that one of the drivers' threads receives does not wake this one."""
+    while not future.done():
+        wait([future], 0.25)
+    return future.result()
 
 
 class _Threaded:
@@ -76,7 +83,7 @@ class HostSource(_Threaded):
             self._started = True
             for _ in range(self._depth):
                 self._read_ahead()
-        frame.meta.update(self._pending.popleft().result())
+        frame.meta.update(outcome(self._pending.popleft()))
 
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         slot = self._count % self._depth
@@ -114,7 +121,7 @@ class HostSink(_Threaded):
 
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         if len(self._pending) == self._depth:
-            self._pending.popleft().result()
+            outcome(self._pending.popleft())
         slot = self._count % self._depth
         self._count += 1
         for ring, source, target in zip(self._rings, inputs, self._arrays[slot], strict=True):
@@ -130,7 +137,7 @@ class HostSink(_Threaded):
 
     def drain(self) -> None:
         while self._pending:
-            self._pending.popleft().result()
+            outcome(self._pending.popleft())
 
 
 def through_host(plan: Plan, vertex: Vertex) -> Callable[..., None]:

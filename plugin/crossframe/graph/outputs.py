@@ -27,6 +27,18 @@ class Part:
     frames: range
 
 
+def why_unwritable(path: Path) -> str | None:
+    """What can be known, without making anything, against writing a file there."""
+    if os.path.isdir(path):
+        return "it is a folder"
+    if os.path.exists(path) and not os.path.isfile(path):
+        return None
+    nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not nearest.is_dir():
+        return f"{nearest} is not a folder"
+    return None if os.access(nearest, os.W_OK | os.X_OK) else f"the folder {nearest} is read-only"
+
+
 class Outputs:
     """Files are written into a hidden folder beside their place, so that the final move is an atomic rename."""
 

@@ -82,8 +82,8 @@ class Pipeline:
     """See `open_pipeline`. Use it from the thread that opened it."""
 
     def __init__(self, document: Document, machine: Callable[[str | None], Machine], window: int | None) -> None:
-        if window is not None and not 1 <= window <= MAX_WINDOW:
-            raise UsageError(f"the window must be from 1 to {MAX_WINDOW} frames, not {window}")
+        if window is not None and not (isinstance(window, int) and 1 <= window <= MAX_WINDOW):
+            raise UsageError(f"the window must be from 1 to {MAX_WINDOW} frames, not {window!r}")
         self.document = document
         self.settings = read_settings(document)
         self.machine = machine(self.settings.route)

@@ -11,6 +11,7 @@ from ..errors import CrossframeError, PipelineError, UsageError
 from ..interop.machine import Machine
 from .document import Document
 from .graph import Sink, Value, Vertex, build_graph
+from .outputs import why_unwritable
 from .spec import Settings
 from .stages import Stage, assign_levels, group, shared_windows
 from .time import Timeline, agree
@@ -106,6 +107,9 @@ def make_plan(
     for vertex in running:
         for value in vertex.inputs:
             value.readers.append(vertex)
+        for path, _ in vertex.ctx.files_written if write else ():
+            if str(path) != "-" and (reason := why_unwritable(path)):
+                raise vertex.ctx.error(f"cannot write {path}: {reason}", "path")
     lockstep = assign_levels(running) or any(vertex.node.live for vertex in running)
     stages = group(running)
     routes = {machine.choose_route(first_route(value)) for value in shared_values(stages)}

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..arrays import Array
 from .graph import Vertex
-from .host import HostSource
+from .host import HostSource, outcome
 from .node import EndOfStream
 from .plan import Plan
 from .run import Run
@@ -35,7 +35,7 @@ class _SteeredSource(HostSource):
                 if self._length is None or index < self._length:
                     self._request(index)
         self._last = frame.index
-        frame.meta.update(wanted.result())
+        frame.meta.update(outcome(wanted))
 
     def _request(self, index: int) -> Future[dict[str, Any]]:
         slot = index % self._depth

@@ -8,6 +8,7 @@ import hashlib
 import importlib
 import pkgutil
 import sys
+import time
 import types
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -139,13 +140,16 @@ class Lender:
             self._device.join_streams()
         use_result(result)
         del lent, result
-        if any(view() is not None for view in watched):
+        for pause in (0, 0.05, 0.2):  # garbage may hold a view, and so, for a moment, may a sampling profiler
+            if all(view() is None for view in watched):
+                return
+            time.sleep(pause)
             gc.collect()
-            if any(view() is not None for view in watched):
-                raise NodeError(
-                    f"{self._name} kept its input, or a view of it, which is only lent for the call",
-                    fix="Keep a copy instead: image.copy().",
-                )
+        if any(view() is not None for view in watched):
+            raise NodeError(
+                f"{self._name} kept its input, or a view of it, which is only lent for the call",
+                fix="Keep a copy instead: image.copy().",
+            )
 
     def _new_view(self, array: Array) -> Array:
         """The same memory as an array with no array behind it, so that every view of it keeps it alive."""

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import convert
-from ..errors import NodeError, PipelineError, suggest
-from ..formats import Format, Image, format_for
+from ..errors import NodeError, PipelineError, UsageError, suggest
+from ..formats import FORMATS, Format, Image, format_for
 from .files import PathLike, failing_as, unwritable
 from .images import first_line, openimageio
 from .layers import MAIN
@@ -78,7 +78,10 @@ def write_image(
     """
     path = Path(path)
     kind = image_kind(path)
-    format = kind.format_for(format_for(array.dtype, 4 if array.ndim == 3 else 1))
+    dtype = {"float64": "float32", "bool": "uint8"}.get(array.dtype.name, array.dtype.name)
+    if dtype not in {format.dtype.name for format in FORMATS.values()}:
+        raise UsageError(f"{dtype} is no frame format", fix="Use floats from 0 to 1, uint8 or uint16.")
+    format = kind.format_for(format_for(dtype, 4 if array.ndim == 3 else 1))
     if (array.dtype, array.ndim == 3) != (format.dtype, format.channels == 4):
         array = convert(array, format)
     if kind.name == "NumPy":

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..arrays import to_numpy
-from ..errors import CrossframeError, MachineError, PipelineError, suggest
-from ..graph.params import missing
+from ..errors import CrossframeError, MachineError, PipelineError, missing, suggest
 from ..graph.pipeline import Pipeline, Summary, open_pipeline
 from ..interop.machine import Machine
 from . import discovery
