@@ -4,6 +4,6 @@ MAX_FRAME_SIDE = 16_384
 MAX_NODES = 2_500
 MAX_FILE_BYTES = 1 << 20
 MAX_NESTING = 32
-MAX_VALUES = 100_000
+MAX_VALUES = 40_000
 """Values in a pipeline file once its aliases are expanded."""
 MAX_WINDOW = 1024
