@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from crossframe.media.pixels import srgb_decode, srgb_encode
+
 Numbers: TypeAlias = np.ndarray[Any, Any]
 
 
@@ -27,10 +29,8 @@ class Part:
 
 
 def to_linear(srgb: Any) -> Numbers:
-    values = np.maximum(srgb, 0.0)
-    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
+    return srgb_decode(np.maximum(srgb, 0.0))
 
 
 def to_srgb(linear: Any) -> Numbers:
-    values = np.maximum(linear, 0.0)
-    return np.where(values <= 0.0031308, values * 12.92, 1.055 * values ** (1 / 2.4) - 0.055)
+    return srgb_encode(np.maximum(linear, 0.0))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import uuid
 from typing import TypeAlias
 
@@ -38,7 +37,7 @@ def open_machine(device: DeviceName) -> Machine:
         for candidate in gl.list_devices():
             with contextlib.suppress(MachineError), contextlib.ExitStack() as undo:
                 context = undo.enter_context(gl.HeadlessContext(candidate))
-                if (found := _uuid_of(context)) == wanted:
+                if (found := context.device_uuid) == wanted:
                     undo.pop_all()
                     return Machine("cpu", context=context)
                 seen.append(f"{found} (GL: {context.renderer})")
@@ -46,15 +45,6 @@ def open_machine(device: DeviceName) -> Machine:
         f"neither CUDA nor GL has the producer's device {wanted}",
         fix=f"Run the producer on one of these, or check CUDA_VISIBLE_DEVICES: {', '.join(seen) or 'there is none'}.",
     )
-
-
-def _uuid_of(context: gl.Context) -> uuid.UUID | None:
-    if "GL_EXT_memory_object" not in context.extensions:
-        return None
-    identity = ctypes.create_string_buffer(16)
-    with context.current():
-        gl.GL.glGetUnsignedBytei_vEXT(gl.GL.GL_DEVICE_UUID_EXT, 0, identity)
-    return uuid.UUID(bytes=identity.raw)
 
 
 def _ordinal_by_luid(luid: bytes) -> int:

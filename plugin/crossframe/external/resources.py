@@ -7,13 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-import numpy as np
-
 from ..arrays import Array
 from ..cuda import Device
 from ..cuda.surface import Surface
 from ..errors import MachineError, UsageError
-from ..interop.mapping import Access, Mappable, claimed, reads_and_writes
+from ..interop.mapping import Access, Mappable, any_stream, claimed, guarded, reads_and_writes
 from .layout import BufferLayout, ImageLayout
 from .through_cuda import CudaImage, callers_stream
 
@@ -84,7 +82,7 @@ def lend_arrays(resources: Sequence[Resource], access: Sequence[Access]) -> Iter
             if reads:
                 resource._storage.read(array)
                 resource._reorder(array)
-        with _any_stream(device), _guarded(arrays, [writes for _, writes in modes]) as lent:
+        with any_stream(device), guarded(arrays, [writes for _, writes in modes]) as lent:
             yield lent[0] if len(lent) == 1 else tuple(lent)
         for resource, array, (_, writes) in zip(resources, arrays, modes, strict=True):
             if writes:
@@ -101,33 +99,5 @@ def lend_surfaces(images: Sequence[Resource]) -> Iterator[Any]:
         surfaces = [image._storage.surface for image in images if isinstance(image._storage, CudaImage)]
         if len(surfaces) < len(images):
             raise UsageError("a buffer cannot be a surface", fix="Use `map`, which makes no copy of a buffer.")
-        with callers_stream(device), _any_stream(device):
+        with callers_stream(device), any_stream(device):
             yield surfaces[0] if len(surfaces) == 1 else tuple(surfaces)
-
-
-@contextlib.contextmanager
-def _any_stream(device: Device | None) -> Iterator[None]:
-    """The block's work, on whatever streams, follows all earlier work and precedes all later work."""
-    if device:
-        device.join_streams()
-    try:
-        yield
-    finally:
-        if device:
-            device.join_streams()
-
-
-@contextlib.contextmanager
-def _guarded(arrays: Sequence[Array], writable: Sequence[bool]) -> Iterator[Sequence[Array]]:
-    """NumPy can refuse a write that would be lost: one to a `read` mapping, or after the block."""
-    if not isinstance(arrays[0], np.ndarray):
-        yield arrays
-        return
-    views = [array.view() for array in arrays]
-    for view, writes in zip(views, writable, strict=True):
-        view.flags.writeable = writes
-    try:
-        yield views
-    finally:
-        for view in views:
-            view.flags.writeable = False

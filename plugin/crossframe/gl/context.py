@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import os
 import re
 import threading
+import uuid
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, Self, TypeVar
@@ -101,6 +103,16 @@ class Context:
         with self.current():
             count = query(GL.glGetIntegerv, GL.GL_NUM_EXTENSIONS)
             return frozenset(text(GL.glGetStringi(GL.GL_EXTENSIONS, index)) for index in range(count))
+
+    @property
+    def device_uuid(self) -> uuid.UUID | None:
+        """The UUID by which CUDA and Vulkan know the same device, if the driver tells it."""
+        if "GL_EXT_memory_object" not in self.extensions:
+            return None
+        identity = ctypes.create_string_buffer(16)
+        with self.current():
+            GL.glGetUnsignedBytei_vEXT(GL.GL_DEVICE_UUID_EXT, 0, identity)
+        return uuid.UUID(bytes=identity.raw)
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
         """One object for each key, made when first asked for and closed with the context."""

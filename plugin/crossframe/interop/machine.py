@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
-import uuid
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -113,12 +111,8 @@ class Machine:
         context = self.gl
         if isinstance(context, gl.HeadlessContext):
             return context.device.cuda_ordinal
-        if "GL_EXT_memory_object" not in context.extensions:
-            return None
-        identity = ctypes.create_string_buffer(16)
-        with context.current():
-            gl.GL.glGetUnsignedBytei_vEXT(gl.GL.GL_DEVICE_UUID_EXT, 0, identity)
-        return next((info.ordinal for info in cuda.list_devices() if info.uuid == uuid.UUID(bytes=identity.raw)), None)
+        identity = context.device_uuid
+        return next((info.ordinal for info in cuda.list_devices() if info.uuid == identity), None) if identity else None
 
     @property
     def renderer(self) -> str:

@@ -6,6 +6,10 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Literal, Self
 
+import numpy as np
+
+from ..arrays import Array
+from ..cuda import Device
 from ..errors import UsageError, suggest
 from ..gl.context import Owner
 
@@ -72,3 +76,31 @@ def claimed(resources: Sequence[Mappable]) -> Iterator[None]:
     finally:
         for resource in taken:
             resource._mapped = False
+
+
+@contextlib.contextmanager
+def any_stream(device: Device | None) -> Iterator[None]:
+    """The block's work, on whatever streams, follows all earlier work and precedes all later work."""
+    if device:
+        device.join_streams()
+    try:
+        yield
+    finally:
+        if device:
+            device.join_streams()
+
+
+@contextlib.contextmanager
+def guarded(arrays: Sequence[Array], writable: Sequence[bool]) -> Iterator[Sequence[Array]]:
+    """NumPy can refuse a write that would be lost: one to a `read` mapping, or after the block."""
+    if not all(isinstance(array, np.ndarray) for array in arrays):
+        yield arrays
+        return
+    views = [array.view() for array in arrays]
+    for view, writes in zip(views, writable, strict=True):
+        view.flags.writeable = writes
+    try:
+        yield views
+    finally:
+        for view in views:
+            view.flags.writeable = False

@@ -69,7 +69,7 @@ def recode(array: Pixels, have: Image, want: Image) -> Pixels:
 
     The only change of colour space is between `srgb` and `linear`. It works on CuPy arrays too.
     """
-    curve = {("linear", "srgb"): _to_srgb, ("srgb", "linear"): _to_linear}.get((have.colorspace, want.colorspace))
+    curve = {("linear", "srgb"): srgb_encode, ("srgb", "linear"): srgb_decode}.get((have.colorspace, want.colorspace))
     has_alpha = array.ndim == 3 and have.colorspace != "data"
     if not curve and not (has_alpha and have.premultiplied != want.premultiplied):
         return array if have.format == want.format else convert(array, want.format)
@@ -85,9 +85,9 @@ def recode(array: Pixels, have: Image, want: Image) -> Pixels:
     return convert(values, want.format)
 
 
-def _to_srgb(value: Pixels) -> Pixels:
+def srgb_encode(value: Pixels) -> Pixels:
     return namespace(value).where(value <= 0.0031308, value * 12.92, 1.055 * value ** (1 / 2.4) - 0.055)
 
 
-def _to_linear(value: Pixels) -> Pixels:
+def srgb_decode(value: Pixels) -> Pixels:
     return namespace(value).where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)
