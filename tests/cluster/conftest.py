@@ -137,7 +137,7 @@ def project(tmp_path):
     return Project(tmp_path)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def cluster():
     distributed = pytest.importorskip("distributed")
     dask = pytest.importorskip("dask")
