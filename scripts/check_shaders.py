@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 
 import crossframe
-from crossframe.graph.document import Document
+from crossframe.spec.document import Document
 
 FRAMES, FPS = 6, 4
 COLUMNS, ROWS = 10, 10

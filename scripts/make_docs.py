@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 import crossframe
-from crossframe.graph import reference
-from crossframe.graph.document import Document
-from crossframe.graph.registry import registry
 from crossframe.media import write_image
+from crossframe.node.registry import registry
+from crossframe.spec import reference
+from crossframe.spec.document import Document
 
 ROOT = Path(__file__).parents[1]
 MADE = "<!-- Made by `make docs`. Edit the source, not this page. -->"

@@ -15,7 +15,7 @@ class Feedback(Node[Params], type="feedback"):
 
     side = "any"
     delayed = True
-    history = None
+    history = 1
 
     def describe(self, ctx: NodeContext) -> Image:
         image = ctx.output()

@@ -1,9 +1,9 @@
 """`input`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
-from crossframe import Frame, Image, Node, NodeContext, Params, PipelineError
+from crossframe import Frame, Image, Node, NodeContext, Params, PipelineError, UsageError
 
 
 class InputParams(Params):
@@ -20,17 +20,22 @@ class Input(Node[InputParams], type="input"):
     inputs = (0, 0)
     fixed = ("takes",)
     live = True
-    fill: Callable[[Any], None] | None = None
-    """Set by `Pipeline.process`: writes the caller's frame into a texture or an array."""
 
     def describe(self, ctx: NodeContext) -> Image:
         self.side = "gl" if self.params.takes == "texture" else "array"
         return ctx.output()
 
-    def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        if self.fill is None:
-            raise PipelineError(
-                "an `input` node gets its frames from a program",
-                fix="Call `process` on the opened pipeline, or put a `read` node in its place.",
+    def describe_given(self, ctx: NodeContext, given: Image) -> Image:
+        if ctx.size and ctx.size != given.size:
+            raise UsageError(
+                f"it was given {given.width}x{given.height}, but has `size: {ctx.size[0]}x{ctx.size[1]}`",
+                fix="Give that size, or take `size:` off the node so that it follows what it is given.",
+                where=ctx.locate("size"),
             )
-        self.fill(outputs[0])
+        return ctx.output(width=given.width, height=given.height, format=given.format)
+
+    def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        raise PipelineError(
+            "an `input` node gets its frames from a program",
+            fix="Call `process` on the opened pipeline, or put a `read` node in its place.",
+        )

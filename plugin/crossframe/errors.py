@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-_OUR_PACKAGES = ("crossframe", "crossframe_nodes", "contextlib")
+OUR_PACKAGES = ("crossframe", "crossframe_nodes")
+_NOT_USERS = (*OUR_PACKAGES, "contextlib", "concurrent", "importlib")
 _SAME_MEANING = (
     {"file", "path", "filename"},
     {"size", "width", "height", "resolution"},
@@ -60,7 +61,7 @@ class CrossframeError(Exception):
         if not self.show_cause or cause is None:
             return ""
         frames = cause.__traceback__
-        while frames and frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _OUR_PACKAGES:
+        while frames and frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_USERS:
             frames = frames.tb_next
         return "".join(traceback.format_exception(type(cause), cause, frames))
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import crossframe
 from crossframe.cluster.job import divide
-from crossframe.graph.registry import registry
 from crossframe.media.segments import decoding_stamps
+from crossframe.node.registry import registry
 from support import cli
 
 UNEVEN = list(itertools.accumulate([0, *[33, 50, 17, 100, 34] * 5]))[:24]

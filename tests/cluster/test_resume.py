@@ -6,11 +6,11 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-import crossframe
-from crossframe.cluster.identity import imported_files
-from crossframe.graph.outputs import Outputs
+from crossframe.cluster.store import Store
+from crossframe.run.outputs import Outputs
 from support import cli, run_python, write
 
 FLAGS = "--resume", "--part-frames", "8"
@@ -81,16 +81,69 @@ def test_a_change_is_named_and_starts_over(stopped, change, flags, named):
     assert len(stopped.take()) > 20
 
 
-def test_only_what_is_imported_from_beside_a_script_counts(project):
-    used = ["pack_of_test/__init__.py", "pack_of_test/inner.py", "loose_of_test/used.py"]
-    for name in (*used, "loose_of_test/unused.py", "numpy/setup.py", "other.py"):
-        (project.folder / name).parent.mkdir(exist_ok=True)
-        (project.folder / name).touch()
-    append(
-        project.folder / "effects.py", "def later():\n  import numpy, pack_of_test\n  from loose_of_test import used"
-    )
-    with crossframe.open_pipeline(project.file) as pipeline:
-        assert imported_files(pipeline.plan()) == {project.folder / name for name in used}
+LEVEL = "def paint(image): image[...] = {} / 255"
+
+
+@pytest.mark.parametrize(
+    ("function", "files", "edited"),
+    [
+        ("fx:paint", {"fx.py": LEVEL}, "fx.py"),
+        ("pkg.m:paint", {"pkg/m.py": LEVEL}, "pkg/m.py"),
+        ("elsewhere:paint", {"site/elsewhere.py": LEVEL}, "site/elsewhere.py"),
+        (
+            "fx.py:paint",
+            {"fx.py": "import importlib\ndef paint(image): importlib.import_module('l' + 'ate').paint(image)"},
+            "late.py",
+        ),
+        (
+            "fx.py:paint",
+            {"fx.py": "from pathlib import Path\ndef paint(image, at: Path): image[...] = int(at.read_text()) / 255"},
+            "level.txt",
+        ),
+        (
+            "fx.py:paint",
+            {"fx.py": "import pathlib\ndef paint(a, at: pathlib.Path): a[...] = int((at / 'n').read_text()) / 255"},
+            "levels/n",
+        ),
+    ],
+)
+def test_frames_of_old_and_new_code_are_never_joined(tmp_path, monkeypatch, function, files, edited):
+    def save(level):
+        for name, text in {edited: LEVEL if edited.endswith(".py") else "{}", **files}.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(text.replace("{}", str(level)))
+
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    save(10)
+    params = {} if edited.endswith(".py") else {"at": edited.partition("/")[0]}
+    write(tmp_path / "stop.py", "import os\ndef stop(a, frame): assert frame.index < 5 or os.environ['GO'] == 'on'")
+    nodes = {
+        "a": {"type": "solid"},
+        "b": {"type": "python", "input": "a", "function": function, "params": params},
+        "c": {"type": "python", "input": "b", "function": "stop.py:stop"},
+        "out": {"type": "write", "input": "c", "path": "out/%d.npy"},
+    }
+    file = write(tmp_path / "p.yaml", json.dumps({"size": "2x2", "frames": 6, "nodes": nodes}))
+    monkeypatch.setenv("GO", "off")
+    assert "finished parts are kept" in cli("render", file, "--resume", "--part-frames", 2).stderr
+    save(20)
+    monkeypatch.setenv("GO", "on")
+    result = cli("render", file, "--resume", "--part-frames", 2)
+    assert f"has changed: {tmp_path / edited.removesuffix('/n')}\n" in result.stderr
+    assert [np.load(tmp_path / f"out/{index}.npy")[0, 0, 0] for index in range(6)] == [20] * 6
+
+
+def test_a_file_that_nothing_loads_keeps_the_parts(stopped):
+    write(stopped.folder / "other.py", "GAIN = 2")
+    assert json.loads(cli("render", stopped.file, "--resume", "--json").stdout)["resumed"] == 16
+
+
+def test_a_second_run_of_the_same_command_is_refused_and_spoils_nothing(stopped):
+    [home] = stopped.out.glob(".crossframe-parts-*")
+    with Store(home, {}).locked():
+        result = cli("render", stopped.file, *FLAGS)
+    assert result.exit_code == 2 and "another render is making the same outputs" in result.stderr
+    assert json.loads(cli("render", stopped.file, "--resume", "--json").stdout)["resumed"] == 16
 
 
 def test_what_changes_no_pixel_keeps_the_parts(stopped):
@@ -117,7 +170,7 @@ def test_a_damaged_part_is_rendered_again(stopped, name):
 
 
 def test_parts_of_another_version_are_not_used(stopped, monkeypatch):
-    monkeypatch.setattr("crossframe.cluster.store.VERSION", 2)
+    monkeypatch.setattr("crossframe.cluster.store.VERSION", 99)
     assert "has changed: the format of the parts" in cli("render", stopped.file, "--resume").stderr
 
 

@@ -112,7 +112,7 @@ def test_dasks_profiler_does_not_sample_the_users_functions(project, split):
     ],
 )
 def test_what_cannot_be_split_is_refused_with_the_reason(project, split, node, reason):
-    project.nodes["odd"] = {**node, "input": "note"}
+    project.nodes["odd"] = {**node, "input": "trail" if node["type"] == "feedback" else "note"}
     project.nodes["trail"]["input"] = "note" if node["type"] == "write" else "odd"
     project.save()
     result = cli("render", project.file, *split)

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from crossframe import open_pipeline
-from crossframe.graph.document import Document
-from crossframe.graph.registry import registry
+from crossframe.node.registry import registry
+from crossframe.spec.document import Document
 from support import ROOT, corpus
 
 PIPELINES = [ROOT / "pipeline.yaml", *sorted((ROOT / "examples").rglob("*.yaml"))]

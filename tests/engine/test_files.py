@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from PIL import Image as Pillow
 
 from crossframe import PipelineError, open_pipeline
-from crossframe.graph import yaml
 from crossframe.limits import MAX_FILE_BYTES, MAX_NODES
+from crossframe.spec import yaml
 from support import cli, write
 
 GOOD = """\
@@ -92,7 +92,7 @@ def test_doctor_and_nodes():
     assert "input_format" in cli("nodes", "python").stdout
     assert "kernel" in cli("nodes").stdout
     schema = json.loads(cli("nodes", "--schema").stdout)
-    assert "shader" in schema["properties"]["nodes"]["additionalProperties"]["properties"]["type"]["enum"]
+    assert "shader" in schema["properties"]["nodes"]["additionalProperties"]["properties"]["type"]["anyOf"][0]["enum"]
 
 
 @pytest.mark.parametrize(

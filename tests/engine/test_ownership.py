@@ -142,7 +142,7 @@ def test_200_cycles_with_a_failure_at_each_step_leak_nothing(route, monkeypatch)
         with monkeypatch.context() as patch:
             patch.setattr(GLObject, "__init__", make)
             pipeline = crossframe.Pipeline(
-                crossframe.graph.document.Document.load(graph(size=size)), lambda _: machine, None
+                crossframe.spec.document.Document.load(graph(size=size)), lambda _: machine, None
             )
             pipeline.render()
 

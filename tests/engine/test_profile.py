@@ -2,7 +2,7 @@
 
 import json
 
-from crossframe.graph.profile import Cost, Profile
+from crossframe.run.profile import Cost, Profile
 from support import cli, write
 
 PIPELINE = """

@@ -20,9 +20,11 @@ from crossframe import (
     open_pipeline,
     to_numpy,
 )
-from crossframe.graph import window as window_module
-from crossframe.graph.registry import registry
-from crossframe.graph.time import agree
+from crossframe.node.registry import registry
+from crossframe.node.time import agree
+from crossframe.pipeline.pipeline import start_run
+from crossframe.plan import window as window_module
+from crossframe.run.observer import Observer
 from support import ROUTES, python, render, shader
 
 INDEX = shader("o = vec4(iFrame);", format="r32f")
@@ -156,11 +158,13 @@ def chain(length):
 
 def test_many_alternations_cost_one_hand_over_a_window():
     count = itertools.count()
+
+    class Counting(Observer):
+        def hand_over(self, real):
+            return lambda: (next(count), real())[1]
+
     with open_pipeline({**chain(9), "frames": 40}, window=4) as pipeline:
-        run = pipeline.start(pipeline.plan())
-        real = run.to_arrays
-        run.to_arrays = lambda: (next(count), real())[1]
-        assert pipeline.complete(run).frames == 40
+        assert pipeline.complete(start_run(pipeline, pipeline.plan(), observer=Counting())).frames == 40
     assert next(count) == 40 // 4 + 3  # and three more to empty the later stages
 
 
@@ -178,7 +182,7 @@ def test_a_chain_on_one_side_reuses_two_textures():
 def test_what_no_output_needs_does_not_run():
     nodes = {"a": INDEX, "unused": python(lambda a: 1 / 0, "a"), "out": {"type": "discard", "input": "a"}}
     with open_pipeline({"size": "4x4", "frames": 2, "nodes": nodes}) as pipeline:
-        assert [vertex.name for vertex in pipeline.plan().dropped] == ["unused"]
+        assert [node.name for node in pipeline.plan().dropped] == ["unused"]
         assert pipeline.render().frames == 2
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import crossframe
 from crossframe import FORMATS, PipelineError
-from crossframe.graph.registry import registry
+from crossframe.node.registry import registry
 from library.frames import apply, close, picture, premultiply
 from support import ROOT, constant, python, random_frame, render
 

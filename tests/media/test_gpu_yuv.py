@@ -12,7 +12,7 @@ import crossframe
 from crossframe.media.color import Color
 from crossframe.media.convert import Layout, Packer, Unpacker
 from crossframe.media.pixels import Orientation
-from crossframe.media.yuv import PackWire, Planes, UnpackWire
+from crossframe.media.yuv import FromPlanes, Planes, ToPlanes
 from media.clips import decode, distance, make, noise, numbered, numbers, planes_of, read, write, yuv
 from support import constant, random_frame
 
@@ -58,9 +58,9 @@ def launch(request, tmp_path):
         there, pixels = xp.asarray(data), xp.asarray(frame)
         if packs:
             image = crossframe.Image(*SIZE, planes.layout.format)
-            PackWire(planes, image, image).convert(pixels, there)
+            ToPlanes(planes, image, image).convert(pixels, there)
         else:
-            UnpackWire(planes).convert(there, pixels)
+            FromPlanes(planes).convert(there, pixels)
         data[...], frame[...] = there.get(), pixels.get()
 
     return on_host if request.param == "c++" else on_gpu
@@ -91,7 +91,7 @@ def test_a_video_crosses_as_planes(tmp_path, format):
     path = make(tmp_path / "a.mp4", [noise("yuv420p", SIZE, seed) for seed in range(20)], turn=(90,))
     keys = {"format": format} if format else {}
     with crossframe.open_pipeline({"nodes": {"clip": {"type": "read", "path": str(path)}}}) as pipeline:
-        assert pipeline.plan("clip").vertices[0].node.wire.nbytes == SIZE[0] * SIZE[1] * 3 // 2
+        assert pipeline.plan("clip").nodes[0].traits.packed_bytes == SIZE[0] * SIZE[1] * 3 // 2
     on_cpu = read(path, settings={"options": {"device": "cpu"}}, **keys)
     assert distance(read(path, **keys), on_cpu) <= (1.01 / 255 if format == "rgba32f" else 1)
 

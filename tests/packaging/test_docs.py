@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from crossframe import open_pipeline
-from crossframe.graph.registry import Registry, registry
-from crossframe.graph.yaml import parse
+from crossframe.node.registry import Registry, registry
+from crossframe.spec.yaml import parse
 from support import ROOT, render
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

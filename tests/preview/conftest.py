@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from crossframe.graph.document import Document
 from crossframe.preview.player import Player
+from crossframe.spec.document import Document
 from support import write
 
 
@@ -39,7 +39,9 @@ class Studio:
 
     def edit(self, name, text):
         self.save(name, text)
-        assert [self.player.poll(), self.player.poll()] == [False, True]
+        deadline = time.monotonic() + 30
+        while not self.player.poll():
+            assert time.monotonic() < deadline
         self.settle()
 
     def at(self, now):

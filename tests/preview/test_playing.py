@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossframe import PipelineError
-from crossframe.graph.time import Source, Timeline
 from crossframe.media import write_image
+from crossframe.node.time import Source, Timeline
 from crossframe.preview.playhead import Playhead
 
 
@@ -35,7 +35,7 @@ def test_a_stateless_graph_skips_and_loops(studio):
 
 def test_a_stateful_graph_slows_down_and_loops_from_a_clean_state(studio):
     studio.open(summing("1.", "frames: 3"))
-    assert [(studio.at(now), studio.pixel()[0]) for now in range(5)] == [(0, 1), (1, 2), (2, 3), (0, 1), (0, 1)]
+    assert [(studio.at(now), studio.pixel()[0]) for now in range(5)] == [(0, 1), (1, 2), (2, 3), (0, 1), (1, 2)]
 
 
 def test_with_no_length_it_plays_on(studio):
@@ -104,7 +104,7 @@ def test_files_are_read_in_any_order(studio, path):
 
 def test_a_stream_plays_once_and_in_order(studio, monkeypatch):
     from crossframe import EndOfStream, Node, Params
-    from crossframe.graph.registry import registry
+    from crossframe.node.registry import registry
 
     class Three(Node[Params]):
         inputs, source, count = (0, 0), Source(stream=True), 0

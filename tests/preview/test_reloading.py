@@ -107,4 +107,5 @@ def test_a_save_during_the_load_is_not_missed(tmp_path):
     path, watch = tmp_path / "a.glsl", Watch()
     path.touch()
     watch.follow([path], read_since=path.stat().st_mtime_ns - 1)
-    assert [watch.saved(), watch.saved()] == [{path}, set()]
+    assert [watch.saved(), watch.saved()] == [True, False]
+    watch.close()

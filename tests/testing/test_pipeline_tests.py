@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from crossframe import Machine
-from crossframe.graph.pipeline import Pipeline
 from crossframe.media import read_image
+from crossframe.pipeline.pipeline import Pipeline
 from crossframe.testing import Limits, discovery
 from crossframe.testing.spec import load_tests
 from support import ROOT

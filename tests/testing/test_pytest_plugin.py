@@ -51,7 +51,7 @@ def test_it_costs_nothing_in_other_projects(tmp_path, run_pytest):
         "@pytest.fixture\n"
         "def visual(): return 'their own'\n"
         "def test_it(visual):\n"
-        "    assert not {'numpy', 'pydantic', 'ruamel', 'OpenGL', 'crossframe.graph'} & set(sys.modules)\n"
+        "    assert not {'numpy', 'pydantic', 'ruamel', 'OpenGL', 'crossframe.node'} & set(sys.modules)\n"
     )
     output = run_pytest("", 0)
     assert "1 passed" in output and "visual tests" not in output

@@ -7,10 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from crossframe import Image, NodeContext, Params, colour_config
+from crossframe import Image, NodeContext, Params, PixelEffect, colour_config
 from crossframe.gl import Code
 
-from .._effect import Effect
 from .._values import same_size, tagged
 
 P = TypeVar("P", bound=Params)
@@ -50,7 +49,7 @@ def converted(ctx: NodeContext, **changes: Any) -> Image:
     return tagged(same_size(ctx, **changes), color=None, icc=None)
 
 
-class ColourEffect(Effect[P]):
+class ColourEffect(PixelEffect[P]):
     """The node's GLSL calls `vec3 transform(vec3)`, which takes the `steps` in order."""
 
     steps: list[Step]

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from crossframe import Image, NodeContext, Params
+from crossframe import Image, NodeContext, Params, PixelEffect
 from crossframe.gl import Code
 
-from .._effect import Effect, define
+from .._effect import define
 from .._values import Number, Triple, coloured
 
 
@@ -38,7 +38,7 @@ class AdjustParams(Params):
     """Degrees round the colour wheel, from red towards green. Luma stays."""
 
 
-class Adjust(Effect[AdjustParams], type="adjust"):
+class Adjust(PixelEffect[AdjustParams], type="adjust"):
     """Exposure, gain, brightness, contrast, gamma, saturation and hue, in that order. Floats are not clamped."""
 
     def describe(self, ctx: NodeContext) -> Image:

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
-from crossframe import Image, NodeContext, Params, suggest
+from crossframe import Image, NodeContext, Params, PixelEffect, suggest
 from crossframe.gl import Code
 
-from .._effect import Effect
 from .._values import same_size, tagged
 
 _CHANNELS = {**{name: f"%s.{name}" for name in "rgba"}, "luma": "dot(%s.rgb, LUMA)"}
@@ -31,7 +30,7 @@ class ShuffleParams(Params):
     of any input but the first, put its name in front: `[r, g, b, matte.luma]`."""
 
 
-class Shuffle(Effect[ShuffleParams], type="shuffle"):
+class Shuffle(PixelEffect[ShuffleParams], type="shuffle"):
     """Choose each channel from those of the inputs. One channel makes a mask; with three, alpha is 1."""
 
     inputs = (1, 4)

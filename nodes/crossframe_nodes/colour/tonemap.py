@@ -41,9 +41,7 @@ def _to_linear(ctx: NodeContext) -> list[Step]:
     source = ctx.inputs[0]
     video = source.tags.get("color")
     if source.colorspace == "srgb" and video and video.is_hdr:
-        from crossframe.media.color import PQ
-
-        return [_aces(f"Rec.2100-{'PQ' if video.transfer == PQ else 'HLG'} - Display", LINEAR)]
+        return [_aces(f"Rec.2100-{'PQ' if video.is_pq else 'HLG'} - Display", LINEAR)]
     return conversion(ctx, source.colorspace, "linear")
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from crossframe import Image, NodeContext, Params
+from crossframe import Image, NodeContext, Params, PixelEffect
 
-from .._effect import Effect
 from .._values import Colour, NonNegative, Unit, same_size, tagged
 
 
@@ -23,7 +22,7 @@ class ChromaKeyParams(Params):
     greater of red and blue."""
 
 
-class ChromaKey(Effect[ChromaKeyParams], type="chroma_key"):
+class ChromaKey(PixelEffect[ChromaKeyParams], type="chroma_key"):
     """Make a green or blue screen transparent. For the matte alone, follow it with a `shuffle` of `channels: a`."""
 
     def describe(self, ctx: NodeContext) -> Image:

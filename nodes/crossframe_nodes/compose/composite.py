@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from crossframe import Image, NodeContext, Params
+from crossframe import Image, NodeContext, Params, PixelEffect
 from crossframe.gl import Code
 
-from .._effect import Effect, define
+from .._effect import define
 from .._values import Point, Unit, centred
 from ._inputs import common_format, warn_of_mixed_colour
 
@@ -46,7 +46,7 @@ class CompositeParams(Params):
     """Show the foreground where the mask is dark."""
 
 
-class Composite(Effect[CompositeParams], type="composite"):
+class Composite(PixelEffect[CompositeParams], type="composite"):
     """Lay one picture over another: `inputs: [background, foreground]`, and a mask as the third if need be.
 
     A mapping with the keys `background`, `foreground` and `mask` works too. The mask counts by its luma times its

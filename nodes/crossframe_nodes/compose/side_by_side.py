@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from crossframe import Image, NodeContext, Params
+from crossframe import Image, NodeContext, Params, PixelEffect
 from crossframe.gl import Code
 
-from .._effect import Effect
 from .._values import Colour, centred, tagged
 from ._inputs import common_format, warn_of_mixed_colour
 
@@ -23,7 +22,7 @@ class SideBySideParams(Params):
     """Of the gaps, and of the space round smaller pictures."""
 
 
-class SideBySide(Effect[SideBySideParams], type="side_by_side"):
+class SideBySide(PixelEffect[SideBySideParams], type="side_by_side"):
     """Set up to 16 pictures in a row, a column or a grid, unscaled, in a format that holds them all."""
 
     inputs = (1, 16)

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from crossframe import PipelineError
-from crossframe.limits import MAX_FRAME_SIDE
+from crossframe import MAX_FRAME_SIDE, PipelineError
 
 Mask = np.ndarray[Any, Any]
 _NO_CHARACTER = "\U0010fffd"

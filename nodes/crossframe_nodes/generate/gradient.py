@@ -7,9 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from crossframe import Image, NodeContext, Params
+from crossframe import Image, NodeContext, Params, PixelEffect
 
-from .._effect import Effect
 from .._values import Colour, Number, Pair
 
 MAX_COLOURS = 32
@@ -28,7 +27,7 @@ class GradientParams(Params):
     """By default the right edge, or for `radial` a corner."""
 
 
-class Gradient(Effect[GradientParams], type="gradient"):
+class Gradient(PixelEffect[GradientParams], type="gradient"):
     """A linear or radial blend of two or more colours. A transparent one does not tint its neighbours."""
 
     inputs = (0, 0)

@@ -7,9 +7,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from crossframe import Frame, Params
+from crossframe import Frame, Params, PixelEffect
 
-from .._effect import Effect
 from .._values import Number, Pair, Unit
 
 
@@ -36,7 +35,7 @@ class NoiseParams(Params):
     """For `perlin`: animate this and the shapes change smoothly, wholly so over a distance of 1."""
 
 
-class Noise(Effect[NoiseParams], type="noise"):
+class Noise(PixelEffect[NoiseParams], type="noise"):
     """Random pixels or smooth clouds, which follow from the pipeline's `seed` and the node's name on every driver."""
 
     inputs = (0, 0)

@@ -7,9 +7,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from crossframe import Frame, Params
+from crossframe import Frame, Params, PixelEffect
 
-from .._effect import Effect
 from .._values import Colour, Point
 
 
@@ -25,7 +24,7 @@ class PatternParams(Params):
     """Moves the pattern right and down, in pixels. What leaves the frame comes back on the other side."""
 
 
-class Pattern(Effect[PatternParams], type="test_pattern"):
+class Pattern(PixelEffect[PatternParams], type="test_pattern"):
     """A test card, colour bars, a checkerboard, a grid or a zone plate."""
 
     inputs = (0, 0)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from crossframe import Params
+from crossframe import Params, PixelEffect
 
-from .._effect import Effect
 from .._values import Colour
 
 
@@ -13,7 +12,7 @@ class SolidParams(Params):
     """`"#rrggbb"` or `"#rrggbbaa"` in quotes, a name, a grey level, or a list of three or four numbers."""
 
 
-class Solid(Effect[SolidParams], type="solid"):
+class Solid(PixelEffect[SolidParams], type="solid"):
     """One colour."""
 
     inputs = (0, 0)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from crossframe import CrossframeWarning, Image, InputFile, NodeContext, Params
+from crossframe import CrossframeWarning, Image, InputFile, NodeContext, Params, PixelEffect
 from crossframe.gl import Code
 
-from .._effect import Effect, define
+from .._effect import define
 from .._values import Colour, Pair, Unit, coloured
 from ._lettering import Font
 
@@ -49,7 +49,7 @@ class TextParams(Params):
     """Which part of the block is there: it runs from the top of the first line's capitals to the last baseline."""
 
 
-class Text(Effect[TextParams], type="text"):
+class Text(PixelEffect[TextParams], type="text"):
     """Draw text over the input, or with no input on a transparent frame.
 
     Characters are set one by one from left to right, so scripts that join or reorder their letters are not shaped.

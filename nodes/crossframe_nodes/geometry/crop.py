@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from crossframe import Image, NodeContext, Params
+from crossframe import Image, NodeContext, Params, PixelEffect
 
-from .._effect import Effect
 from .._values import Point, centred
 
 
@@ -15,7 +14,7 @@ class CropParams(Params):
     """The top left corner of the part to keep, as [x, y]. By default the part is in the middle."""
 
 
-class Crop(Effect[CropParams], type="crop"):
+class Crop(PixelEffect[CropParams], type="crop"):
     """Keep a rectangle of the node's `size`. Animate `position` to pan."""
 
     files = ("place.glsl",)

@@ -6,9 +6,8 @@ from typing import Any
 
 from pydantic import Field
 
-from crossframe import Image, NodeContext, Params
+from crossframe import Image, NodeContext, Params, PixelEffect
 
-from .._effect import Effect
 from .._values import Colour, Point, centred, coloured, tagged
 
 
@@ -21,7 +20,7 @@ class PadParams(Params):
     """Of the new pixels."""
 
 
-class Pad(Effect[PadParams], type="pad"):
+class Pad(PixelEffect[PadParams], type="pad"):
     """Put the picture, unscaled, on a frame of the node's `size`. What does not fit is cut off."""
 
     files = ("place.glsl",)

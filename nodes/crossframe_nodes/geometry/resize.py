@@ -30,7 +30,7 @@ class Resize(Separable[ResizeParams], type="resize"):
     fixed = ("scale",)
 
     def describe(self, ctx: NodeContext) -> Image:
-        from crossframe.media.fit import Fit
+        from crossframe.media import Fit
 
         params, source = self.params, ctx.inputs[0]
         if (ctx.size is None) == (params.scale is None):

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from crossframe import Image, NodeContext, Params
+from crossframe import Image, NodeContext, Params, PixelEffect
 from crossframe.gl import Code
 
-from .._effect import Effect, define
+from .._effect import define
 from .._values import Edge, Number, Pair, tagged
 
 _MOST_SAMPLES = 16
@@ -32,7 +32,7 @@ class TransformParams(Params):
     """What lies outside the input."""
 
 
-class Transform(Effect[TransformParams], type="transform"):
+class Transform(PixelEffect[TransformParams], type="transform"):
     """Scale, then rotate, then move the picture. With another `size`, it starts in the middle of the new frame."""
 
     def describe(self, ctx: NodeContext) -> Image:

@@ -6,13 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from crossframe import Frame, Image, NodeContext
-from crossframe.media import write_image, write_layers
-from crossframe.media.image_writer import image_kind
-from crossframe.media.layers import MAIN
-from crossframe.media.sequences import Pattern
+from crossframe.media import IMAGE_KINDS, Pattern, write_image, write_layers
 
-from ._feeds import image_threads
-from ._sink import RecodeWire, Sink, clips
+from ._sink import Recoding, Sink, clips
 
 if TYPE_CHECKING:
     from .write import WriteParams
@@ -24,7 +20,7 @@ class ImageSink(Sink):
 
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         super().__init__(params, ctx)
-        self._kind = kind = image_kind(params.path)
+        self._kind = kind = IMAGE_KINDS[params.path.suffix.lower()]
         self._pattern = Pattern.parse(params.path)
         if params.quality and not kind.lossy:
             raise ctx.error(f"{kind.name} is lossless, and has no `quality`", "quality", fix="Remove it.")
@@ -35,8 +31,8 @@ class ImageSink(Sink):
         self._wanted = [self._wanted_for(image) for image in ctx.inputs]
         self._layers = self._layer_names()
         self._clipped = False
-        self._recode = None if self._layers else RecodeWire.if_useful(ctx, ctx.inputs[0], self._wanted[0])
-        self.wire, self.threads = self._recode, image_threads()
+        self._recode = None if self._layers else Recoding.if_useful(ctx, ctx.inputs[0], self._wanted[0])
+        self.packing, self.threads = self._recode, kind.threads
         ctx.will_write(params.path, self._pattern.matches if self._pattern else None)
 
     def _wanted_for(self, have: Image) -> Image:
@@ -53,7 +49,7 @@ class ImageSink(Sink):
         ctx = self.ctx
         if self._kind.name != "EXR" or ctx.input_names == ["0"]:
             return []
-        names = ctx.input_names if ctx.input_names[0] != "0" else [MAIN, *ctx.links[1:]]
+        names = ctx.input_names if ctx.input_names[0] != "0" else ["rgba", *ctx.links[1:]]
         if len(set(names)) < len(names):
             raise ctx.error("two layers have the same name", "inputs", fix="Name them: `inputs: {rgba: a, depth: b}`.")
         for link, image in zip(ctx.links, self._wanted, strict=True):

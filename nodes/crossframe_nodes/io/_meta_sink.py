@@ -6,12 +6,11 @@ import contextlib
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TextIO
 
 from crossframe import Frame, NodeContext, NodeError
-from crossframe.media.files import failing_as
 
 from ._sink import Sink
 
@@ -28,15 +27,27 @@ class MetaSink(Sink):
         ctx.will_write(params.path)
 
     def write(self, frame: Frame, inputs: Sequence[Any]) -> None:
-        line = json.dumps(_plain({"index": frame.index, "time": frame.seconds, **frame.meta}), ensure_ascii=False)
-        with failing_as(NodeError, self.params.path):
+        own = {"index": frame.index, "time": frame.seconds}
+        meta = dict(frame.meta)
+        for key in own.keys() & meta.keys():
+            self.warn(f"each line has its own `{key}`, so frame.meta['{key}'] is written as `meta_{key}`.")
+            meta.setdefault(f"meta_{key}", meta.pop(key))
+        line = json.dumps(_plain(own | meta), ensure_ascii=False)
+        with self._writing():
             if self._file is None:
                 self._file = open(self.ctx.output_file(self.params.path), "w", encoding="utf-8")  # noqa: SIM115
             print(line, file=self._file)
 
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise NodeError(f"cannot write {self.params.path.name}: {error.strerror}") from None
+
     def finish(self) -> None:
         if self._file:
-            with failing_as(NodeError, self.params.path):
+            with self._writing():
                 self._file.close()
 
     def close(self) -> None:

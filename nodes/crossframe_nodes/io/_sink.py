@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from crossframe import Array, CrossframeWarning, Format, Frame, Image, NodeContext, Part, Wire, format_for
-from crossframe.media.fit import fitted, resize
-from crossframe.media.pixels import Pixels, is_opaque, recode
+from crossframe import Array, CrossframeWarning, Format, Frame, Image, NodeContext, Packing, Part, format_for
+from crossframe.media import is_opaque, recode, resize
+
+from .._values import tagged
 
 if TYPE_CHECKING:
     from .write import WriteParams
@@ -22,7 +23,7 @@ class Sink:
     what: ClassVar[str]
     keys: ClassVar[tuple[str, ...]] = ()
     """The node's keys that apply, other than `path`."""
-    wire: Wire | None = None
+    packing: Packing | None = None
     threads = 1
     unsplittable: str | None = None
 
@@ -54,7 +55,10 @@ class Sink:
 
     def asked(self, have: Image) -> Image:
         """An input at the node's own `size` and `format`."""
-        return fitted(have, self.ctx.size, None).replace(format=self.ctx.format or have.format)
+        if self.ctx.size not in (None, have.size):
+            width, height = self.ctx.size
+            have = tagged(have, pixel_aspect=None).replace(width=width, height=height)
+        return have.replace(format=self.ctx.format or have.format)
 
     def stored(self, have: Image, format: Format, colorspace: str, premultiplied: bool) -> Image:
         """An input as the file will hold it. `colorspace` is the file's usual one; the node's own key comes first."""
@@ -67,7 +71,7 @@ class Sink:
         premultiplied = have.premultiplied if asked == "data" else premultiplied
         return self.asked(have).replace(format=format, colorspace=asked, premultiplied=premultiplied)
 
-    def conform(self, array: Pixels, have: Image, want: Image) -> Pixels:
+    def conform(self, array: Array, have: Image, want: Image) -> Array:
         if have.size != want.size:
             array = resize(array, have, want.size)
             have = have.replace(format=format_for(array.dtype, have.format.channels))
@@ -81,7 +85,7 @@ class Sink:
             self._warned.add(cause)
         warnings.warn(f"{self.ctx.locate()}: node '{self.ctx.name}': {cause}", CrossframeWarning, stacklevel=1)
 
-    def watch_alpha(self, array: Pixels, fix: str) -> None:
+    def watch_alpha(self, array: Array, fix: str) -> None:
         """For a file without alpha."""
         if self.params.alpha is None and not self._alpha_lost and not is_opaque(array):
             self.warn_of_alpha(fix)
@@ -96,7 +100,7 @@ def clips(array: Array, want: Image) -> Array:
     return array.dtype.kind == "f" and not want.format.is_float and (array.max() > 1.002) | (array.min() < -0.002)
 
 
-class RecodeWire:
+class Recoding:
     """Does `recode` on the GPU, which also spares the bytes of a depth that the file would drop."""
 
     def __init__(self, have: Image, want: Image) -> None:
@@ -105,7 +109,7 @@ class RecodeWire:
         """Whether `clips` held for any frame. Reading it waits for the GPU."""
 
     @classmethod
-    def if_useful(cls, ctx: NodeContext, have: Image, want: Image) -> RecodeWire | None:
+    def if_useful(cls, ctx: NodeContext, have: Image, want: Image) -> Recoding | None:
         return cls(have, want) if ctx.machine.cuda and have.size == want.size and have != want else None
 
     def view(self, data: Array) -> Array:

@@ -11,21 +11,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from crossframe import FallbackWarning, Frame, NodeContext, Part, suggest
-from crossframe.media import AudioTrack
-from crossframe.media.audio_writer import holds_audio
-from crossframe.media.encoding import CODECS, Y4M, Encoding, EncodingError, choose_encoding
-from crossframe.media.files import PIPE
-from crossframe.media.segments import SegmentJoiner, SegmentWriter
-from crossframe.media.sequences import Pattern
-from crossframe.media.video_writer import VideoWriter
-from crossframe.media.yuv import PackWire, Planes
+from crossframe.media import (
+    AudioTrack,
+    Encoding,
+    EncodingError,
+    Pattern,
+    SegmentJoiner,
+    SegmentWriter,
+    VideoWriter,
+    choose_encoding,
+)
 
-from ._sink import RecodeWire, Sink
+from ._sink import Recoding, Sink
 
 if TYPE_CHECKING:
     from .write import WriteParams
 
+PIPE = Path("-")
 W = TypeVar("W", bound=VideoWriter)
+_ONWARDS = "A video's frames go forwards in time: submit them so, or write images."
 _WITHOUT_NVENC = re.compile(r"\b(A30|A[18]00|H[128]00|H20|GH200|G?B[123]00)\b")
 """Cards on which `auto` spares itself the trial, which takes a CUDA context of its own."""
 
@@ -60,12 +64,10 @@ class VideoSink(Sink):
         self._keeps_alpha = layout.alpha and params.alpha is not False
         self._want = want = self.stored(have, layout.format, "srgb", have.premultiplied and not self._keeps_alpha)
         self._must_clear_alpha = layout.alpha and not self._keeps_alpha
-        planes = Planes(layout, encoding.size, encoding.color)
-        if ctx.machine.cuda and planes.is_supported and have.size == want.size and not self._must_clear_alpha:
-            self.wire = PackWire(planes, have, want)
-        else:
-            self.wire = RecodeWire.if_useful(ctx, have, want)
+        self._planes = encoding.packing(have, want) if ctx.machine.cuda and not self._must_clear_alpha else None
+        self.packing = self._planes or Recoding.if_useful(ctx, have, want)
         self._writer: VideoWriter | None = None
+        self._last: Fraction | None = None
         ctx.will_write(params.path)
         if encoding.codec == "gif":
             self.unsplittable = "a GIF cannot be joined from parts"
@@ -74,7 +76,7 @@ class VideoSink(Sink):
         params, cuda = self.params, self.ctx.machine.cuda
         named = params.codec or ""
         insists = params.hardware is True or named.endswith("_nvenc")
-        may = params.hardware and not params.options and not named.startswith("lib") and CODECS[encoding.codec].nvenc
+        may = params.hardware and not params.options and not named.startswith("lib") and encoding.has_nvenc
         reason = "there is no NVIDIA GPU in use"
         if cuda and (insists or (may and not _WITHOUT_NVENC.search(cuda.name))):
             try:
@@ -88,7 +90,7 @@ class VideoSink(Sink):
     def setup(self) -> None:
         ctx, encoding, timeline = self.ctx, self._encoding, self.ctx.timeline
         self._tick = timeline.clock.details.get("tick") if timeline.clock and timeline.clock.time_of else None
-        if self._tick and encoding.container == Y4M:
+        if self._tick and encoding.is_y4m:
             raise ctx.error("Y4M cannot hold a variable frame rate", "path", fix="Set `fps:` at the top of the file.")
         if encoding.codec == "gif" and timeline.fps > 50:
             self.warn(f"viewers slow down a GIF of more than 50 frames a second, and this has {float(timeline.fps):g}.")
@@ -110,7 +112,7 @@ class VideoSink(Sink):
             raise ctx.error(
                 f"'{name}' is no source with sound", "audio_from", fix=suggest(name, tracks, "sources with sound")
             )
-        if not self.params.audio or not holds_audio(self._encoding.container):
+        if not self.params.audio or not self._encoding.holds_audio:
             return None
         if name:
             return tracks[name]
@@ -131,16 +133,22 @@ class VideoSink(Sink):
     def write(self, frame: Frame, inputs: Sequence[Any]) -> None:
         timeline = self.ctx.timeline
         if self._writer is None:
-            in_segments = self.ctx.is_part and self._encoding.container != Y4M
+            in_segments = self.ctx.is_part and not self._encoding.is_y4m
             self._writer = self._open(SegmentWriter if in_segments else VideoWriter, frame.time)
         writer = self._writer
-        start, end = frame.time, timeline.time(frame.index + 1)
-        if isinstance(self.wire, PackWire):
+        start = frame.time
+        end = start + timeline.time(frame.index + 1) - timeline.time(frame.index)
+        if self._last is not None and start <= self._last:
+            raise self.ctx.error(f"a frame at {float(start):g} s follows one at {float(self._last):g} s", fix=_ONWARDS)
+        self._last = start
+        if self._planes:
             # x264 has copied a frame by the time it returns; other encoders may hold on to it.
-            writer.write_packed(self.wire.planes.frame(inputs[0], copy=self._encoding.encoder != "libx264"), start, end)
+            writer.write_packed(
+                self._planes.planes.frame(inputs[0], copy=self._encoding.encoder != "libx264"), start, end
+            )
             return
-        if isinstance(self.wire, RecodeWire):
-            array = self.wire.view(inputs[0])
+        if isinstance(self.packing, Recoding):
+            array = self.packing.view(inputs[0])
         else:
             array = self.conform(inputs[0], self.ctx.inputs[0], self._want)
         if self._must_clear_alpha:
@@ -154,7 +162,7 @@ class VideoSink(Sink):
     def _alpha_fix(self) -> str:
         return (
             "Set `alpha: true`"
-            if CODECS[self._encoding.codec].with_alpha
+            if self._encoding.could_hold_alpha
             else "Use vp9, prores or ffv1, as .webm, .mov and .mkv do"
         )
 
@@ -176,11 +184,11 @@ class VideoSink(Sink):
         if self._writer:
             self._writer.finish()
         watching = not self._keeps_alpha and self.params.alpha is None
-        if watching and isinstance(self.wire, PackWire) and self.wire.saw_transparency():
+        if watching and self._planes and self._planes.saw_transparency():
             self.warn_of_alpha(self._alpha_fix)
 
     def join(self, path: Path, parts: Sequence[Part]) -> None:
-        if self._encoding.container == Y4M:
+        if self._encoding.is_y4m:
             self.ctx.concatenate(path, parts, header_lines=1)
             return
         time = self.ctx.timeline.time

@@ -26,9 +26,7 @@ from crossframe import (
 from ._position import Position
 
 if TYPE_CHECKING:
-    from crossframe.media.stills import Stills
-    from crossframe.media.times import Cut, Times
-    from crossframe.media.video import Video
+    from crossframe.media import Cut, Times
 
 
 def _laps(value: Any) -> int | bool:
@@ -68,13 +66,10 @@ class Read(Node[ReadParams], type="read"):
 
     inputs = (0, 0)
     side: Literal["host", "array"] = "host"
-    _clip: Stills | Video | None = None
+    _clip: Any = None
 
     def describe(self, ctx: NodeContext) -> Image:
-        from crossframe.media import open_clip
-        from crossframe.media.times import Times
-
-        from ._feeds import feed_for
+        from crossframe.media import ClipReader, Times, open_clip
 
         params = self.params
         try:
@@ -83,38 +78,40 @@ class Read(Node[ReadParams], type="read"):
             )
         except PipelineError as error:
             raise ctx.error(error.cause, "path", fix=error.fix) from None
-        self._feed = feed = feed_for(clip, ctx, params.hardware)
-        self.side, self.wire, self.threads = feed.side, feed.wire, feed.threads
+        is_data = ctx.colorspace == "data"
+        self._reader = reader = ClipReader.of(clip, ctx.machine.cuda, hardware=params.hardware, is_data=is_data)
+        ctx.reads(reader.files)
+        self.side, self.packing, self.threads = reader.side, reader.packing, reader.threads
         self._cut = cut = self._choose(ctx, Times(clip.times.count, params.fps) if params.fps else clip.times)
-        if params.loop and feed.is_pipe:
+        if params.loop and reader.is_pipe:
             raise ctx.error("a pipe cannot loop", "loop")
-        details = feed.details(cut.first)
-        if feed.audio and not params.fps:
-            details["audio"] = feed.audio.cut(cut.offset, cut.length, bool(params.loop))
+        details = reader.details(cut.first)
+        if reader.audio and not params.fps:
+            details["audio"] = reader.audio.cut(cut.offset, cut.length, bool(params.loop))
         tags = {**clip.image.tags, **details}
         if cut.times.ticks:
             details["tick"] = cut.times.tick
-        endless = params.loop is True or (params.duration is None and (feed.is_pipe or feed.is_still))
+        endless = params.loop is True or (params.duration is None and (reader.is_pipe or reader.is_still))
         self.source = Source(
             fps=cut.times.fps,
             frames=None if endless else cut.count * (params.loop or 1),
             time_of=cut.time_of if cut.times.ticks else None,
-            stream=feed.is_pipe,
+            stream=reader.is_pipe,
             details=details,
-            interrupt=feed.interrupt,
+            interrupt=reader.interrupt,
         )
         return ctx.output(clip.image.replace(tags=tags))
 
     def _choose(self, ctx: NodeContext, times: Times) -> Cut:
         """The frames that start at or after `start`, and before `duration` is up."""
-        from crossframe.media.times import Cut, Times
+        from crossframe.media import Cut, Times
 
         start, duration = self.params.start, self.params.duration
         for key, amount in (("start", start), ("duration", duration)):
             if amount and amount.value and not amount.in_frames and not times.fps:
                 fix = f"Count frames, as in `{key}: {round(amount.value)}f`, or give this node an `fps:`."
                 raise ctx.error(f"`{key}` is in seconds, but images have no frame rate", key, fix=fix)
-        if self._feed.is_still:
+        if self._reader.is_still:
             times = Times(2**62, times.fps)
         first = (
             0 if not start or not start.value else int(start.value) if start.in_frames else times.before(start.value)
@@ -137,7 +134,7 @@ class Read(Node[ReadParams], type="read"):
 
     def setup(self, ctx: NodeContext) -> None:
         assert self.source
-        timeline = ctx.timeline
+        self._timeline = timeline = ctx.timeline
         steady = timeline.fps == self.source.fps and not self.source.time_of
         self._by_index = (
             not self.source.fps
@@ -150,13 +147,17 @@ class Read(Node[ReadParams], type="read"):
 
     def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         cut = self._cut
-        index = cut.by_index(frame.index) if self._by_index else cut.by_time(frame.time, bool(self.params.loop))
+        time, is_pipe = frame.time, self._reader.is_pipe
+        if self._by_index and (is_pipe or not cut.times.fps or time == self._timeline.time(frame.index)):
+            index = cut.by_index(frame.index)
+        else:  # at another rate, or at a time that the caller chose
+            index = cut.by_time(time, bool(self.params.loop))
         try:
-            self._feed.read(index, outputs[0])
+            self._reader.read(index, outputs[0])
         except EOFError:
             if frame.index == 0:
                 raise PipelineError("`start` is past the end of standard input") from None
             raise EndOfStream from None
 
     def close(self) -> None:
-        self._feed.close()
+        self._reader.close()

@@ -49,10 +49,10 @@ class Write(Node[WriteParams], type="write"):
 
     def describe(self, ctx: NodeContext) -> None:
         self._sink = sink = self._kind(ctx)(self.params, ctx)
-        self.wire, self.threads, self.unsplittable = sink.wire, sink.threads, sink.unsplittable
+        self.packing, self.threads, self.unsplittable = sink.packing, sink.threads, sink.unsplittable
 
     def _kind(self, ctx: NodeContext) -> type[Sink]:
-        from crossframe.media.image_writer import IMAGE_KINDS
+        from crossframe.media import IMAGE_KINDS
 
         path = self.params.path
         suffix = path.suffix.lower()
@@ -66,12 +66,12 @@ class Write(Node[WriteParams], type="write"):
             from ._meta_sink import MetaSink
 
             return MetaSink
-        from crossframe.media.encoding import CONTAINERS
+        from crossframe.media import VIDEO_SUFFIXES
 
         from ._video_sink import VideoSink
 
-        if suffix not in CONTAINERS and str(path) != "-":
-            fix = suggest(suffix, [*CONTAINERS, *IMAGE_KINDS, ".jsonl"], "extensions")
+        if suffix not in VIDEO_SUFFIXES and str(path) != "-":
+            fix = suggest(suffix, [*VIDEO_SUFFIXES, *IMAGE_KINDS, ".jsonl"], "extensions")
             raise ctx.error(f"cannot tell what kind of file to write from the name '{path.name}'", "path", fix=fix)
         return VideoSink
 

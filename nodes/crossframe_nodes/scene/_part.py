@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from crossframe.media.pixels import srgb_decode, srgb_encode
+from crossframe.media import srgb_decode, srgb_encode
 
 Numbers: TypeAlias = np.ndarray[Any, Any]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import importlib
+import os
 import pkgutil
 import signal
 import warnings
@@ -63,6 +64,15 @@ def cli() -> None:
     """Run graphs of GLSL shaders and CuPy code over video and images."""
 
 
+def _interrupt(number: int, frame: object) -> None:
+    """The first signal starts the clean-up. A second one ends the process at once, wherever that has got to."""
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, lambda *_: os._exit(_INTERRUPTED))
+    raise KeyboardInterrupt
+
+
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a killed render cleans up as well
+    signal.signal(signal.SIGTERM, _interrupt)  # so that a killed render cleans up as well
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, _interrupt)
     cli(prog_name="crossframe")

@@ -11,18 +11,18 @@ import click
 from ..limits import MAX_WINDOW
 
 if TYPE_CHECKING:
-    from ..graph.pipeline import Pipeline
+    from ..pipeline.pipeline import Pipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _overrides(ctx: click.Context, option: click.Parameter, pairs: Sequence[str]) -> dict[str, Any]:
-    from ..graph.document import Spelled
+    from ..spec.document import UnparsedValue
 
     for pair in pairs:
         if "=" not in pair.lstrip("="):
             raise click.BadParameter(f"'{pair}' is not KEY=VALUE, as in clip.path=x.mp4")
-    return {key.strip(): Spelled(value) for key, _, value in (pair.partition("=") for pair in pairs)}
+    return {key.strip(): UnparsedValue(value) for key, _, value in (pair.partition("=") for pair in pairs)}
 
 
 def _frames(ctx: click.Context, option: click.Parameter, text: str | None) -> slice | None:
@@ -64,6 +64,6 @@ def pipeline_options(command: F) -> F:
 
 
 def open_from(file: str, overrides: dict[str, Any], device: str, route: str | None, window: int | None) -> Pipeline:
-    from ..graph.pipeline import open_pipeline
+    from ..pipeline.pipeline import open_pipeline
 
     return open_pipeline(file, set=overrides, device=device, route=route, window=window)

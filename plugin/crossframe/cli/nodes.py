@@ -13,8 +13,9 @@ import click
 @click.option("--schema", is_flag=True, help="Print a JSON Schema of the pipeline file, for editors.")
 def command(type_name: str | None, schema: bool) -> None:
     """List the node types, or one type's parameters."""
-    from ..graph import reference
-    from ..graph.registry import registry
+    from ..node.registry import registry
+    from ..node.released import count_in_words
+    from ..spec import reference
 
     if schema:
         from ..testing.spec import TestSpec
@@ -28,7 +29,7 @@ def command(type_name: str | None, schema: bool) -> None:
             click.echo(f"warning: {problem}", err=True)
     else:
         kind = registry().find(type_name)
-        page.write_text(f"{type_name}: {inspect.getdoc(kind)}\n\nInputs: {kind.input_count()}.")
+        page.write_text(f"{type_name}: {inspect.getdoc(kind)}\n\nInputs: {count_in_words(kind.inputs)}.")
         rows = [
             (name, f"{spelled}{f' ({default})' if default else ''}. {description}")
             for name, spelled, default, description in reference.parameters(kind.params_model)

@@ -10,7 +10,10 @@ import click
 from ._options import frames_option, open_from, pipeline_options
 
 if TYPE_CHECKING:
-    from ..graph.run import Run
+    from ..plan.plan import Plan
+    from ..run.run import Run
+
+_SIDES = {"gl": "GL", "array": "arrays"}
 
 
 @click.command("plan")
@@ -23,28 +26,39 @@ def command(frames: slice | None, **options: Any) -> None:
 
 
 def _lines(run: Run) -> Iterator[str]:
-    plan, machine = run.plan, run.plan.machine
+    plan, machine = run.plan, run.machine
     yield f"Arrays  {f'CuPy on {machine.name}' if machine.cuda else f'NumPy ({machine.cuda_refusal.cause})'}"
     if plan.uses_gl:
         yield f"GL      {machine.renderer}"
     count = "until a stream ends" if plan.frames is None else len(plan.frames)
     yield f"Frames  {count} at {plan.timeline.fps} a second, window {plan.window}{', in lockstep' * plan.lockstep}"
-    width = max(len(vertex.name) for vertex in plan.vertices)
+    if plan.history != 0:
+        yield f"Replay  {_replay(plan)}"
+    width = max(len(node.name) for node in plan.nodes)
     for number, stage in enumerate(plan.stages, 1):
-        yield f"\nStage {number}: {'GL' if stage.is_gl else 'arrays'}"
-        for vertex in stage.vertices:
-            gives = "; ".join(f"{label} {value.image}".strip() for label, value in vertex.outputs.items())
-            reads = f" <- {', '.join(vertex.links.values())}" if vertex.links else ""
-            kind = vertex.node.type_name + " (host)" * (vertex.node.side == "host")
-            yield f"  {vertex.name:{width}}  {kind:12}  {gives}{reads}"
+        yield f"\nStage {number}: {_SIDES[stage.side]}"
+        for node in plan.nodes:
+            if node.stage == stage:
+                gives = "; ".join(f"{port.label} {port.image}".strip() for port in node.outputs)
+                reads = f" <- {', '.join(node.spelled_links.values())}" if node.links else ""
+                kind = node.spec.type_name + " (host)" * (node.memory == "host")
+                yield f"  {node.name:{width}}  {kind:12}  {gives}{reads}"
     yield "\nCrossings" if run.channels else "\nNo frame crosses between GL and arrays."
-    direct = {value for value, _ in run.direct}
-    for value, channel in run.channels.items():
-        way = "arrays -> GL" if value.producer.level % 2 else "GL -> arrays"
-        note = ", no copy pass" * (value in direct)
-        yield f"  {value.name:{width}}  {way}  {channel.route}, {value.image.nbytes:,} bytes a frame{note}"
+    for port, channel in run.channels.items():
+        way = "GL -> arrays" if plan.graph[port.node].side == "gl" else "arrays -> GL"
+        note = ", no copy pass" * (port in run.direct)
+        yield f"  {port.name:{width}}  {way}  {channel.route}, {port.image.nbytes:,} bytes a frame{note}"
     if refused := {route: refusal for route, refusal in machine.refusals.items() if refusal}:
         yield "\nRoutes refused"
         yield from (f"  {route}: {refusal.cause}" for route, refusal in refused.items())
     if plan.dropped:
-        yield f"\nDropped, since no output needs them: {', '.join(vertex.name for vertex in plan.dropped)}"
+        yield f"\nDropped, since no output needs them: {', '.join(node.name for node in plan.dropped)}"
+
+
+def _replay(plan: Plan) -> str:
+    from ..plan.schedule import histories
+
+    needs = ", ".join(f"'{name}' {need or 'all'}" for name, need in histories(plan.graph).items() if need != 0)
+    replay = plan.schedule.replay
+    now = f"frames {replay.start}:{replay.stop} first" if replay else "nothing here"
+    return f"{now}; a frame needs {plan.history or 'all'} before it ({needs})"

@@ -15,8 +15,8 @@ import click
 from ._options import frames_option, open_from, pipeline_options
 
 if TYPE_CHECKING:
-    from ..graph.pipeline import Summary
-    from ..graph.profile import Profile
+    from ..pipeline.pipeline import Summary
+    from ..run.profile import Profile
 
 _MAX_WORKERS = 256
 
@@ -26,9 +26,7 @@ _MAX_WORKERS = 256
 @frames_option
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @click.option("--profile", "profiled", is_flag=True, help="Show the time of each node and crossing.")
-@click.option(
-    "--trace", type=click.File("w", "utf-8", atomic=True, lazy=True), help="Profile, and write a Chrome trace."
-)
+@click.option("--trace", metavar="FILENAME", help="Profile, and write a Chrome trace.")
 @click.option(
     "--workers", type=click.IntRange(1, _MAX_WORKERS), metavar="N", help="Split among N processes, over the GPUs."
 )
@@ -39,7 +37,7 @@ def command(
     frames: slice | None,
     as_json: bool,
     profiled: bool,
-    trace: Any,
+    trace: str | None,
     workers: int | None,
     scheduler: str | None,
     resume: bool,
@@ -56,9 +54,8 @@ def command(
         raise click.UsageError("--part-frames needs --workers, --scheduler or --resume")
     if spread or resume:
         from ..cluster.job import Job, Unsplittable, refuse_pipes
-        from ..cluster.pools import open_pool
-        from ..cluster.split import render_split
-        from ..graph.document import Document
+        from ..cluster.split import open_pool, render_split
+        from ..spec.document import Document
 
         document = Document.load(options["file"]).override(options["overrides"])
         job = Job(document, frames, options["device"], options["route"], options["window"])
@@ -74,20 +71,29 @@ def command(
     _render_whole(frames, as_json, profiled, trace, options)
 
 
-def _render_whole(frames: slice | None, as_json: bool, profiled: bool, trace: Any, options: dict[str, Any]) -> None:
-    from ..graph.profile import Profile
+def _render_whole(
+    frames: slice | None, as_json: bool, profiled: bool, trace: str | None, options: dict[str, Any]
+) -> None:
+    from ..node.files import PIPE
+    from ..pipeline.pipeline import start_run
+    from ..run.profile import Profile
 
+    profile = Profile() if profiled or trace else None
     # Standard output is for the JSON, or for frames: what the user's nodes print goes to standard error.
     with contextlib.redirect_stdout(sys.stderr), open_from(**options) as pipeline:
-        run = pipeline.start(pipeline.plan(frames=frames))
-        profile = Profile(run) if profiled or trace else None
+        plan = pipeline.plan(frames=frames)
+        piped = any(path == PIPE for node in plan.graph for path, _ in node.description.files_written)
+        if piped and trace == "-":
+            raise click.UsageError("standard output carries the frames, so give --trace a file")
+        run = start_run(pipeline, plan, observer=profile)
+        if profile and trace and trace != "-":
+            profile.trace_file = run.files.stage(Path(trace), "--trace")
         with progress_bar() as progress:
             summary = pipeline.complete(run, progress)
     if profile:
         click.echo(_table(profile, summary.frames), err=True)
-        if trace:
-            json.dump(profile.trace(), trace)
-    piped = any(path == Path("-") for vertex in run.plan.vertices for path, _ in vertex.ctx.files_written)
+        if trace == "-":
+            click.echo(json.dumps(profile.trace()))
     _report(summary, as_json, piped=piped)
 
 
@@ -108,7 +114,7 @@ def _sentence(summary: Summary, frames: int) -> str:
 
 
 def _table(profile: Profile, frames: int) -> str:
-    from ..graph.profile import MAIN
+    from ..run.profile import MAIN
 
     scale = 1e6 / max(frames, 1)
     names = [cost.name + " (thread)" * (cost.lane != MAIN) for cost in profile.costs.values()]

@@ -2,50 +2,52 @@
 
 from __future__ import annotations
 
-import ast
 import hashlib
+import itertools
 import json
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..errors import PipelineError
-from ..graph.document import Document
-from ..graph.plan import Plan
-from ..graph.yaml import Mark
+from ..errors import OUR_PACKAGES, PipelineError
+from ..plan.files import real_path
+from ..run.run import Run
+from ..spec.document import Document
+from ..spec.yaml import Mark
 
 Identity = dict[str, str]
 """A digest for each thing that may change, under the words that tell a user of it."""
 
 _NO_EFFECT = ("nodes", "tests", "route", "window")
 _HASHED_BYTES = 1 << 24
+_MOST_FILES = 10_000
 
 
 def digest(value: Any) -> str:
     return hashlib.blake2s(json.dumps(value).encode(), digest_size=8).hexdigest()
 
 
-def identify(document: Document, plan: Plan, frames: range) -> Identity:
-    """For a plan that has been set up, since a node may find its files only then."""
-    data, marks = document.data, document.marks
+def identify(document: Document, run: Run, frames: range) -> Identity:
+    """What is known once the nodes are set up. `sources_used` has the rest."""
+    plan, data, marks = run.plan, document.data, document.marks
     facts: dict[str, Any] = {
         "the version of Crossframe": __version__,
-        "the kind of device": plan.machine.cuda is not None,
+        "the kind of device": run.machine.cuda is not None,
         "the range of frames": [frames.start, frames.stop],
     }
     for key in plan.settings.model_fields_set.difference(_NO_EFFECT):
         facts[f"`{key}`"] = repr(getattr(plan.settings, key))
     for name, entry in data["nodes"].items():
         facts[f"node '{name}'"] = _spelled(entry, marks.children.get("nodes", Mark()).children.get(name, Mark()))
-    for vertex in [*plan.vertices, *(vertex for vertex in plan.dropped if vertex.node.source)]:
-        files = vertex.ctx.files_read
-        if vertex.node.source and len(files) > 1:  # a sequence, which may be very long
-            facts[f"the files that '{vertex.name}' reads"] = [_stamp(path, by_content=False) for path in files]
+    for node in [*plan.nodes, *(node for node in plan.dropped if node.traits.source)]:
+        files = run.instances[node.name].files_read if node.name in plan.graph else node.description.files_read
+        if node.traits.source and len(files) > 1:  # a sequence, which may be very long
+            facts[f"the files that '{node.name}' reads"] = [_stamp(path, by_content=False) for path in files]
         else:
             facts |= {os.path.realpath(path): _stamp(path, by_content=True) for path in files}
-    facts |= {os.path.realpath(path): _stamp(path, by_content=True) for path in imported_files(plan)}
     return {name: digest(fact) for name, fact in sorted(facts.items())}
 
 
@@ -71,36 +73,47 @@ def _stamp(path: Path, *, by_content: bool) -> Any:
     return [os.path.realpath(path), status.st_size, status.st_mtime_ns]
 
 
-def imported_files(plan: Plan) -> set[Path]:
-    """The modules and packages that the user's Python files import from beside them."""
-    scripts = {path for vertex in plan.vertices for path in vertex.ctx.files_read if path.suffix == ".py"}
-    found: set[Path] = set()
-    waiting = [(script.parent, script) for script in scripts]
-    while waiting:
-        folder, file = waiting.pop()
-        for name in _imports(file):
-            paths = {path for path in _files_of(folder, name) if path.is_file()}
-            waiting += [(folder, path) for path in paths - found]
-            found |= paths
-    return found
+def sources_used(run: Run) -> dict[str, str]:
+    """The code that a run has loaded, and the files that its nodes' parameters name, each with its digest.
+
+    A function may import on any frame, so this is known only afterwards, and each part keeps its own.
+    """
+    instances = [each for each in run.instances.everyone() if each.spec.name in run.plan.graph]
+    written = {output.path for node in run.plan.graph for output in node.description.files_written}
+    used: dict[Path, str] = {}
+    for instance in instances:
+        used |= {path: stamp_of(path) for path in instance.paths_named() if real_path(path) not in written}
+        used |= _pack_sources(instance.spec.kind.__module__)
+        for scope in instance.scopes:
+            used |= scope.sources
+    return {os.path.abspath(path): stamp for path, stamp in used.items()}
 
 
-def _files_of(folder: Path, name: str) -> Iterable[Path]:
-    """A package counts whole. A mere folder does not: it may be a checkout that only shares a package's name."""
-    for part in name.split("."):
-        yield folder / f"{part}.py"
-        folder /= part
-        if (folder / "__init__.py").is_file():
-            yield from folder.rglob("*.py")
+def _pack_sources(module: str) -> dict[Path, str]:
+    """What is loaded of the package that a node's class comes from. Ours goes by its version."""
+    top = module.partition(".")[0]
+    names = () if top in OUR_PACKAGES else [name for name in list(sys.modules) if name.partition(".")[0] == top]
+    files = filter(None, (getattr(sys.modules.get(name), "__file__", None) for name in names))
+    return {path: stamp_of(path) for path in map(Path, files)}
 
 
-def _imports(file: Path) -> Iterable[str]:
+def stamp_of(path: Path) -> str:
+    """For a file as short as code is, the same as the loader's digest. Empty if it is no file and no folder."""
     try:
-        tree = ast.parse(file.read_bytes())
-    except (SyntaxError, OSError):  # then nothing has imported it
-        return
-    for statement in ast.walk(tree):
-        if isinstance(statement, ast.Import):
-            yield from (alias.name for alias in statement.names)
-        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            yield from (f"{statement.module}.{alias.name}" for alias in statement.names)
+        if path.is_dir():
+            return digest([_stamp(file, by_content=False) for file in itertools.islice(_files_in(path), _MOST_FILES)])
+        stamp = _stamp(path, by_content=True) if path.is_file() else ""
+    except (OSError, PipelineError):
+        return ""
+    return stamp if isinstance(stamp, str) else digest(stamp)
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    """In order, without what is hidden, as the parts themselves are."""
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__pycache__")))
+        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(files) if not name.startswith(".")))
+
+
+def edited(sources: Mapping[str, str]) -> list[str]:
+    return sorted(path for path, stamp in sources.items() if stamp_of(Path(path)) != stamp)

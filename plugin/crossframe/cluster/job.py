@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import PipelineError
-from ..graph.document import Document
-from ..graph.graph import Vertex
-from ..graph.node import Node
-from ..graph.pipeline import Pipeline, open_pipeline
-from ..graph.plan import Plan
-from ..graph.spec import read_settings
+from ..pipeline.pipeline import Pipeline, open_pipeline
+from ..plan.graph import GraphNode
+from ..plan.plan import Plan
+from ..plan.schedule import histories
+from ..spec.document import Document
+from ..spec.settings import read_settings
 
 _IN_ONE_GO = "Render it without --workers or --scheduler."
 _SHORTEST, _LONGEST = 10, 5000
@@ -49,30 +49,31 @@ def refuse_pipes(document: Document) -> None:
 
 def require_splittable(plan: Plan) -> range:
     """The plan's frames."""
-    for vertex in plan.vertices:
-        reason, fix = _obstacle(vertex), _IN_ONE_GO
-        if not reason and vertex.node.history is None and vertex.spec.history is None:
+    needs = histories(plan.graph)
+    for node in plan.nodes:
+        reason, fix = _obstacle(node), _IN_ONE_GO
+        if not reason and needs[node.name] is None:
             reason = "each of its frames depends on all the earlier ones"
             fix = "If the last N are enough, set `history: N` on this node."
         if reason:
-            with vertex.spec.blame():
+            with node.spec.blame():
                 raise Unsplittable(f"the render cannot be split, because {reason}", fix=fix)
     if not isinstance(plan.frames, range):
         raise Unsplittable("the render cannot be split, because only a stream's end tells its length", fix=_IN_ONE_GO)
     return plan.frames
 
 
-def _obstacle(vertex: Vertex) -> str | None:
-    node, paths = vertex.node, [path for path, _ in vertex.ctx.files_written]
-    if node.source and node.source.stream:
+def _obstacle(node: GraphNode) -> str | None:
+    traits, outputs = node.traits, node.description.files_written
+    if traits.stream:
         return "its frames come from a live stream, which can be read only once"
-    if node.live:
+    if traits.live:
         return "it is live"
-    if (node.writes or paths) and type(node).join is Node.join:
-        return f"what `{node.type_name}` writes cannot be joined from parts"
-    if any(str(path) == "-" or (path.exists() and not path.is_file() and not path.is_dir()) for path in paths):
+    if (traits.writes or outputs) and not traits.joins:
+        return f"what `{node.spec.type_name}` writes cannot be joined from parts"
+    if any(output.is_pipe for output in outputs):
         return "it writes to a pipe or a device"
-    return node.unsplittable
+    return traits.unsplittable
 
 
 def divide(frames: range, done: Sequence[range], workers: int, history: int, length: int | None = None) -> list[range]:

@@ -6,11 +6,10 @@ import contextlib
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import CrossframeError, MachineError
+from ..errors import CrossframeError
 from .job import Job, Unsplittable
 
 Task = Callable[..., Any]
@@ -80,16 +79,3 @@ class Pool:
 
     def stop(self) -> None:
         """Give up whatever is still to be done."""
-
-
-def open_pool(workers: int | None, scheduler: str | None, say: Callable[[str], None]) -> AbstractContextManager[Pool]:
-    if workers is None and scheduler is None:
-        return contextlib.nullcontext(Pool())
-    try:
-        from .on_dask import connect, start
-    except ImportError as error:
-        raise MachineError(
-            f"{'--workers' if workers else '--scheduler'} needs Dask, which cannot be imported: {error}",
-            fix="Install the extra `cluster`: pip install '.[cluster]'",
-        ) from None
-    return start(workers) if workers else connect(scheduler or "", say)

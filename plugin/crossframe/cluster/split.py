@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..graph.pipeline import Summary
+from ..errors import MachineError
+from ..pipeline.pipeline import Summary
 from . import tasks
 from .job import Job, divide
 from .pools import Pool
@@ -34,17 +35,35 @@ def render_split(
 ) -> SplitSummary:
     """Raises `Unsplittable` before anything is written. After any other failure the finished parts are kept."""
     whole: tasks.Survey = pool.call(tasks.survey, job)
+    new_folders = [folder for folder in whole.store.home.parents if not folder.exists()]
+    try:
+        with whole.store.locked():
+            return _render(job, pool, whole, resume, part_frames, say, progress or (lambda done, total: None))
+    except BaseException:
+        for folder in new_folders:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def _render(
+    job: Job,
+    pool: Pool,
+    whole: tasks.Survey,
+    resume: bool,
+    part_frames: int | None,
+    say: Callable[[str], None],
+    progress: Callable[[int, int | None], None],
+) -> SplitSummary:
     store, total = whole.store, len(whole.frames)
-    new_folders = [folder for folder in store.home.parents if not folder.exists()]
     started = time.perf_counter()
     summaries: list[Summary] = []
     try:
-        done = store.begin(resume=resume)
+        done, edited = store.begin(resume=resume)
         resumed = sum(map(len, done))
         if resume:
-            say(_news(resumed, total, store.changes()))
+            say(_news(resumed, total, edited, store.changes()))
         parts = divide(whole.frames, done, pool.workers, whole.history, part_frames)
-        progress = progress or (lambda done, total: None)
         progress(count := resumed, total)
         for summary in pool.map(tasks.render_part, job, [(whole, part) for part in parts]):
             summaries.append(summary)
@@ -54,9 +73,6 @@ def render_split(
         pool.stop()
         if store.tidy():
             say(f"the finished parts are kept in {store.home}: add --resume to go on from them")
-        for folder in new_folders:
-            with contextlib.suppress(OSError):
-                folder.rmdir()
         raise
     store.remove()
     return SplitSummary(
@@ -71,9 +87,25 @@ def render_split(
     )
 
 
-def _news(resumed: int, total: int, changes: list[str]) -> str:
+def _news(resumed: int, total: int, edited: list[str], changes: list[str]) -> str:
     if resumed:
-        return f"resuming: {resumed} of {total} frames are done"
-    if changes:
+        again = f", and others are made again, because this has changed: {', '.join(edited)}" if edited else ""
+        return f"resuming: {resumed} of {total} frames are done{again}"
+    if changes := edited or changes:
         return f"starting from the first frame, because this has changed: {', '.join(changes)}"
     return "starting from the first frame: there are no parts to resume (only --resume and workers keep them)"
+
+
+def open_pool(
+    workers: int | None, scheduler: str | None, say: Callable[[str], None]
+) -> contextlib.AbstractContextManager[Pool]:
+    if workers is None and scheduler is None:
+        return contextlib.nullcontext(Pool())
+    try:
+        from .on_dask import connect, start
+    except ImportError as error:
+        raise MachineError(
+            f"{'--workers' if workers else '--scheduler'} needs Dask, which cannot be imported: {error}",
+            fix="Install the extra `cluster`: pip install '.[cluster]'",
+        ) from None
+    return start(workers) if workers else connect(scheduler or "", say)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
-import os
 import shutil
 import threading
 import uuid
@@ -13,13 +13,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import NodeError
-from ..graph.outputs import Part
-from .identity import Identity, differences, digest
+import filelock
 
-VERSION = 1
+from ..errors import NodeError, UsageError
+from ..node.files import Part
+from .identity import Identity, differences, digest, edited
+
+VERSION = 2
 """Of all that is stored here, the built-in nodes' parts included."""
-_STATE, _MANIFEST, _DRAFT = "state.json", "part.json", "draft-"
+_STATE, _MANIFEST, _DRAFT, _LOCK = "state.json", "part.json", "draft-", "lock"
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,44 @@ class Store:
         except OSError as error:
             raise NodeError(f"cannot keep the render's parts in {self.home}: {error.strerror}") from None
 
-    def begin(self, *, resume: bool) -> list[range]:
-        """The parts that need not be rendered again, in order. All else is cleared away."""
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Only one command at a time may keep parts of these outputs. The lock ends with its process."""
+        lock = filelock.FileLock(self.home / _LOCK, timeout=0)
+        with self.writing():
+            try:
+                lock.acquire()
+            except filelock.Timeout:
+                raise UsageError(
+                    "another render is making the same outputs",
+                    fix=f"Wait for it, or stop it. Its parts are in {self.home}.",
+                ) from None
+        try:
+            yield
+        finally:
+            if not any(self.home.glob("*/")):
+                shutil.rmtree(self.home, ignore_errors=True)
+            lock.release()
+
+    def begin(self, *, resume: bool) -> tuple[list[range], list[str]]:
+        """The parts that need not be rendered again, in order, and the edited files that spoil others.
+
+        All else is cleared away.
+        """
         done: list[range] = []
-        for frames in sorted(self._finished() if resume else (), key=lambda frames: frames.start):
-            if not done or frames.start >= done[-1].stop:
+        spoilers: set[str] = set()
+        finished = sorted(self._finished() if resume else (), key=lambda frames: frames.start)
+        spoilt = functools.cache(lambda sources: edited(dict(sources)))
+        for frames, sources in zip(finished, self.sources(finished), strict=True):
+            spoilers.update(changed := spoilt(tuple(sources.items())))
+            if not changed and (not done or frames.start >= done[-1].stop):
                 done.append(frames)
         for path in set(self.folder.glob("*/")).difference(map(self._place, done)):
             shutil.rmtree(path, ignore_errors=True)
         with self.writing():
             self.folder.mkdir(parents=True, exist_ok=True)
             _write(self.folder / _STATE, {"version": VERSION, "identity": self.identity})
-        return done
+        return done, sorted(spoilers)
 
     def _finished(self) -> Iterator[range]:
         for path in self.folder.glob(f"[0-9]*/{_MANIFEST}"):
@@ -87,7 +115,8 @@ class Store:
         try:
             yield draft
             with self.writing():
-                _write(draft.folder / _MANIFEST, {"frames": [frames.start, frames.stop], "files": draft.files()})
+                manifest = {"frames": [frames.start, frames.stop], "files": draft.files(), "sources": draft.sources}
+                _write(draft.folder / _MANIFEST, manifest)
                 try:
                     draft.folder.rename(self._place(frames))
                 except OSError:
@@ -106,13 +135,16 @@ class Store:
                     found.setdefault((file["node"], Path(file["path"])), []).append(Part(place / file["file"], frames))
         return found
 
+    def sources(self, ranges: Sequence[range]) -> list[dict[str, str]]:
+        """What each part was made from, as `sources_used` gave it."""
+        with self.writing():
+            return [_read(self._place(frames) / _MANIFEST).get("sources", {}) for frames in ranges]
+
     def tidy(self) -> bool:
         """After a failure: leave only finished parts, and say whether there are any."""
         kept = any(self.folder.glob(f"[0-9]*/{_MANIFEST}"))
         for path in list(self.folder.glob(f"{_DRAFT}*")) if kept else [self.folder]:
             shutil.rmtree(path, ignore_errors=True)
-        with contextlib.suppress(OSError):
-            self.home.rmdir()
         return kept
 
     def remove(self) -> None:
@@ -124,12 +156,12 @@ class Draft:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.sources: dict[str, str] = {}
         self._folders: dict[tuple[str, Path], Path] = {}
         self._lock = threading.Lock()
 
     def stage(self, node: str, path: Path) -> Path:
-        """Where a node writes its share of `path`. Safe from any thread."""
-        path = Path(os.path.realpath(path))
+        """Where a node writes its share of a real path. Safe from any thread."""
         with self._lock:
             if (node, path.parent) not in self._folders:
                 folder = self._folders[node, path.parent] = self.folder / str(len(self._folders))

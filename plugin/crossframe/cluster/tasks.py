@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
-import sys
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import NodeError, PipelineError
-from ..graph.pipeline import Pipeline, Summary
-from ..graph.plan import Plan
-from .identity import differences, identify, imported_files
+from ..errors import CrossframeWarning, NodeError, PipelineError
+from ..pipeline.pipeline import Summary, start_run
+from ..run.outputs import Outputs
+from .identity import differences, edited, identify, sources_used
 from .job import Job, require_splittable
 from .store import Store
 
@@ -25,62 +23,47 @@ class Survey:
     device: str
 
 
-@contextlib.contextmanager
-def _planned(job: Job, frames: slice | range | None) -> Iterator[tuple[Pipeline, Plan]]:
-    with job.open() as pipeline:
-        plan = pipeline.plan(frames=frames)
-        try:
-            yield pipeline, plan
-        finally:  # a worker outlives the render, and must not run today's modules after they are edited
-            if files := set(map(str, imported_files(plan))):
-                for name, module in list(sys.modules.items()):
-                    if getattr(module, "__dict__", {}).get("__file__") in files:
-                        del sys.modules[name]
-
-
 def survey(job: Job) -> Survey:
     """Finds every fault that a plain render would find before its first frame."""
-    with _planned(job, job.frames) as (pipeline, plan):
+    with job.open() as pipeline:
+        plan = pipeline.plan(frames=job.frames)
         frames = require_splittable(plan)
-        pipeline.start(plan)
-        outputs = [path for vertex in plan.vertices for path, _ in vertex.ctx.files_written]
-        if folder := next((path for path in outputs if path.is_dir()), None):
-            raise NodeError(f"cannot write {folder}: it is a folder")
+        run = pipeline.start(plan)
+        outputs = [path for node in plan.graph for path, _ in node.description.files_written]
         itself = job.cwd / Path(job.document.path or "pipeline").name
-        store = Store.beside(outputs, itself, identify(job.document, plan, frames))
+        store = Store.beside(outputs, itself, identify(job.document, run, frames))
         return Survey(frames, plan.history or 0, store, pipeline.machine.name)
 
 
 def render_part(job: Job, whole: Survey, frames: range) -> Summary:
-    with whole.store.draft(frames) as draft, _planned(job, frames) as (pipeline, plan):
-        for vertex in plan.vertices:
-            vertex.ctx.part_file = functools.partial(draft.stage, vertex.name)
-        run = pipeline.start(plan)
-        _require_same(job, plan, whole)
+    with whole.store.draft(frames) as draft, job.open() as pipeline:
+        run = start_run(pipeline, pipeline.plan(frames=frames), files=Outputs(in_part=draft.stage))
+        _require_same(differences(whole.store.identity, identify(job.document, run, whole.frames)))
+        at_first = sources_used(run)
         summary = pipeline.complete(run, lambda done, total: draft.require_wanted())
         if summary.frames != len(frames):
             raise NodeError(f"a source ended before frame {frames[summary.frames]}, short of the length that it gave")
+        # A path that was no file at first is one that the node writes.
+        draft.sources = {path: stamp for path, stamp in (sources_used(run) | at_first).items() if stamp}
         return summary
 
 
 def join(job: Job, whole: Survey, ranges: Sequence[range]) -> None:
     """The parts stay as they are, so this too can be done again."""
-    with _planned(job, whole.frames) as (pipeline, plan):
-        run = pipeline.start(plan)
-        _require_same(job, plan, whole)
-        vertices = {vertex.name: vertex for vertex in plan.vertices}
-        with run.current():
-            for (name, path), parts in whole.store.files(ranges).items():
-                with vertices[name].spec.blame():
-                    try:
-                        vertices[name].node.join(path, parts)
-                    except (OSError, NotImplementedError) as error:
-                        raise NodeError(f"cannot join the parts of {path}: {error}") from None
-        plan.vertices[0].ctx.files.commit()
+    with job.open() as pipeline:
+        run = pipeline.start(pipeline.plan(frames=whole.frames))
+        _require_same(differences(whole.store.identity, identify(job.document, run, whole.frames)))
+        distinct = {tuple(sources.items()) for sources in whole.store.sources(ranges)}
+        changed = sorted({path for sources in distinct for path in edited(dict(sources))})
+        _require_same([path for path in changed if path.endswith(".py")])
+        for path in changed:  # which is no fault if the node itself writes it
+            cause = f"{path} changed during the render. If a node reads it, the frames may be of both versions."
+            warnings.warn(cause, CrossframeWarning, stacklevel=1)
+        run.join(whole.store.files(ranges))
 
 
-def _require_same(job: Job, plan: Plan, whole: Survey) -> None:
-    if changed := differences(whole.store.identity, identify(job.document, plan, whole.frames)):
+def _require_same(changed: Sequence[str]) -> None:
+    if changed:
         raise PipelineError(
             f"this changed during the render, or is not the same on every worker: {', '.join(changed)}",
             fix="Leave the inputs alone until it ends. All workers need the same files, version and kind of device.",

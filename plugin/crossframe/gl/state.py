@@ -1,4 +1,4 @@
-"""The GL state that we change, or that would change our result, in a context that is someone else's."""
+"""The GL state that bears on a node's result, and putting it back after others' code or our own has changed it."""
 
 from __future__ import annotations
 
@@ -42,6 +42,32 @@ def restore(settings: Sequence[Setting], found: Sequence[Any]) -> None:
             put(value)
 
 
+class OwnState:
+    """For `with` around each call to a node: what it changes holds for its own calls, and for no other's.
+
+    Bindings are left out, since each node makes those that it uses.
+    """
+
+    def __init__(self) -> None:
+        kept = [*transfer_settings(), *_switches(compatibility=False)]
+        self._settings = [setting for setting in kept if setting.neutral is not None] + list(_drawing())
+        self._usual = [get() for get, _, _ in self._settings]
+        self._own: list[tuple[Callable[[Any], object], Any, Any]] = []
+
+    def __enter__(self) -> None:
+        GL.glBindSamplers(0, _TEXTURE_UNITS, None)
+        for put, _, own in self._own:
+            put(own)
+
+    def __exit__(self, *exception: object) -> None:
+        found = [get() for get, _, _ in self._settings]
+        differing = zip(self._settings, self._usual, found, strict=True) if found != self._usual else ()
+        self._own = [(setting.set, usual, own) for setting, usual, own in differing if own != usual]
+        for put, usual, _ in self._own:
+            put(usual)
+        GL.glBindSamplers(0, _TEXTURE_UNITS, None)
+
+
 def copier_settings() -> list[Setting]:
     """What a compute shader between two images changes."""
     return [Setting(_reader("CURRENT_PROGRAM"), GL.glUseProgram), _image_unit(0), _image_unit(1)]
@@ -69,9 +95,12 @@ def transfer_settings() -> list[Setting]:
 
 def all_settings(*, compatibility: bool) -> list[Setting]:
     """What bears on any node. Where restoring one setting disturbs another, that one comes later."""
-    switches = [*_OFF.split(), *(f"CLIP_DISTANCE{index}" for index in range(8))]
-    switches += ["ALPHA_TEST", "POLYGON_STIPPLE"] if compatibility else []
-    return [*transfer_settings(), *map(_switch, switches), *_drawing(), *_bindings()]
+    return [*transfer_settings(), *_switches(compatibility=compatibility), *_drawing(), *_bindings()]
+
+
+def _switches(*, compatibility: bool) -> Iterator[Setting]:
+    names = [*_OFF.split(), *(f"CLIP_DISTANCE{index}" for index in range(8))]
+    return map(_switch, names + ["ALPHA_TEST", "POLYGON_STIPPLE"] * compatibility)
 
 
 def _drawing() -> Iterator[Setting]:
@@ -93,12 +122,12 @@ def _drawing() -> Iterator[Setting]:
         yield _indexed_switch("BLEND", index)
         mask = _vector(GL.glGetIntegeri_v, ctypes.c_int * 4, "COLOR_WRITEMASK", index)
         yield Setting(mask, _spread(GL.glColorMaski, index), [1] * 4)
-    for index in range(_VIEWPORTS):  # glViewport sets them all
-        viewport = _vector(GL.glGetFloati_v, ctypes.c_float * 4, "VIEWPORT", index)
-        yield Setting(viewport, _spread(GL.glViewportIndexedf, index))
 
 
 def _bindings() -> Iterator[Setting]:
+    for index in range(_VIEWPORTS):  # glViewport sets them all
+        viewport = _vector(GL.glGetFloati_v, ctypes.c_float * 4, "VIEWPORT", index)
+        yield Setting(viewport, _spread(GL.glViewportIndexedf, index))
     yield Setting(_reader("VERTEX_ARRAY_BINDING"), GL.glBindVertexArray)
     yield Setting(_reader("RENDERBUFFER_BINDING"), partial(GL.glBindRenderbuffer, GL.GL_RENDERBUFFER))
     for target in ("DRAW_FRAMEBUFFER", "READ_FRAMEBUFFER"):

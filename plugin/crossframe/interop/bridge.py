@@ -96,7 +96,9 @@ class Bridge:
             if is_bindable(self._context, foreign)
             else Piped(self._machine, foreign, shape, dtype, flip=origin == "top")
         )
-        return self._keep(SharedImage(self, foreign, carrier, shape, dtype))
+        shared = SharedImage(self, foreign, carrier, shape, dtype)
+        shared._origin = origin
+        return self._keep(shared)
 
     def _keep(self, shared: S) -> S:
         self._shared[shared] = None

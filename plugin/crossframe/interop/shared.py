@@ -50,6 +50,7 @@ class SharedImage(Shared):
     """One level and layer of a texture, or a renderbuffer."""
 
     _foreign: ForeignImage
+    _origin = "top"
 
     @property
     def size(self) -> tuple[int, int]:

@@ -1,18 +1,8 @@
-"""Image, video and sound files, with no pipeline: upright frames at full depth, in host memory."""
+"""Image, video and sound files, with no pipeline: upright frames at full depth, in host memory.
 
-from .audio import AudioReader, AudioTrack, read_audio
-from .clips import iter_frames, open_clip
-from .image_writer import write_image, write_layers
-from .images import probe_image, read_image
+The public names are listed in `__init__.pyi` and imported when first used, so that images need no FFmpeg.
+"""
 
-__all__ = [
-    "AudioReader",
-    "AudioTrack",
-    "iter_frames",
-    "open_clip",
-    "probe_image",
-    "read_audio",
-    "read_image",
-    "write_image",
-    "write_layers",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

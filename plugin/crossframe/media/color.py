@@ -41,6 +41,10 @@ class Color:
     def is_hdr(self) -> bool:
         return self.transfer in (PQ, HLG)
 
+    @property
+    def is_pq(self) -> bool:
+        return self.transfer == PQ
+
 
 def untagged_matrix(width: int, height: int) -> int:
     """What players assume: BT.709 for anything larger than standard definition."""

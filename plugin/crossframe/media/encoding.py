@@ -13,9 +13,11 @@ import av
 
 from ..errors import PipelineError, suggest
 from ..formats import Image
+from .audio_writer import holds_audio
 from .color import BT709, BT2020, MATRICES, RGB, UNSPECIFIED, Color, MatrixName, RangeName, untagged_matrix
 from .convert import Layout
 from .ffmpeg import logged
+from .yuv import Planes, ToPlanes
 
 DEFAULT_QUALITY = 70
 Y4M = "yuv4mpegpipe"
@@ -69,6 +71,7 @@ CONTAINERS = {
     ".y4m": (Y4M, ("raw",)),
 }
 """FFmpeg's name for each, and its codecs, with the default first."""
+VIDEO_SUFFIXES = tuple(CONTAINERS)
 
 
 class EncodingError(PipelineError):
@@ -91,6 +94,28 @@ class Encoding:
     color: Color
     pixel_aspect: Fraction
     options: Mapping[str, str]
+
+    @property
+    def is_y4m(self) -> bool:
+        return self.container == Y4M
+
+    @property
+    def has_nvenc(self) -> bool:
+        """Some cards can encode this codec."""
+        return CODECS[self.codec].nvenc is not None
+
+    @property
+    def could_hold_alpha(self) -> bool:
+        return CODECS[self.codec].with_alpha is not None
+
+    @property
+    def holds_audio(self) -> bool:
+        return holds_audio(self.container)
+
+    def packing(self, have: Image, want: Image) -> ToPlanes | None:
+        """Conversion on the GPU, for `VideoWriter.write_packed`, if the pixel format allows it."""
+        planes = Planes(self.layout, self.size, self.color)
+        return ToPlanes(planes, have, want) if planes.is_supported and have.size == want.size else None
 
     def configure(self, context: Any, fps: Fraction, tick: Fraction) -> None:
         """Set up PyAV's codec context."""

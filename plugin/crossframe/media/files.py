@@ -41,6 +41,11 @@ def cpu_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def image_threads() -> int:
+    """How many image files to work on at once."""
+    return min(cpu_count(), 16)
+
+
 @contextlib.contextmanager
 def failing_as(error: type[CrossframeError], path: Path) -> Iterator[None]:
     """Turn a failure of FFmpeg or of the system into `unreadable` for a PipelineError, or else `unwritable`."""

@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import convert
 from ..errors import NodeError, PipelineError, UsageError, suggest
 from ..formats import FORMATS, Format, Image, format_for
-from .files import PathLike, failing_as, unwritable
+from .files import PathLike, failing_as, image_threads, unwritable
 from .images import first_line, openimageio
 from .layers import MAIN
 from .pixels import Pixels, is_opaque
@@ -39,6 +39,11 @@ class ImageKind:
         if dtype not in self.dtypes:
             dtype = self.dtypes[0] if dtype == "uint8" else self.dtypes[-1]
         return format_for(dtype, format.channels if self.grey else 4)
+
+    @property
+    def threads(self) -> int:
+        """How many such files to write at once."""
+        return image_threads()
 
 
 _ALL = ("uint8", "uint16", "float16", "float32")

@@ -12,7 +12,7 @@ from ..arrays import Array
 from ..errors import PipelineError
 from .files import cpu_count, unreadable
 from .video import Video
-from .yuv import Planes, UnpackWire
+from .yuv import FromPlanes, Planes
 
 _SURFACES = {"yuv420p": "nv12", "yuvj420p": "nv12", "yuv420p10le": "p010le"}
 
@@ -46,17 +46,17 @@ class Nvdec:
             raise Refused("the card or its driver refused the stream") from error
         finally:
             video.close()
-        self._wire = UnpackWire(planes, interleaved=True)
+        self._packing = FromPlanes(planes, interleaved=True)
 
     def read(self, index: int, target: Array) -> None:
         """On the current stream."""
         frame, stream = self._decoded(index), self._cuda.get_current_stream()
         luma, chroma = frame.planes
-        size = self._wire.planes.dtype.itemsize
+        size = self._packing.planes.dtype.itemsize
         # FFmpeg fills the planes on the null stream, and reuses them as soon as the frame is dropped.
         stream.wait_event(self._cuda.Stream.null.record())
         pointers = luma.buffer_ptr, chroma.buffer_ptr, chroma.buffer_ptr + size, 0
-        self._wire.unpack(pointers, (luma.line_size // size, chroma.line_size // size), target)
+        self._packing.unpack(pointers, (luma.line_size // size, chroma.line_size // size), target)
         self._in_use.append((stream.record(), frame))
         while self._in_use and self._in_use[0][0].done:
             self._in_use.popleft()

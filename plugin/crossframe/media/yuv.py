@@ -104,7 +104,7 @@ class Planes:
         )
 
 
-class _PlanesWire:
+class _PlanesPacking:
     def __init__(self, planes: Planes, kernel: str, threads: tuple[int, int], interleaved: bool = False) -> None:
         import cupy
 
@@ -122,7 +122,7 @@ class _PlanesWire:
         self._kernel(self._grid, _BLOCK, arguments)
 
 
-class UnpackWire(_PlanesWire):
+class FromPlanes(_PlanesPacking):
     """For a reader: planes to an upright frame of any format."""
 
     def __init__(self, planes: Planes, interleaved: bool = False) -> None:
@@ -139,7 +139,7 @@ class UnpackWire(_PlanesWire):
             store(target, frame)
 
 
-class PackWire(_PlanesWire):
+class ToPlanes(_PlanesPacking):
     """For a writer: frames like `have` to planes, by way of `want`."""
 
     def __init__(self, planes: Planes, have: Image, want: Image) -> None:

@@ -15,9 +15,9 @@ import glfw
 from ..errors import CrossframeError, MachineError
 from ..gl import GL, Texture, WindowContext
 from ..gl.draw import framebuffer
-from ..graph.document import Document
-from ..graph.spec import read_settings
 from ..interop.machine import Machine
+from ..spec.document import Document
+from ..spec.settings import read_settings
 from .controls import KEYS, Controls
 from .player import Player
 from .screen import Notice, Screen, shape_of

@@ -2,25 +2,42 @@
 
 from __future__ import annotations
 
-import importlib
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import CrossframeError
 from ..gl import Texture
-from ..graph.document import Document
-from ..graph.node import EndOfStream
-from ..graph.plan import Plan
-from ..graph.registry import registry
-from ..graph.spec import read_settings
-from ..graph.steered import SteeredRun
 from ..interop.machine import Machine
+from ..node.loader import forget_modules
+from ..node.node import EndOfStream
+from ..pipeline.caller import CallersFrames
+from ..pipeline.editable import EditableRun
+from ..pipeline.processor import Processor
+from ..plan.plan import check_graph
+from ..plan.request import Request, Wanted
+from ..spec.document import Document
+from ..spec.settings import read_settings
 from .mouse import Mouse, Reading
 from .playhead import Playhead
-from .views import Views, plan_view
-from .watch import UsersModules, Watch, nearby
+from .views import CONVERT, Views
+from .watch import Watch
+
+
+class _Picture(CallersFrames):
+    """Keeps the latest result in one texture."""
+
+    side = "gl"
+    texture: Texture | None = None
+
+    def take(self, position: int, frame: Texture) -> None:
+        if self.texture is None or self.texture.image != frame.image:
+            earlier, self.texture = self.texture, Texture(frame.context, frame.image)
+            if earlier:
+                earlier.close()
+        self.texture.image = frame.image
+        self.texture.copy_from(frame)
 
 
 class Player:
@@ -30,35 +47,40 @@ class Player:
 
     def __init__(self, load: Callable[[], Document], machine: Machine, node: str | None = None) -> None:
         self.playhead, self.mouse = Playhead(), Mouse()
-        self.picture: Texture | None = None
-        """The last frame that rendered."""
         self.shown: tuple[str, int] | None = None
-        """Its node and its index."""
+        """The node and the index of `picture`."""
         self.error: CrossframeError | None = None
         self.is_stream = False
         """Frames come once, in order."""
+        self.may_skip = True
+        """No frame depends on an earlier one."""
         self._load, self._machine = load, machine
-        self._run: SteeredRun | None = None
+        self._picture, self._watch = _Picture(machine), Watch()
         self._following = 0
-        """The index after the last one that this run has rendered."""
-        self._history: int | None = 0
-        self._stale = True
+        """The index after the last one that was rendered."""
+        self._stale = self._edited = self._is_first_frame = True
         self._track: dict[int, Reading | None] = {}
         """The mouse in each frame of a stateful graph, so that a replay paints what was painted."""
-        registry()  # node packs are imported once, so they must not count as the user's modules
-        self._modules, self._watch = UsersModules(), Watch()
         self._files: set[Path] = set()
         self._read_since = time.time_ns()
-        document = load()
-        self._folder, self._path = document.folder, document.path
-        self.views = Views.of(document, machine)
-        self.view = self.views.default if node is None else self.views.find(node)
-        self._start(document)
+        self._document = document = load()
+        self._new_processor()
+        try:
+            self.views = self._views(document)
+            self.view = self.views.default if node is None else self.views.find(node)
+            self._edit(document)
+        except BaseException:
+            self.stop()
+            raise
+
+    def _new_processor(self) -> None:
+        self._editable = EditableRun(self._document, Request(), self._machine, caller=self._picture)
+        self._processor = Processor(self._editable, self._picture)
 
     @property
-    def may_skip(self) -> bool:
-        """No frame depends on an earlier one."""
-        return self._history == 0
+    def picture(self) -> Texture | None:
+        """The last frame that rendered."""
+        return self._picture.texture
 
     @property
     def behind(self) -> bool:
@@ -99,20 +121,20 @@ class Player:
             self._begin_anew()
 
     def reload(self) -> None:
-        self._modules.forget()
+        """Make every node anew, whether a change of its files can be seen or not."""
+        self._processor.close()
+        forget_modules()
+        self._new_processor()
         self._begin_anew()
 
     def poll(self) -> bool:
-        """Reload if a file has been saved, and say so. A save is seen at the second call after it."""
+        """Take up the changes if a file has been saved, and say so. A save is seen at the second call after it."""
         if saved := self._watch.saved():
-            self._modules.notice(saved)
             self._begin_anew()
-        return bool(saved)
+        return saved
 
     def _begin_anew(self) -> None:
-        self.stop()
-        importlib.invalidate_caches()
-        self.error, self._stale = None, True
+        self.error, self._stale, self._edited = None, True, True
 
     def advance(self, now: float) -> None:
         """Let the clock say which frame is wanted. A frame that is on its way is not given up."""
@@ -140,18 +162,25 @@ class Player:
             self._fail(error)
 
     def _work(self) -> None:
-        if self._run is None or (not self.may_skip and self.playhead.index < self._following):
-            self._start(self._load())
-        assert self._run
-        wanted, is_first = self.playhead.index, self._following == 0
-        index = max(self._following, 0 if self._history is None else wanted - self._history)
-        index = min(index, wanted)
+        if self._edited:
+            self._read_since = time.time_ns()
+            self._edit(self._load())
+        processor, wanted = self._processor, self.playhead.index
+        processor.seek(wanted)
+        index = (processor.replay or [wanted])[0]
         reading = self._mouse_at(index, is_wanted=index == wanted)
-        self._run.render(index, {"mouse": reading} if reading else {}, warmup=index < wanted)
-        self._run.wait()
+        meta = {"mouse": reading} if reading else None
+        self._following = index
+        if index == wanted:
+            processor.submit(meta=meta)
+            processor.receive()
+        else:
+            processor.warm_up(meta)
+        self._editable.run.wait()
         self._following = index + 1
-        if is_first:  # the user's functions may import when they are first called
-            self._follow(self._files)
+        if self._is_first_frame:  # the user's functions may import when they are first called
+            self._is_first_frame = False
+            self._follow()
         if index == wanted:
             self.shown, self._stale = (self.view, index), False
 
@@ -162,58 +191,41 @@ class Player:
             self._track[index] = self.mouse.read()
         return self._track.setdefault(index, self.mouse.resting)
 
-    def _start(self, document: Document) -> None:
-        self.stop()
-        self._stale, self._read_since = True, time.time_ns()
-        plan = self._plan(document)
-        vertices = [*plan.vertices, *plan.dropped]
-        self.views = Views(vertices, read_settings(document).nodes)
-        self.is_stream = any(vertex.node.source and vertex.node.source.stream for vertex in plan.vertices)
-        self._history = None if self.is_stream else plan.history
+    def _views(self, document: Document) -> Views:
+        return Views(check_graph(document, Request(), self._editable.run.instances), read_settings(document).nodes)
+
+    def _edit(self, document: Document) -> None:
+        self.views = self._views(document)
+        if self.view not in self.views.links:
+            self.view = self.views.default  # the node that was shown has gone
+        document, link = self.views.showing(document, self.view)
+        self._editable.update(document, Request((Wanted(link, "gl"),), endless=True, lockstep=True))
+        plan = self._editable.run.plan
+        self.is_stream = any(node.traits.stream for node in plan.graph)
+        self.may_skip = plan.history == 0 and not self.is_stream
         self.playhead.timeline = plan.timeline
-        self.playhead.seek(0 if self.is_stream else self.playhead.index)
-        # Of a sequence, which may have many thousands of files, the first stands for all.
-        self._files = {
-            path for vertex in vertices for path in vertex.ctx.files_read[: 1 if vertex.node.source else None]
-        }
-        self._run = SteeredRun(plan)
-        self._files |= {path for vertex in vertices if not vertex.node.source for path in vertex.ctx.files_read}
-        self._follow(self._files)
-
-    def _plan(self, document: Document) -> Plan:
-        try:
-            return plan_view(document, self._machine, self.view, self._take)
-        except CrossframeError:
-            self.views = Views.of(document, self._machine)
-            if self.view in self.views.links:
-                raise
-        self.view = self.views.default  # the node that was shown has gone
-        return plan_view(document, self._machine, self.view, self._take)
-
-    def _take(self, frame: Texture) -> None:
-        if self.picture is None or self.picture.image != frame.image:
-            earlier, self.picture = self.picture, Texture(frame.context, frame.image)
-            if earlier:
-                earlier.close()
-        self.picture.image = frame.image
-        self.picture.copy_from(frame)
+        self.playhead.seek(self._processor.index if self.is_stream else self.playhead.index)
+        self._following, self._edited, self._is_first_frame = 0, False, True
+        self._files = set()
+        self._follow()
 
     def _fail(self, error: CrossframeError) -> None:
         """A graph that did not load cannot say which files it reads, so the mend is looked for more widely."""
-        self.stop()
-        self.error = error
+        error.node = None if error.node == CONVERT else error.node
+        self.error, self._edited, self._stale = error, True, True
         named = [error.where.file] if error.where else []
         if cause := error.show_cause and error.__cause__:
             named += [frame.filename for frame in traceback.extract_tb(cause.__traceback__)]
             named += [cause.filename] if isinstance(cause, SyntaxError) and cause.filename else []
-        self._follow({*self._files, *map(Path, named)}, nearby(self._folder))
+        self._files |= set(map(Path, named))
+        self._follow(self._document.folder)
 
-    def _follow(self, files: set[Path], also: Sequence[Path] = ()) -> None:
-        pipeline = [self._path] if self._path else []
-        self._watch.follow([*pipeline, *files, *self._modules.files().values()], self._read_since, also)
+    def _follow(self, below: Path | None = None) -> None:
+        self._files |= set(filter(None, [self._document.path]))
+        for instance in self._editable.run.instances.everyone():
+            self._files.update(instance.files_to_watch(), *(scope.sources for scope in instance.scopes))
+        self._watch.follow(self._files, self._read_since, below)
 
     def stop(self) -> None:
-        """Close the nodes. `work` starts them again."""
-        run, self._run, self._following = self._run, None, 0
-        if run:
-            run.close()
+        self._watch.close()
+        self._processor.close()

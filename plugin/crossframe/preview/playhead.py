@@ -5,9 +5,9 @@ from __future__ import annotations
 import bisect
 from fractions import Fraction
 
-from ..graph.time import DEFAULT_FPS, Timeline
+from ..node.time import DEFAULT_FPS, Timeline
 
-ENDLESS = 2**31
+_ENDLESS = 2**31
 _SLACK = 0.1
 """Where no frame may be skipped, how many seconds of delay are made up for. Any more are given up."""
 
@@ -33,14 +33,14 @@ class Playhead:
         return float(self.timeline.time(index))
 
     def index_at(self, seconds: float) -> int:
-        following = bisect.bisect_right(range(self.length or ENDLESS), seconds, key=self._start)
+        following = bisect.bisect_right(range(self.length or _ENDLESS), seconds, key=self._start)
         return max(following - 1, 0)
 
     def a_second_away(self, direction: int) -> int:
         return self.index + direction * max(round(Fraction(self.timeline.fps)), 1)
 
     def seek(self, index: int) -> None:
-        self.index = max(0, min(index, (self.length or ENDLESS) - 1))
+        self.index = max(0, min(index, (self.length or _ENDLESS) - 1))
         self.hold()
 
     def hold(self) -> None:
@@ -57,12 +57,12 @@ class Playhead:
             self._move(now, now - self._origin, may_skip)
 
     def _move(self, now: float, elapsed: float, may_skip: bool) -> None:
-        duration = self._start(self.length or ENDLESS)
+        duration = self._start(self.length or _ENDLESS)
         if may_skip:
             elapsed %= duration
             self.index = self.index_at(elapsed)
         else:
-            self.index = (self.index + 1) % (self.length or ENDLESS)
+            self.index = (self.index + 1) % (self.length or _ENDLESS)
             elapsed = min(elapsed if self.index else elapsed - duration, self.seconds + _SLACK)
         self._origin = now - elapsed
 

@@ -1,99 +1,89 @@
-"""Noticing saved files, by polling: that works on every file system, and with editors that save by renaming."""
+"""`Watch`: noticing saved files. It watches their folders, because many editors save by renaming."""
 
 from __future__ import annotations
 
 import contextlib
-import importlib.util
+import itertools
 import os
-import sys
-import sysconfig
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-Stamp = tuple[int, int, int] | None
-_MAX_NEARBY = 1000
-_LIBRARIES = {"site-packages", "dist-packages"}
+import watchfiles
 
-
-def _stamp(path: Path) -> Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
+_MOST_FOLDERS = 200
 
 
 class Watch:
     def __init__(self) -> None:
-        self._stamps: dict[Path, Stamp] = {}
-        self._changed: set[Path] = set()
+        self._files: set[str] = set()
+        self._below: Path | None = None
+        self._events: Generator[set[Any], None, None] | None = None
+        self._changed = False
 
-    def follow(self, paths: Iterable[Path], read_since: int, also: Iterable[Path] = ()) -> None:
-        """Watch these and no others. A new one saved after `read_since`, by `time.time_ns`, counts as changed.
+    def follow(self, paths: Iterable[Path], read_since: int, below: Path | None = None) -> None:
+        """Watch these files and no others, and whatever is not hidden `below` a folder.
 
-        Those in `also` are taken as they are now, since the user's own code may just have written them.
+        A file that is new here and was saved after `read_since`, by `time.time_ns`, counts as changed.
         """
-        known, self._stamps = self._stamps, {path: _stamp(path) for path in also}
-        for path in paths:
-            stamp = self._stamps[path] = known[path] if path in known else _stamp(path)
-            if path not in known and stamp and stamp[0] >= read_since:
-                self._changed.add(path)
+        paths = list(paths)
+        links = {os.path.join(os.path.realpath(path.parent), path.name) for path in paths}
+        files = links | set(map(os.path.realpath, paths))
+        below = below and below.resolve()
+        folders = {*map(os.path.dirname, files), *itertools.islice(_folders(below) if below else (), _MOST_FOLDERS)}
+        events = _events(list(filter(os.path.isdir, folders)))
+        early = next(events)  # which starts it
+        self._below = None  # the user's own code may just have written there
+        self._changed |= self._matter(next(self._events, ()) if self._events else ())
+        for file in files - self._files:
+            with contextlib.suppress(OSError):
+                self._changed |= os.stat(file).st_mtime_ns >= read_since
+        self.close()
+        self._files, self._below, self._events = files, below, events
+        self._changed |= self._matter(early)
 
-    def saved(self) -> set[Path]:
-        """The files that have changed, once a poll finds them all at rest: one may be half written before that."""
-        stamps = {path: _stamp(path) for path in self._stamps}
-        moving = {path for path, stamp in stamps.items() if stamp != self._stamps[path]}
-        self._stamps = stamps
-        if moving:
-            self._changed |= moving
-            return set()
-        changed, self._changed = self._changed, set()
+    def _matter(self, events: Iterable[tuple[Any, str]]) -> bool:
+        return any(path in self._files or (self._below and not _is_hidden(Path(path).name)) for _, path in events)
+
+    def saved(self) -> bool:
+        """Whether a file has changed, once a call finds them all at rest: one may be half written before that."""
+        if self._events and self._matter(next(self._events, ())):
+            self._changed = True
+            return False
+        changed, self._changed = self._changed, False
         return changed
 
-
-def nearby(folder: Path) -> list[Path]:
-    """What is in a folder and below it, nearest first and up to a limit, without what is hidden."""
-    found, folders = [folder], [folder]
-    for each in folders:
-        with contextlib.suppress(OSError), os.scandir(each) as entries:
-            for entry in entries:
-                if len(found) == _MAX_NEARBY:
-                    return found
-                if not entry.name.startswith((".", "__pycache__")):
-                    found.append(Path(entry.path))
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append(found[-1])
-    return found
+    def close(self) -> None:
+        if self._events:
+            self._events.close()
+        self._events = None
 
 
-class UsersModules:
-    """The Python modules imported from now on that are neither installed libraries nor ours."""
+def _events(folders: list[str]) -> Generator[set[Any], None, None]:
+    """Each step gives the changes since the last, within a few milliseconds."""
+    while not folders:
+        yield set()
+    yield from watchfiles.watch(
+        *folders,
+        watch_filter=None,
+        recursive=False,
+        debounce=5,
+        step=1,
+        rust_timeout=1,
+        yield_on_timeout=True,
+        ignore_permission_denied=True,
+    )
 
-    def __init__(self) -> None:
-        self._before = set(sys.modules)
-        self._standard = sysconfig.get_path("stdlib")
 
-    def files(self) -> dict[str, Path]:
-        found = {}
-        for name in sys.modules.keys() - self._before:
-            file = getattr(getattr(sys.modules.get(name), "__spec__", None), "origin", None)
-            if file and file.endswith(".py") and name.partition(".")[0] not in ("crossframe", "crossframe_nodes"):
-                path = Path(file)
-                if _LIBRARIES.isdisjoint(path.parts) and not path.is_relative_to(self._standard):
-                    found[name] = path
-        return found
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "__pycache__"))
 
-    def forget(self) -> None:
-        """The next import runs them anew. All go together, since each may hold names from another."""
-        for name in self.files():
-            del sys.modules[name]
 
-    def notice(self, saved: set[Path]) -> None:
-        """See to it that the next import of any of these files finds what it now holds."""
-        for path in saved:
-            if path.suffix == ".py":
-                # Python takes cached code for current if the file's size and its time, in whole seconds, are the same.
-                with contextlib.suppress(OSError):
-                    os.remove(importlib.util.cache_from_source(str(path)))
-        if not saved.isdisjoint(self.files().values()):
-            self.forget()
+def _folders(top: Path) -> Iterator[str]:
+    """Nearest first."""
+    found = [str(top)]
+    for folder in found:
+        yield folder
+        inner = next(os.walk(folder), ("", [], []))[1]
+        paths = (os.path.join(folder, name) for name in inner if not _is_hidden(name))
+        found += itertools.filterfalse(os.path.islink, paths)

@@ -1,20 +1,8 @@
 """Visual regression tests: one comparison, baselines, reports and a pytest plugin.
 
-pytest imports this package in every project, so the public names are imported when first used.
+pytest imports this package in every project, so the names in `__init__.pyi` are imported when first used.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from .comparison import Comparison, Failure, compare
-    from .limits import Limits
-
-_HOMES = {"Comparison": "comparison", "Failure": "comparison", "compare": "comparison", "Limits": "limits"}
-__all__ = ["Comparison", "Failure", "Limits", "compare"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -14,8 +14,8 @@ from pydantic import BaseModel, ValidationError
 
 from .. import __version__
 from ..errors import PipelineError
-from ..graph.outputs import Outputs
 from ..media import read_image, write_image
+from ..run.outputs import Outputs
 from .pictures import Picture
 
 ROOT = "baselines"

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import Field, PlainValidator, ValidationError, WithJsonSchema, model_validator
 
 from ..errors import UsageError, suggest
-from ..graph.params import InputFile, Params
+from ..node.params import InputFile, Params
 
 OFF = 1.0
 """No difference is larger than full scale, so this level is no limit."""

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ..arrays import to_numpy
 from ..errors import CrossframeError, MachineError, PipelineError, missing, suggest
-from ..graph.pipeline import Pipeline, Summary, open_pipeline
 from ..interop.machine import Machine
+from ..pipeline.pipeline import Pipeline, Summary, open_pipeline
 from . import discovery
 from .baselines import ROOT, folder_for, images_in, unused
 from .checker import Checker, Update

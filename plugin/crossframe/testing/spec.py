@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from ..errors import PipelineError
-from ..graph.document import Document
+from ..spec.document import Document
 from .baselines import folder_for, own_folder
 from .limits import Limits
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from ...graph.outputs import Outputs
+from ...run.outputs import Outputs
 from .data import to_json, to_junit
 from .page import to_html
 

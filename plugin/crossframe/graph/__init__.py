@@ -1,1 +1,0 @@
-"""The engine. A frame goes one way through it: file, spec, plan, run."""

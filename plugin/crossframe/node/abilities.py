@@ -1,0 +1,99 @@
+"""What only some nodes can do. A node has an ability by defining its members: there is nothing to inherit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+from ..arrays import Array
+from ..formats import Image
+from .context import NodeContext
+from .files import Part
+from .node import Node
+from .time import Frame
+
+
+class ExtraInputs(Protocol):
+    def extra_inputs(self) -> Mapping[str, str | Node[Any]]:
+        """Named inputs that follow the file's own: a link, or a helper node with no inputs.
+
+        A helper called `vertices` in the node `scene` can be read by others as `scene.vertices`. If it was given
+        its parent's `params`, they are animated for both.
+        """
+
+
+class Delay(Protocol):
+    """The node gives its input's previous frame, so it may close a loop. Its `process` gets no inputs."""
+
+    delayed: bool
+
+    def remember(self, value: Any) -> None:
+        """Copy this frame's input. Called after `process`."""
+
+
+class SharedMemory(Protocol):
+    """The node works in the memory that GL and arrays share, which saves a copy."""
+
+    route: str | None
+    """Hold the node's frames there even if none crosses, by the first route from this one down that works."""
+
+    def takes_slot(self, index: int) -> bool:
+        """After `setup`: whether this input of a GL node may be a `gl.Slot` in place of a texture."""
+
+    def gives_slot(self, index: int) -> bool:
+        """The same for an output."""
+
+
+class Live(Protocol):
+    """Frames come or go in real time."""
+
+    live: bool
+    """Frames must not wait for each other: the window is 1."""
+
+    def advance(self, frame: Frame) -> None:
+        """For a GL or array source with `Source.stream`: wait for this frame, or raise `EndOfStream`."""
+
+
+@runtime_checkable
+class Packing(Protocol):
+    """A layout such as YUV planes, by which fewer bytes pass between host and GPU."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def convert(self, source: Array, target: Array) -> None:
+        """On the array side and the current stream: bytes to frame for a source, frame to bytes for a sink."""
+
+
+Wire = Packing
+"""Its earlier name."""
+
+
+class HostWork(Protocol):
+    """For a host source or sink."""
+
+    threads: int
+    """How many `process` calls may run at once. The frames must then be independent."""
+    packing: Packing | None
+    """With one, `process` gets its `nbytes` of uint8 in place of the frame."""
+
+
+class Joinable(Protocol):
+    """A node that sets `writes` or calls `ctx.will_write` needs `join`, or the render cannot be split."""
+
+    unsplittable: str | None
+    """Why the render cannot be split after all."""
+
+    def join(self, path: Path, parts: Sequence[Part]) -> None:
+        """Make `ctx.output_file(path)` from what the ranges of a split render wrote there, leaving `parts` as they are.
+
+        It is called for each file, after `setup` and in place of `process` and `finish`.
+        """
+
+
+class CallerInput(Protocol):
+    """A program gives the node its frames, through `Processor.submit` or `Pipeline.process`."""
+
+    def describe_given(self, ctx: NodeContext, given: Image) -> Image:
+        """In place of `describe`, once a frame is given. The engine then fills the output, in place of `process`."""

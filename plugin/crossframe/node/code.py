@@ -1,0 +1,93 @@
+"""The user's own Python: naming it in a file, and reporting what it raises."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationInfo
+from pydantic_core import core_schema
+
+from ..errors import CrossframeError, PipelineError, suggest
+from .loader import Scope, scope_for
+from .params import folder_of, require_file
+
+_FIXES = {
+    "Fraction": "`frame.time` is an exact Fraction. For arithmetic with arrays use `frame.seconds`.",
+    "No module named 'cupy'": "To run with or without a GPU, use `xp = crossframe.namespace(image)`.",
+    "'Frame' object has no attribute": "A frame has index, time, seconds, seed and meta. Its size is an input's shape.",
+    "'Animated' object cannot be": "Annotate the parameter as `int`, and its animation is rounded.",
+    "no known parent package": "Import a file beside this one by its plain name, as a script would.",
+}
+
+
+@contextlib.contextmanager
+def users_code(kind: type[CrossframeError], doing: str) -> Iterator[None]:
+    """An exception in the block becomes the cause of one of ours, marked so that the command shows its traceback."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        fix = next((fix for sign, fix in _FIXES.items() if sign in str(error)), None)
+        wrapped = kind(f"{doing} raised {type(error).__name__}: {error}", fix=fix)
+        wrapped.show_cause = True
+        raise wrapped from error
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """A parameter type for `effects.py:edges` or `package.module:edges`. A dict pipeline may give the object itself."""
+
+    name: str
+    home: Path | str | Callable[..., Any]
+    folder: Path | None = None
+    """Its imports look here."""
+    pipeline_folder: Path | None = None
+    """And then here."""
+
+    @property
+    def _scope(self) -> Scope:
+        return scope_for(self.folder, self.pipeline_folder)
+
+    def load(self, node: str) -> Any:
+        """The function or class. A file is run anew for each node, so that nodes share no globals."""
+        return self._find(node)
+
+    def _find(self, node: str | None) -> Any:
+        """With no node, a file is run once, and again only when it has changed."""
+        if callable(self.home):
+            return self.home
+        scope = self._scope
+        with users_code(PipelineError, f"loading {self.home}"):
+            module = scope.import_module(self.home) if isinstance(self.home, str) else scope.run_file(self.home, node)
+        found = getattr(module, self.name, None)
+        if not callable(found):
+            known = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
+            raise PipelineError(f"{self.home} has no function or class '{self.name}'", fix=suggest(self.name, known))
+        return found
+
+    @classmethod
+    def _validate(cls, value: Any, info: ValidationInfo) -> UserCode:
+        if isinstance(value, UserCode):
+            return value
+        if callable(value):
+            return cls(getattr(value, "__name__", type(value).__name__), value)
+        home, _, name = str(value).rpartition(":")
+        if not home or not name.strip().isidentifier():
+            raise ValueError("expected a file and a name, as in effects.py:edges")
+        folder = folder_of(info)
+        if home.lower().endswith(".py") or not all(part.isidentifier() for part in home.split(".")):
+            file = require_file(folder.resolve(home, like=value), info)
+            code = cls(name.strip(), file, file.parent, folder.path)
+        else:
+            code = cls(name.strip(), home, folder.resolve("", like=value), folder.path)
+        folder.scopes.add(code._scope)
+        return code
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
+        return core_schema.with_info_plain_validator_function(
+            cls._validate, json_schema_input_schema=core_schema.str_schema()
+        )

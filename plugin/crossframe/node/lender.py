@@ -1,0 +1,60 @@
+"""`Lender`: calling the user's code with arrays that belong to the engine."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import time
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import NodeError
+from ..interop.machine import Machine
+from .code import users_code
+
+
+class Lender:
+    """Calls the user's code with arrays that it may not keep, whatever streams it works on."""
+
+    def __init__(self, machine: Machine, name: str) -> None:
+        self._device = machine.cuda
+        self._name = name
+
+    def call(
+        self,
+        function: Callable[..., Any],
+        arrays: Sequence[Array],
+        keywords: Mapping[str, Any],
+        use_result: Callable[[Any], None],
+    ) -> None:
+        """`use_result` must not keep the result, which may be a view of what was lent."""
+        lent = [self._new_view(array) for array in arrays]
+        watched = [weakref.ref(view) for view in lent]
+        if self._device:
+            self._device.join_streams()
+        with users_code(NodeError, self._name), self._device.stream if self._device else contextlib.nullcontext():
+            result = function(*lent, **keywords)
+        if self._device:
+            self._device.join_streams()
+        use_result(result)
+        del lent, result
+        for pause in (0, 0.05, 0.2):  # garbage may hold a view, and so, for a moment, may a sampling profiler
+            if all(view() is None for view in watched):
+                return
+            time.sleep(pause)
+            gc.collect()
+        if any(view() is not None for view in watched):
+            raise NodeError(
+                f"{self._name} kept its input, or a view of it, which is only lent for the call",
+                fix="Keep a copy instead: image.copy().",
+            )
+
+    def _new_view(self, array: Array) -> Array:
+        """The same memory as an array with no array behind it, so that every view of it keeps it alive."""
+        if self._device:
+            return self._device.xp.ndarray(array.shape, array.dtype, array.data, array.strides)
+        return np.asarray(memoryview(array))

@@ -1,0 +1,130 @@
+"""The base of every node's parameters, and the field types that know about the pipeline file."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    ValidationInfo,
+    WithJsonSchema,
+)
+
+from ..errors import missing, suggest
+from ..limits import MAX_FRAME_SIDE
+from .loader import Scope
+
+_OWN_SPACES = ("srgb", "linear", "data")
+
+
+class Params(BaseModel):
+    """A node's own keys. The docstring under each field is what `crossframe nodes` shows."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True)
+
+
+class CommandLineText(str):
+    """Text from the command line: as a path it is relative to the working directory, not to the file."""
+
+
+class Animated(float):
+    """A number that a curve gave. Where a whole number is wanted it is rounded, not refused."""
+
+
+@dataclass
+class Folder:
+    """The validation context: where relative paths start, and what the parameters have named so far."""
+
+    path: Path
+    read: list[Path] = field(default_factory=list)
+    """Files that are known to be inputs."""
+    named: set[Path] = field(default_factory=set)
+    """Every path, whatever the node does with it."""
+    scopes: set[Scope] = field(default_factory=set)
+    """Where the user's code comes from."""
+
+    def copy(self) -> Folder:
+        return Folder(self.path, list(self.read), set(self.named), set(self.scopes))
+
+    def resolve(self, text: str | os.PathLike[str], like: object = None) -> Path:
+        """An absolute path. `like` is the value that `text` was cut from, if it was."""
+        start = Path.cwd() if isinstance(text if like is None else like, CommandLineText) else self.path
+        return start / os.path.expanduser(text)
+
+
+def folder_of(info: ValidationInfo) -> Folder:
+    return info.context if isinstance(info.context, Folder) else Folder(Path.cwd())
+
+
+def _resolve(value: Any, info: ValidationInfo) -> Path:
+    if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
+        raise ValueError("expected a path")
+    if value == "-":
+        return Path("-")
+    folder = folder_of(info)
+    folder.named.add(path := folder.resolve(value))
+    return path
+
+
+def require_file(path: Path, info: ValidationInfo) -> Path:
+    if not os.path.isfile(path):
+        raise ValueError(missing(path))
+    if path not in (read := folder_of(info).read):
+        read.append(path)
+    return path
+
+
+def _size(value: Any) -> tuple[int, int]:
+    text = "x".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text)
+    if not match:
+        raise ValueError("expected a size such as 1280x720")
+    size = int(match[1]), int(match[2])
+    if not all(1 <= side <= MAX_FRAME_SIDE for side in size):
+        raise ValueError(f"each side must be from 1 to {MAX_FRAME_SIDE} pixels")
+    return size
+
+
+def _rate(value: Any) -> Fraction:
+    text = str(value).replace(" ", "")
+    if not re.fullmatch(r"\d{1,12}(\.\d{0,18}|/0*[1-9]\d{0,11})?", text):
+        raise ValueError("expected a frame rate such as 30, 29.97 or 30000/1001")
+    rate = Fraction(text)
+    if not 0 < rate <= 100_000:
+        raise ValueError("a frame rate must be above 0 and at most 100000")
+    # 29.97 and 23.976 are how people write 30000/1001 and 24000/1001.
+    ntsc = Fraction(round(rate) * 1000, 1001)
+    is_ntsc = "." in text and round(rate) % 6 == 0 and abs(rate - ntsc) < Fraction(1, 200)
+    return ntsc if is_ntsc else rate.limit_denominator(100_000)
+
+
+AnyPath = Annotated[Path, BeforeValidator(_resolve)]
+"""Made absolute, with `~` expanded; `-` stays as it is."""
+InputFile = Annotated[AnyPath, AfterValidator(require_file)]
+"""A file that must exist, and that no node may write."""
+Size = Annotated[tuple[int, int], PlainValidator(_size), WithJsonSchema({"type": ["string", "array"]})]
+Rate = Annotated[Fraction, PlainValidator(_rate), WithJsonSchema({"type": ["number", "string"]})]
+
+
+def _colorspace(name: str) -> str:
+    if name.lower() in _OWN_SPACES:
+        return name.lower()
+    from ..colour import colour_config
+
+    config = colour_config()
+    if config.getColorSpace(name) is None:
+        known = suggest(name, [*_OWN_SPACES, *config.getColorSpaceNames()], "colour spaces")
+        raise ValueError(f"there is no colour space '{name}'. {known}")
+    return name
+
+
+Colorspace = Annotated[str, AfterValidator(_colorspace)]

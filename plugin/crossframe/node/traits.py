@@ -1,0 +1,55 @@
+"""`Traits`: all that the planner knows of a node's abilities, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .abilities import Packing
+from .node import Node, Side
+from .released import ReleasedNode
+from .time import Source
+
+
+@dataclass(frozen=True)
+class Traits:
+    """`node.py` and `abilities.py` say what each means."""
+
+    side: Side = "array"
+    history: int | None = 0
+    writes: bool = False
+    source: Source | None = None
+    live: bool = False
+    delayed: bool = False
+    route: str | None = None
+    threads: int = 1
+    unsplittable: str | None = None
+    joins: bool = False
+    packed_bytes: int | None = None
+
+    @classmethod
+    def of(cls, node: Node[Any]) -> Traits:
+        plain = ("side", "history", "writes", "source", "live", "delayed", "route", "threads", "unsplittable")
+        packing = packing_of(node)
+        return cls(
+            **{name: getattr(node, name) for name in plain if hasattr(node, name)},
+            joins=ability(node, "join") is not None,
+            packed_bytes=packing.nbytes if packing else None,
+        )
+
+    @property
+    def stream(self) -> bool:
+        return bool(self.source and self.source.stream)
+
+
+def ability(node: Node[Any] | type[Node[Any]], name: str) -> Callable[..., Any] | None:
+    """The node's own method of that name, or None."""
+    method = getattr(node, name, None)
+    is_default = getattr(method, "__func__", method) is vars(ReleasedNode).get(name)
+    return method if callable(method) and not is_default else None
+
+
+def packing_of(node: Node[Any]) -> Packing | None:
+    packing = getattr(node, "packing", None)
+    return packing if isinstance(packing, Packing) else getattr(node, "wire", None)

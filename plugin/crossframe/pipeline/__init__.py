@@ -1,0 +1,1 @@
+"""What programs use: `Pipeline`, and the `Processor` that takes frames through it."""

@@ -1,0 +1,215 @@
+"""`EditableRun`: a run that follows edits and jumps in time, and makes anew only the nodes that it must."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+from ..errors import CrossframeError, UsageError
+from ..interop.machine import Machine
+from ..plan.graph import GraphNode
+from ..plan.plan import Plan, make_plan
+from ..plan.request import Request
+from ..plan.schedule import Schedule
+from ..run.calls import Caller
+from ..run.frames import FrameInFlight
+from ..run.instances import Instances
+from ..run.observer import Observer
+from ..run.outputs import Outputs
+from ..run.run import Run
+from ..spec.document import Document
+from .parameters import new_numbers
+
+
+class EditableRun:
+    """Nothing is planned before `start` or `update`. Frames in flight are finished before any change of plan."""
+
+    def __init__(
+        self,
+        document: Document,
+        request: Request,
+        machine: Machine,
+        *,
+        caller: Caller | None = None,
+        observer: Observer | None = None,
+        files: Outputs | None = None,
+    ) -> None:
+        self.document, self.request = document, request
+        self._caller = caller or Caller()
+        self.run = Run(machine, Instances(machine), caller=self._caller, observer=observer, files=files)
+        self._resume: Schedule | None = None
+        """Where to go on, while no plan is loaded."""
+        self._renew: set[str] = set()
+        """The nodes that the next load makes anew."""
+        self._diverged = False
+        """Stateful nodes may not hold what a render of the present file would have given them."""
+
+    def start(self) -> Run:
+        """The run, with a plan loaded."""
+        self._require_open()
+        if not self.run.loaded:
+            self.update(self.document, self.request)
+        return self.run
+
+    def _require_open(self) -> None:
+        self.run.machine.owner.check()
+        if self.run.closed:
+            raise UsageError("this processor is closed", fix="Make another with `pipeline.processor`.")
+
+    def update(self, document: Document, request: Request, check: Callable[[Plan], None] | None = None) -> None:
+        """Go on with this file and request. If it raises, as `check` may, the earlier ones still hold."""
+        self._require_open()
+        self.flush()
+        run = self.run
+        # A stream's reader holds frames that cannot be read again, in a ring as long as the window made it.
+        asked = dataclasses.replace(request, window=run.window) if self._nodes(_is_stream) else request
+        plan = make_plan(document, asked, run.machine, run.instances)
+        if check:
+            check(plan)
+        renew = self._renew
+        if (request.results, request.given) != (self.request.results, self.request.given):
+            renew = renew | self._nodes(_has_state)
+        keep = run.instances.keepable(plan, renew)
+        if request.write and (lost := {name.partition(".")[0] for name in self._nodes(_has_files)} - keep):
+            raise UsageError(
+                "this change would start its output again, and lose the frames so far",
+                fix="Finish this processor, and make another.",
+                node=min(lost),
+            )
+        if run.loaded:
+            self._resume = run.rest
+        if (
+            self._resume
+            and not request.write
+            and any(_is_stream(node) and node.name not in keep for node in plan.graph)
+        ):
+            self._resume = plan.schedule  # a stream that is opened again counts from its start
+        self._diverged |= self._resume is not None
+        run.load(plan, keep)
+        self.document, self.request, self._renew = document, request, set()
+        if self._resume:
+            self._go_to(self._resume.start, self._resume.following)
+
+    def _nodes(self, test: Callable[[GraphNode], bool]) -> set[str]:
+        """Those of the last plan that have had a frame, and pass the test."""
+        ran = self.run.instances.have_run()
+        return {node.name for node in (self.run.plan.graph if ran else ()) if node.name in ran and test(node)}
+
+    def _go_to(self, index: int, following: int) -> None:
+        schedule = self.run.plan.schedule.starting_at(index, following)
+        if any(map(_is_stream, self.run.plan.graph)) and not self.request.given:
+            schedule = dataclasses.replace(schedule, history=None)  # the frames on the way come, wanted or not
+        self.run.follow(schedule)
+
+    def set(self, values: Mapping[str, Any]) -> None:
+        """Numbers reach the running nodes with the next frame that comes in. Any other change needs a new plan."""
+        self._require_open()
+        document = self.document.override(values)
+        specs = new_numbers(self.run, self.document, document) if self.run.loaded else None
+        if specs is None:
+            self.edit(document)
+            return
+        for spec in specs:
+            self.run.set(spec)
+        self.document = document
+        self._diverged |= bool(specs)
+
+    def edit(self, document: Document) -> None:
+        if self.run.loaded or self._resume:
+            self.update(document, self.request)
+        else:
+            self.document = document
+
+    def reset(self) -> None:
+        """Make the stateful nodes anew."""
+        self._require_open()
+        self.flush()
+        self._renew |= self._nodes(_has_state)
+        if self._renew and self.run.loaded:
+            self.update(self.document, self.request)
+
+    def seek(self, index: int) -> None:
+        """Have stateful nodes replay what they need of the frames before this one."""
+        if self.request.write:
+            raise UsageError("a processor that writes cannot seek", fix="Choose its frames with `frames=`.")
+        rest = self.start().rest
+        if index == rest.start and not self._diverged:
+            return
+        self.flush()
+        streams, following = self._nodes(_is_stream), rest.following
+        if streams and 0 < index < following:
+            raise UsageError("a stream cannot go back, other than to frame 0", node=min(streams))
+        if index < following or (self._diverged and not streams):
+            self._renew |= streams
+            self.reset()
+            following = 0
+        self._diverged = False
+        self._go_to(index, following)
+
+    def enter(self, time: Fraction | None, meta: Mapping[str, Any] | None) -> FrameInFlight | None:
+        """Let the next frame in, and turn if it fills the window. None at the end."""
+        with self._moving() as run:
+            entered = run.admit(1, time, meta)
+            if not run.room:
+                self._shift()
+        return entered[0] if entered else None
+
+    def turn(self) -> None:
+        """Fill the window from the schedule, and turn."""
+        with self._moving() as run:
+            run.admit(run.room)
+            self._shift()
+
+    def flush(self) -> None:
+        if self.run.loaded:
+            with self._moving() as run:
+                while run.in_flight:
+                    self._shift()
+                run.drain()
+
+    def _shift(self) -> None:
+        run = self.run
+        device = run.machine.cuda if run.uses_arrays else None
+        if device:  # the caller's arrays may be in use on any stream, before the turn and after it
+            device.join_streams()
+        finished = run.shift()
+        if device:
+            device.join_streams()
+        self._caller.deliver(run.plan, finished)
+
+    @contextlib.contextmanager
+    def _moving(self) -> Iterator[Run]:
+        """A failure drops the frames in flight. An output cannot do without them, so it ends a run that writes."""
+        run = self.run
+        with run.current():
+            try:
+                yield run
+            except BaseException as error:
+                if self.request.write:
+                    run.close()
+                    raise
+                failed = error.node if isinstance(error, CrossframeError) else None
+                self._renew |= self._nodes(
+                    lambda node: (
+                        _has_state(node) or _is_stream(node) or node.executor == "worker" or node.name == failed
+                    )
+                )
+                rest = run.unfinished
+                self._resume = rest.starting_at(rest.start, rest.start)
+                run.unload()
+                raise
+
+
+def _is_stream(node: GraphNode) -> bool:
+    return node.traits.stream
+
+
+def _has_state(node: GraphNode) -> bool:
+    return node.is_stateful and not _has_files(node)
+
+
+def _has_files(node: GraphNode) -> bool:
+    return bool(node.description.files_written)

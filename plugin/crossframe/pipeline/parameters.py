@@ -1,0 +1,45 @@
+"""Telling a change of numbers, which running nodes can take, from an edit that needs a new plan."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..node.effect import PixelEffect
+from ..run.instance import Instance
+from ..run.run import Run
+from ..spec.changes import kind_of_change
+from ..spec.document import Document
+from ..spec.nodes import NodeSpec, read_node
+from ..values import same
+
+
+def new_numbers(run: Run, old: Document, new: Document) -> list[NodeSpec] | None:
+    """The running nodes' new specs, or None if more than their numbers differ. `new` is an override of `old`."""
+    before, after = old.data["nodes"], new.data.get("nodes")
+    if not isinstance(after, Mapping) or list(before) != list(after):
+        return None
+    if not same({**old.data, "nodes": None}, {**new.data, "nodes": None}):
+        return None
+    specs = []
+    for name, entry in after.items():
+        if entry is not before[name]:
+            if name not in run.plan.graph or not isinstance(entry, Mapping):
+                return None
+            specs.append(read_node(new, name, entry))
+            if not _can_take(run, specs[-1]):
+                return None
+    return specs
+
+
+def _can_take(run: Run, spec: NodeSpec) -> bool:
+    """A new node is described on trial where a key may be unknown, or an effect's colour may change its output."""
+    running, planned = run.instances[spec.name], run.plan.graph[spec.name]
+    change = kind_of_change(running.spec, spec)
+    reads_data = any(path.suffix != ".py" for path in planned.description.files_read)  # too slow to read again
+    if change == "numbers" and (reads_data or not isinstance(running.node, PixelEffect)):
+        return True
+    if change == "other":
+        return False
+    assert planned.question
+    trial = Instance(spec, run.machine).describe(planned.question)
+    return same((trial.outputs, trial.traits), (planned.description.outputs, planned.traits))

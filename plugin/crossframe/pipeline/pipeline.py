@@ -1,0 +1,251 @@
+"""`open_pipeline`: a pipeline file as a library object."""
+
+from __future__ import annotations
+
+import os
+import time
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from ..errors import UsageError
+from ..interop.borrow import callers_machine
+from ..interop.machine import Machine
+from ..limits import MAX_WINDOW
+from ..node.node import Node
+from ..node.params import Folder
+from ..node.traits import ability
+from ..plan.plan import Plan, make_plan
+from ..plan.request import Frames, Request, Wanted
+from ..run.instances import Instances
+from ..run.observer import Observer
+from ..run.outputs import Outputs
+from ..run.run import Run
+from ..spec.document import Document
+from ..spec.nodes import NodeSpec, node_types
+from ..spec.settings import read_settings
+from .caller import CallersFrames, borrowed_context
+from .editable import EditableRun
+from .processor import Processor
+
+Progress = Callable[[int, int | None], None]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a run did. `seconds` leaves out start-up."""
+
+    frames: int
+    seconds: float
+    device: str
+    routes: list[str]
+    window: int
+
+
+class Pipeline:
+    """See `open_pipeline`. Use it from the thread that opened it."""
+
+    def __init__(self, document: Document, machine: Callable[[str | None], Machine], window: int | None) -> None:
+        if window is not None and not (isinstance(window, int) and 1 <= window <= MAX_WINDOW):
+            raise UsageError(f"the window must be from 1 to {MAX_WINDOW} frames, not {window!r}")
+        self.document = document
+        self.settings = read_settings(document)
+        self.machine = machine(self.settings.route)
+        self.last_run: Summary | None = None
+        self._window = window
+        self._runs: list[Run] = []
+        self._described: weakref.WeakKeyDictionary[Plan, Instances] = weakref.WeakKeyDictionary()
+        """The nodes that answered for a plan. Its first run takes them over, since a pipe cannot be opened twice."""
+        self._for_process: Processor | None = None
+
+    def processor(self, *names: str, write: bool = False, frames: Frames = None) -> Processor:
+        """Take frames through the graph one `submit` at a time, and `receive` those of the named nodes.
+
+        With `write` the pipeline's outputs are written too. Without it, no name means the pipeline's end.
+        """
+        links: Sequence[str | None] = _named(names) or ([] if write else [None])
+        processor = self._processor(links, write=write, frames=frames, endless=True)
+        if not any(ability(kind, "describe_given") for kind in node_types(self.document).values()):
+            _started(processor)  # or else the first frames that are given decide the plan
+        return processor
+
+    def _processor(self, links: Sequence[str | None], *, reuse: bool = False, **request: Any) -> Processor:
+        frames = CallersFrames(self.machine, reuse=reuse)
+        asked = Request(tuple(map(Wanted, links)), window=self._window, **request)
+        editable = EditableRun(self.document, asked, self.machine, caller=frames)
+        self._own(editable.run)
+        return Processor(editable, frames)
+
+    def _own(self, run: Run) -> Run:
+        """It is closed with the pipeline, if not before."""
+        self.machine.owner.check()
+        for earlier in self._runs:
+            if earlier.abandoned:
+                earlier.close()
+        self._runs = [*(earlier for earlier in self._runs if not earlier.closed), run]
+        return run
+
+    def render(self, frames: Frames = None, *, progress: Progress | None = None) -> Summary:
+        """Render the pipeline's outputs. `progress` gets the frames done, and the total if it is known."""
+        with _started(self._processor([], write=True, frames=frames)) as run:
+            return self.complete(run, progress)
+
+    def frames(self, *names: str, frames: Frames = None, copy: bool = True) -> Iterator[Any]:
+        """Yield a node's `RenderedFrame`s, or tuples of them for several names. None of the outputs is written.
+
+        Each array is the caller's own. With `copy=False` it is lent until the next step.
+        """
+        if not names:
+            raise UsageError(
+                "`frames` needs the name of a node", fix=f"The nodes are: {', '.join(self.settings.nodes)}."
+            )
+        processor = self._processor(_named(names), reuse=not copy, frames=frames)
+        return self._yield(processor, _started(processor))
+
+    def _yield(self, processor: Processor, run: Run) -> Iterator[Any]:
+        device, started = self.machine.cuda, time.perf_counter()
+        try:
+            while not run.done:
+                processor._editable.turn()
+                finished = processor.receive()[::-1]
+                if device and finished:
+                    device.stream.synchronize()
+                self._summarise(run, started)
+                while finished:
+                    yield finished.pop()
+                    self.machine.owner.check()
+            processor.finish()
+        except GeneratorExit:
+            # This may be the garbage collector, in any thread or at exit: leave the drivers alone.
+            run.abandoned = True
+            raise
+        except BaseException:
+            if self.machine.owner.is_mine():
+                run.close()
+            raise
+
+    def process(self, /, *names: str, into: Any = None, **inputs: Any) -> Any:
+        """Feed the `input` nodes one array or texture each, and give the next frame of the named nodes.
+
+        With no name that is the pipeline's end; several give a tuple. None of the outputs is written. The result goes
+        `into` the caller's array or texture. Otherwise it is a new array, or, if a texture was given, the name of a
+        texture that is lent until the next call. Raises `EndOfStream` once the pipeline has ended.
+        """
+        if not all(isinstance(name, str) for name in names):
+            takers = [name for name, kind in node_types(self.document).items() if ability(kind, "describe_given")]
+            fix = f"Write process({[*takers, 'camera'][0]}=...)."
+            raise UsageError("inputs are given by their nodes' names", fix=fix)
+        self._for_process = processor = self._for_process or self._processor([], endless=True, lockstep=True)
+        processor._submit(names or [None], inputs, into)
+        result = processor.receive()[-1]
+        return tuple(frame.array for frame in result) if len(names) > 1 else result.array
+
+    def plan(
+        self, *names: str, frames: Frames = None, sinks: Mapping[str, tuple[Node[Any], Sequence[str]]] | None = None
+    ) -> Plan:
+        """Check the whole graph and plan a run: of the named nodes, of the caller's `sinks`, or else of the outputs."""
+        self.machine.owner.check()
+        sinks = {} if names else sinks or {}
+        specs = tuple(self._sink(name, *sink) for name, sink in sinks.items())
+        results = tuple(map(Wanted, _named(names)))
+        request = Request(results, not names and not sinks, specs, frames=frames, window=self._window)
+        instances = Instances(self.machine, {name: node for name, (node, _) in sinks.items()})
+        plan = make_plan(self.document, request, self.machine, instances)
+        self._described[plan] = instances
+        return plan
+
+    def _sink(self, name: str, node: Node[Any], links: Sequence[str]) -> NodeSpec:
+        labelled = {str(index): link for index, link in enumerate(links)}
+        folder = Folder(self.document.folder)
+        return NodeSpec(name, self.document, folder, type(node), links=labelled, params=node.params)
+
+    def start(self, plan: Plan) -> Run:
+        """Set a plan up. The run is closed with the pipeline, if not before."""
+        return start_run(self, plan)
+
+    def complete(self, run: Run, progress: Progress | None = None) -> Summary:
+        """Take a run that `start` gave to its end."""
+        total = None if run.plan.frames is None else len(run.plan.frames)
+        with run.current():
+            run.wait()
+            started = time.perf_counter()
+            while not run.done:
+                if progress:
+                    progress(run.frames, total)
+                run.turn()
+            run.finish()
+        if progress:
+            progress(run.frames, run.frames)
+        return self._summarise(run, started)
+
+    def _summarise(self, run: Run, started: float) -> Summary:
+        self.last_run = Summary(run.frames, time.perf_counter() - started, self.machine.name, run.routes, run.window)
+        return self.last_run
+
+    def close(self) -> None:
+        if not self.machine.owner.closed:
+            self.machine.owner.check()
+            if context := borrowed_context(self.machine):
+                context.prepare_to_close()
+            try:
+                while self._runs:
+                    self._runs.pop().close()
+            finally:
+                self.machine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _named(names: Sequence[Any]) -> Sequence[str]:
+    for name in names:
+        if not isinstance(name, str):
+            raise UsageError(f"expected a node's name, not {name!r:.60}", fix="Give each name as an argument.")
+    return names
+
+
+def _started(processor: Processor) -> Run:
+    try:
+        return processor._editable.start()
+    except BaseException:
+        processor.close()
+        raise
+
+
+def start_run(pipeline: Pipeline, plan: Plan, *, observer: Observer | None = None, files: Outputs | None = None) -> Run:
+    """`Pipeline.start`, for the commands that watch a run or keep its files elsewhere."""
+    machine = pipeline.machine
+    instances = pipeline._described.get(plan) or Instances(machine)
+    pipeline._described[plan] = Instances(machine, instances.callers)
+    run = pipeline._own(Run(machine, instances, observer=observer, files=files))
+    try:
+        run.load(plan)
+    except BaseException:
+        run.close()
+        raise
+    return run
+
+
+def open_pipeline(
+    source: str | os.PathLike[str] | Mapping[str, Any] | Document,
+    *,
+    set: Mapping[str, Any] | None = None,
+    device: str | int = "auto",
+    route: str | None = None,
+    window: int | None = None,
+    context: Literal["headless", "current"] = "headless",
+) -> Pipeline:
+    """Open a pipeline file, or a dict of the same shape. `set` overrides keys, as in `{"warp.params.amount": 1}`.
+
+    With `context="current"` it works in the caller's GL context, and leaves that context's state as it finds it.
+    """
+    if context not in ("headless", "current"):
+        raise UsageError(f"there is no context {context!r}", fix='Use "headless", or "current" for your own.')
+    document = (source if isinstance(source, Document) else Document.load(source)).override(set or {})
+    if context == "current":
+        return Pipeline(document, lambda in_file: callers_machine(device, route or in_file)[0], window)
+    return Pipeline(document, lambda in_file: Machine(device, route or in_file), window)

@@ -1,0 +1,167 @@
+"""`Processor`: frames go in with `submit`, and come out of `receive`."""
+
+from __future__ import annotations
+
+import dataclasses
+import numbers
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any, Self
+
+from ..errors import UsageError, suggest
+from ..node.node import EndOfStream
+from ..node.traits import ability
+from ..plan.request import Wanted
+from ..spec.document import Document
+from ..spec.nodes import node_types
+from ..values import snapshot
+from .caller import CallersFrames
+from .editable import EditableRun
+
+
+class Processor:
+    """Made by `Pipeline.processor`. A `with` block that ends without an error calls `finish`.
+
+    After a node fails, the frames in flight are dropped, `index` goes back to the first of them and state starts
+    afresh. A processor that writes is then closed, and its outputs are left as they were before it.
+    """
+
+    def __init__(self, editable: EditableRun, frames: CallersFrames) -> None:
+        self._editable, self._frames = editable, frames
+
+    @property
+    def index(self) -> int:
+        """The frame that the next `submit` renders."""
+        return self._editable.start().rest.start
+
+    @property
+    def replay(self) -> range:
+        """The earlier frames that stateful nodes must see first, as after a `seek`."""
+        return self._editable.start().rest.replay
+
+    def submit(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        time: float | Fraction | None = None,
+        set: Mapping[str, Any] | None = None,
+        meta: Mapping[str, Any] | None = None,
+        into: Any = None,
+    ) -> int:
+        """Add the next frame, and return its index. Raises `EndOfStream` once the pipeline has ended.
+
+        `inputs` has an array or a texture for each `input` node. `time` is in seconds, and replaces the timeline's for
+        this frame. `set` is given to `Processor.set` first. `meta` starts the frame's meta. With `inputs` or `into`,
+        which is as for `Pipeline.process`, the frame is finished when the call returns.
+        """
+        when, meta = _seconds(time), _meta(meta)
+        if not isinstance(inputs, Mapping | None):
+            raise UsageError("inputs are given by their nodes' names", fix='Write submit({"camera": image}).')
+        if set is not None:
+            self.set(set)
+        links = [wanted.link for wanted in self._editable.request.results]
+        return self._submit(links, inputs or {}, into, when, meta)
+
+    def _submit(
+        self,
+        links: Sequence[str | None],
+        inputs: Mapping[str, Any],
+        into: Any,
+        time: Fraction | None = None,
+        meta: Mapping[str, Any] | None = None,
+    ) -> int:
+        editable, frames = self._editable, self._frames
+        run, request = editable.run, editable.request
+        if inputs.keys() - request.given.keys():
+            self._require_input_nodes(inputs)
+        with frames.holding(inputs, into, len(links)) as (given, sides):
+            results, lockstep = tuple(map(Wanted, links, sides)), request.lockstep or into is not None
+            if not run.loaded or (results, given, lockstep) != (request.results, request.given, request.lockstep):
+                request = dataclasses.replace(request, results=results, given=given, lockstep=lockstep)
+                editable.update(editable.document, request, frames.check)
+            else:
+                frames.check(run.plan)
+            while flight := editable.enter(time, meta):
+                if not flight.warmup:
+                    return flight.index
+        editable.flush()
+        raise EndOfStream(f"the pipeline ended after {run.rest.following} frames")
+
+    def _require_input_nodes(self, inputs: Mapping[str, Any]) -> None:
+        known = [name for name, kind in node_types(self._editable.document).items() if ability(kind, "describe_given")]
+        for name in inputs:
+            if name not in known:
+                raise UsageError(f"there is no `input` node '{name}'", fix=suggest(str(name), known, "input nodes"))
+
+    def warm_up(self, meta: Mapping[str, Any] | None = None) -> None:
+        """Render the first frame of `replay`, if there is one. Otherwise `submit` renders them all in one call."""
+        if self.replay:
+            self._editable.enter(None, _meta(meta))
+
+    def receive(self) -> list[Any]:
+        """The `RenderedFrame`s that are finished and not yet received, in order; tuples of them for several names."""
+        return self._frames.finished()
+
+    def flush(self) -> None:
+        """Finish every frame that has been submitted, without waiting for a window to fill."""
+        self._editable.flush()
+
+    def set(self, values: Mapping[str, Any]) -> None:
+        """Override keys from the next frame on, as in `{"blur.sigma": 3}`.
+
+        A number that could be animated goes straight to its node. Any other change is an `edit`.
+        """
+        self._editable.set(values)
+
+    def edit(self, source: str | os.PathLike[str] | Mapping[str, Any] | Document) -> None:
+        """Go on with this file or dict. A node is kept, with its state, if its keys, files and inputs are the same."""
+        self._editable.edit(source if isinstance(source, Document) else Document.load(source))
+
+    def reset(self) -> None:
+        """Forget the state of every node, as at a cut. The index goes on."""
+        self._editable.reset()
+
+    def seek(self, index: int) -> None:
+        """Go on from this frame, which is then the same as in a render from the start. See `replay`."""
+        if not isinstance(index, numbers.Integral) or index < 0:
+            raise UsageError(f"cannot seek to {index!r:.60}", fix="Give a frame's index, from 0.")
+        self._editable.seek(operator.index(index))
+
+    def finish(self) -> None:
+        """Flush, move the output files into place, and close. Finished frames can still be received."""
+        run = self._editable.run
+        with run:
+            if run.closed or run.instances.have_run():
+                self._editable.start()
+                self.flush()
+                run.finish()
+
+    def close(self) -> None:
+        """Release the nodes. Outputs that `finish` has not moved into place are dropped."""
+        self._editable.run.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None and not self._editable.run.closed:
+            self.finish()
+        self.close()
+
+
+def _seconds(time: Any) -> Fraction | None:
+    if time is None:
+        return None
+    if not isinstance(time, numbers.Real) or not 0 <= float(time) < 2**31:
+        raise UsageError(f"`time` cannot be {time!r:.60}", fix="Give seconds, from 0.")
+    if isinstance(time, Fraction):
+        return time
+    return Fraction(float(time)).limit_denominator(1_000_000)  # the float 1/30 lies just before frame 1 at that rate
+
+
+def _meta(meta: Any) -> Mapping[str, Any] | None:
+    if not isinstance(meta, Mapping | None):
+        raise UsageError(f"`meta` cannot be {meta!r:.60}", fix="Give a dict.")
+    return meta and snapshot(dict(meta))

@@ -1,0 +1,80 @@
+"""The first pass: from the file to linked nodes in order, with their helpers and what the caller adds."""
+
+from __future__ import annotations
+
+import graphlib
+import os
+from collections.abc import Iterator, Mapping
+
+from ..errors import PipelineError, suggest
+from ..node.params import Folder
+from ..node.registry import registry
+from ..node.released import count_in_words
+from ..node.traits import Traits
+from ..spec.document import Document
+from ..spec.nodes import NodeSpec, read_node
+from ..spec.settings import Settings
+from .describer import Describer, Description
+from .graph import Graph, GraphNode, Link
+from .request import Request
+
+
+def result_name(position: int) -> str:
+    return f"<result {position}>"
+
+
+def expand(document: Document, settings: Settings, request: Request, describer: Describer) -> Graph:
+    specs = (read_node(document, name, entry) for name, entry in sorted(settings.nodes.items()))
+    nodes = [node for spec in specs for node in _with_helpers(spec, describer)]
+    nodes += [node for spec in request.sinks for node in _with_helpers(spec, describer)]
+    for position, (link, side) in enumerate(request.results):
+        assert link is not None
+        spec = NodeSpec(result_name(position), document, Folder(document.folder), links={"0": link})
+        nodes.append(GraphNode(spec, spec.links, Description(Traits(side)), is_result=True))
+    by_name = {node.name: node for node in nodes}
+    return _in_order({name: node.replace(links=tuple(_links(node, by_name))) for name, node in by_name.items()})
+
+
+def _with_helpers(spec: NodeSpec, describer: Describer) -> Iterator[GraphNode]:
+    fewest, most = spec.kind.inputs
+    with spec.blame():
+        if not fewest <= len(spec.links) <= (len(spec.links) if most is None else most):
+            raise PipelineError(
+                f"it has {len(spec.links)} inputs, and `{spec.type_name}` takes {count_in_words(spec.kind.inputs)}",
+                fix="Link nodes with `input: name` or `inputs: [a, b]`.",
+            )
+    traits, extras = describer.outline(spec)
+    added = {label: extra.name if isinstance(extra, NodeSpec) else extra for label, extra in extras.items()}
+    yield GraphNode(spec, {**spec.links, **added}, Description(traits))
+    for extra in extras.values():
+        if isinstance(extra, NodeSpec):
+            yield from _with_helpers(extra, describer)
+
+
+def _links(node: GraphNode, nodes: Mapping[str, GraphNode]) -> Iterator[Link]:
+    for index, link in enumerate(node.spelled_links.values()):
+        name, _, output = (link, "", "") if link in nodes else link.partition(".")
+        if name not in nodes:
+            users = {other.name for other in nodes.values() if other.spec.key == ("nodes", other.name)}
+            fix = suggest(name, users - {node.name}, "nodes")
+            if os.path.isfile(node.spec.folder.resolve(link)):
+                name, fix = link, f"An input names a node. Add one that reads the file: {{type: read, path: {link}}}."
+            with node.spec.blame(*node.link_key(index)):
+                raise PipelineError(f"there is no node '{name}'", fix=fix)
+        yield Link(name, output or None)
+
+
+def _in_order(nodes: Mapping[str, GraphNode]) -> Graph:
+    """File sources come first, since they can set the default size."""
+    sorter = graphlib.TopologicalSorter({name: node.before for name, node in nodes.items()})
+    try:
+        order = [nodes[name] for name in sorter.static_order()]
+    except graphlib.CycleError as error:
+        cycle = error.args[1]
+        delays = " or ".join(f"`{name}`" for name, kind in registry().types.items() if getattr(kind, "delayed", False))
+        with nodes[cycle[0]].spec.blame():
+            raise PipelineError(
+                f"the nodes form a cycle: {' -> '.join(cycle)}",
+                fix=f"To use a node's previous frame, read it through a {delays} node.",
+            ) from None
+    return Graph.of(sorted(order, key=lambda node: bool(node.links) or node.traits.side != "host"))

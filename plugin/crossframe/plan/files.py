@@ -1,0 +1,65 @@
+"""Checks of the files that a graph writes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ..errors import PipelineError
+from ..node.files import PIPE
+from .graph import Graph, GraphNode
+
+
+def real_path(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def input_files(graph: Graph) -> dict[Path, str]:
+    """The real path of each file that no output may replace, and who reads it."""
+    read = {real_path(path): node.name for node in graph for path in node.description.files_read}
+    if path := graph.nodes[0].spec.document.path:
+        read[real_path(path)] = "the pipeline itself"
+    return read
+
+
+def destroys_input(path: Path, reader: str) -> PipelineError:
+    return PipelineError(f"{path} is an output, but also an input of '{reader}'", fix="Write to another path.")
+
+
+def written_twice(path: Path, writer: str) -> PipelineError:
+    return PipelineError(f"'{writer}' writes {path} too", fix="Give each output its own path.")
+
+
+def refuse_overwrites(graph: Graph, inputs: Mapping[Path, str]) -> None:
+    """As far as the declarations tell. The run checks each real path again, as it is written."""
+    written: dict[Path, str] = {}
+    for node in graph:
+        for output in node.description.files_written:
+            with node.spec.blame("path"):
+                if clash := next(
+                    filter(output.covers, inputs if output.matches else inputs.keys() & {output.path}), None
+                ):
+                    raise destroys_input(clash, inputs[clash])
+                if written.setdefault(output.path, node.name) != node.name:
+                    raise written_twice(output.path, written[output.path])
+
+
+def refuse_unwritable(nodes: Iterable[GraphNode]) -> None:
+    for node in nodes:
+        for path, _ in node.description.files_written:
+            if path != PIPE and (reason := _why_unwritable(path)):
+                with node.spec.blame("path"):
+                    raise PipelineError(f"cannot write {path}: {reason}")
+
+
+def _why_unwritable(path: Path) -> str | None:
+    """What can be known, without making anything, against writing a file there."""
+    if os.path.isdir(path):
+        return "it is a folder"
+    if os.path.exists(path) and not os.path.isfile(path):
+        return None
+    nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not nearest.is_dir():
+        return f"{nearest} is not a folder"
+    return None if os.access(nearest, os.W_OK | os.X_OK) else f"the folder {nearest} is read-only"

@@ -1,0 +1,179 @@
+"""`Plan`: which nodes run, on which frames, in which stages, and how their frames cross."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+
+from ..errors import CrossframeError, UsageError
+from ..interop.machine import Machine
+from ..node.time import Timeline, agree
+from ..node.traits import ability
+from ..spec.document import Document
+from ..spec.settings import Settings, read_settings
+from .allocate import Allocation, allocate
+from .describe import describe
+from .describer import Describer
+from .expand import expand, result_name
+from .files import input_files, refuse_overwrites, refuse_unwritable
+from .graph import Graph, GraphNode, Port, Stage
+from .place import place, prune
+from .request import Request
+from .schedule import Schedule, history, select_frames
+from .stages import loops_through_both_sides, stage
+from .window import choose_window
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Frozen data. It holds no node, and can be started any number of times."""
+
+    settings: Settings
+    whole: Graph
+    """Every node of the file, described."""
+    graph: Graph
+    """Those that run, placed and staged."""
+    allocations: Mapping[Port, Allocation]
+    inputs: Mapping[Path, str]
+    """The real path of each file that is read, and who reads it."""
+    timeline: Timeline
+    schedule: Schedule
+    window: int
+    lockstep: bool
+    """Each frame passes through every stage before the next one enters."""
+    writing: bool
+
+    @property
+    def frames(self) -> Sequence[int] | None:
+        return self.schedule.frames
+
+    @property
+    def start(self) -> int:
+        return self.schedule.start
+
+    @property
+    def history(self) -> int | None:
+        return self.schedule.history
+
+    @functools.cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        return tuple(sorted({each for node in self.graph for each in (node.stage, node.read_stage)}))
+
+    @functools.cached_property
+    def ages(self) -> int:
+        """How many turns a frame takes through all the stages."""
+        return self.stages[-1].age + 1
+
+    @functools.cached_property
+    def nodes(self) -> tuple[GraphNode, ...]:
+        """Those that run, stage by stage."""
+        return tuple(sorted(self.graph, key=lambda node: node.stage))
+
+    @property
+    def vertices(self) -> tuple[GraphNode, ...]:
+        """The earlier name of `nodes`."""
+        return self.nodes
+
+    @functools.cached_property
+    def results(self) -> tuple[GraphNode, ...]:
+        """The nodes that stand for the caller's results, in the order of the request."""
+        return tuple(self.graph[result_name(at)] for at in range(sum(node.is_result for node in self.graph)))
+
+    @property
+    def dropped(self) -> list[GraphNode]:
+        return [node for node in self.whole if node.name not in self.graph]
+
+    @property
+    def uses_gl(self) -> bool:
+        shares = any(allocation.shared_windows for allocation in self.allocations.values())
+        return shares or any(node.side == "gl" for node in self.graph)
+
+
+def check_graph(document: Document, request: Request, describer: Describer) -> Graph:
+    """Every node, linked and described."""
+    settings = read_settings(document)
+    try:
+        return describe(expand(document, settings, request, describer), settings, request.given, describer)
+    except CrossframeError as error:
+        callers = [*map(result_name, range(len(request.results))), *(spec.name for spec in request.sinks)]
+        error.node = None if error.node in callers else error.node
+        raise
+
+
+def make_plan(document: Document, request: Request, machine: Machine, describer: Describer) -> Plan:
+    settings = read_settings(document)
+    if any(wanted.link is None for wanted in request.results):
+        end = _only_end(check_graph(document, dataclasses.replace(request, results=()), describer))
+        request = dataclasses.replace(request, results=tuple(wanted._replace(link=end) for wanted in request.results))
+    whole = check_graph(document, request, describer)
+    inputs = input_files(whole)
+    refuse_overwrites(whole, inputs)
+    try:
+        graph = prune(whole, request)
+        timeline = _timeline(whole, settings)
+        schedule = select_frames(request.frames, timeline, endless=request.endless)
+    except CrossframeError as error:
+        error.where = document.locate()
+        raise
+    if request.write:
+        _try_last_frame(graph, timeline, schedule)
+        refuse_unwritable(graph)
+    graph = stage(place(graph, request.given))
+    allocations = allocate(graph)
+    routes = {machine.choose_route(each.first_route) for each in allocations.values() if each.shared_windows}
+    if machine.route:
+        machine.choose_route()
+
+    handed_in = any(node.name in request.given for node in graph)  # such frames are gone, and cannot be replayed
+    schedule = dataclasses.replace(schedule, history=0 if handed_in else history(graph))
+    live = request.lockstep or handed_in or any(node.traits.live for node in graph)
+    lockstep = live or loops_through_both_sides(graph)
+    kept = schedule.frames
+    count = None if kept is None else len(kept) if schedule.history == 0 else kept[-1] + 1
+    asked = 1 if lockstep else request.window or settings.window
+    window = choose_window(graph, allocations, machine, asked, count, bounces="bounce" in routes)
+    return Plan(
+        settings,
+        whole,
+        graph,
+        MappingProxyType(allocations),
+        MappingProxyType(inputs),
+        timeline,
+        schedule,
+        window,
+        lockstep,
+        request.write,
+    )
+
+
+def _only_end(graph: Graph) -> str:
+    """What the pipeline's outputs read, or else the node that nothing reads."""
+    unread = [node for node in graph if node.outputs and not any(map(graph.readers, node.outputs))]
+    ends = sorted({port.name for node in graph if not node.outputs for port in node.inputs})
+    ends = ends or [node.name for node in unread if not ability(node.spec.kind, "describe_given")]
+    ends = ends or [node.name for node in unread]
+    if len(ends) != 1:
+        raise UsageError(
+            f"the pipeline ends in {', '.join(ends)}" if ends else "the pipeline has no end",
+            fix=f'Say which node you want: process("{(ends or [graph.nodes[-1].name])[0]}", ...).',
+        )
+    return ends[0]
+
+
+def _timeline(whole: Graph, settings: Settings) -> Timeline:
+    """From the sources of every output, so that looking at one node gives the same frames as a full render."""
+    timed = set(whole.upstream(node.name for node in whole if node.writes))
+    sources = {node.name: node.traits.source for node in whole if node.name in timed and node.traits.source}
+    return agree(settings.fps, settings.frames, sources)
+
+
+def _try_last_frame(graph: Graph, timeline: Timeline, schedule: Schedule) -> None:
+    """An animation that outgrows its range should not fail an hour into the render."""
+    if schedule.frames and not any(source.stream for source in timeline.sources.values()):
+        for node in graph:
+            if node.spec.curves:
+                node.spec.params_at(float(timeline.time(schedule.frames[-1])), schedule.frames[-1])

@@ -1,0 +1,121 @@
+"""`Schedule`: which frames a run renders, and which of those only warm up stateful nodes."""
+
+from __future__ import annotations
+
+import bisect
+import dataclasses
+import itertools
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..errors import PipelineError, UsageError
+from ..node.time import Timeline
+from .graph import Graph, GraphNode
+from .request import Frames
+
+
+@dataclass(frozen=True)
+class Schedule:
+    frames: Sequence[int] | None
+    """The frames to keep, in order. None: from `start` until a stream or the caller ends the run."""
+    start: int = 0
+    history: int | None = 0
+    """How many frames to replay before one that is kept. None: all."""
+    following: int = 0
+    """Stateful nodes have seen what they need of the frames before this one."""
+
+    def __iter__(self) -> Iterator[tuple[int, bool]]:
+        """Each index to render, and whether it only warms up."""
+        following = self.following
+        for index in itertools.count(self.start) if self.frames is None else self.frames:
+            if index > following:
+                yield from ((earlier, True) for earlier in self._replay(following, index))
+            yield index, False
+            following = index + 1
+
+    def _replay(self, following: int, index: int) -> range:
+        return range(following if self.history is None else max(following, index - self.history), index)
+
+    @property
+    def replay(self) -> range:
+        """The frames that warm up for the first that is kept."""
+        return self._replay(self.following, self.start) if self.frames is None or self.frames else range(0)
+
+    def starting_at(self, index: int, following: int) -> Schedule:
+        """Without the frames before `index`."""
+        frames = None if self.frames is None else self.frames[bisect.bisect_left(self.frames, index) :]
+        start = max(index, self.start) if frames is None else frames[0] if frames else index
+        return dataclasses.replace(self, frames=frames, start=start, following=following)
+
+    def after(self, index: int) -> Schedule:
+        """What is left once this frame has been rendered."""
+        return self.starting_at(index + 1, index + 1)
+
+
+def select_frames(frames: Frames, timeline: Timeline, *, endless: bool = False) -> Schedule:
+    end = None if timeline.open_ended else timeline.frames
+    kept: Sequence[int]
+    if frames is None or isinstance(frames, slice | range):
+        span = slice(None) if frames is None else frames
+        start, step = _indices([span.start or 0, span.step or 1], frames)
+        stop = None if span.stop is None else _indices([span.stop], frames)[0]
+        if start < 0 or step < 1 or (stop is not None and stop < 0):
+            raise PipelineError("frames count upwards from 0")
+        if stop is None and (timeline.frames is None or (endless and timeline.open_ended)):
+            return Schedule(None, start)
+        stop = (end or start + 1) if stop is None else stop
+        kept = range(start, stop if end is None else min(stop, end), step)
+        asked = f"the range {start}:{stop} holds no frame"
+    else:
+        kept = sorted(set(_indices(frames, frames)))
+        outside = [index for index in kept if index < 0 or (end is not None and index >= end)]
+        kept, asked = ([], f"there is no frame {outside[0]}") if outside else (kept, "no frame was asked for")
+    if not kept or end == 0:
+        raise PipelineError(
+            asked + (f": the pipeline has {end} frame{'s' * (end != 1)}, from 0" if end is not None else "")
+        )
+    return Schedule(kept, kept[0])
+
+
+def _indices(numbers: Iterable[int], frames: Frames) -> list[int]:
+    try:
+        return [operator.index(number) for number in numbers]
+    except TypeError:
+        raise UsageError(
+            f"`frames` cannot be {frames!r:.60}", fix="Give range(30, 60), a slice, or a list of indices."
+        ) from None
+
+
+def histories(graph: Graph) -> dict[str, int | None]:
+    """How many earlier frames each node needs of its inputs. None: all.
+
+    A file's `history:` may be less than the node's true need, and the pictures then depend on the exact replay. So
+    beside it every delayed node counts as closing a loop, which is the rule that such files were written for.
+    """
+    cautious = _file_sets_history(graph)
+
+    def own(node: GraphNode) -> int | None:
+        if node.spec.history is not None:
+            return node.spec.history
+        if node.traits.delayed and (cautious or node.name in graph.upstream(link.node for link in node.links)):
+            return None
+        return node.traits.history
+
+    return {node.name: own(node) for node in graph}
+
+
+def history(graph: Graph) -> int | None:
+    """How many frames to replay: the most along any path, or the sum over all nodes if the file sets `history:`."""
+    needs = {name: need for name, need in histories(graph).items() if need is not None}
+    if len(needs) < len(graph.nodes):
+        return None
+    if _file_sets_history(graph):
+        return sum(needs.values())
+    for name in graph.upstream(needs):
+        needs[name] += max((needs[link.node] for link in graph[name].links), default=0)
+    return max(needs.values())
+
+
+def _file_sets_history(graph: Graph) -> bool:
+    return any(node.spec.history is not None for node in graph)

@@ -1,0 +1,85 @@
+"""Sizing the window from memory."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ..errors import MachineError
+from ..interop.machine import Machine
+from .allocate import Allocation, worker_slots
+from .graph import Graph, GraphNode, Port, Stage
+from .host_memory import free_host_memory
+
+_GPU_WINDOW = 64
+"""A round trip costs about 315 microseconds, so past this there is little to gain."""
+_HOST_WINDOW = 8
+"""Where frames pass through host memory, that costs more than the round trip."""
+_BOUNCE_WINDOW = 32
+_CPU_WINDOW = 2
+_HOST_BUDGET = 1 << 30
+_LARGEST_BUFFER = (1 << 31) - (4 << 20)
+"""Offsets into a GL buffer are not safe past 2 GiB."""
+
+
+def choose_window(
+    graph: Graph,
+    allocations: Mapping[Port, Allocation],
+    machine: Machine,
+    asked: int | None,
+    frames: int | None,
+    *,
+    bounces: bool,
+) -> int:
+    """`asked`, or the largest useful window within a quarter of the free memory. Refuses one that cannot fit."""
+    shared = [each.shared_windows * port.image.nbytes for port, each in allocations.items()]
+    each = sum(shared) + sum(each.private_windows * port.image.nbytes for port, each in allocations.items())
+    stages: dict[Stage, list[GraphNode]] = {}
+    for node in graph:
+        stages.setdefault(node.stage, []).append(node)
+    fixed, ages = max(map(_peak_bytes, stages.values())), max(node.read_stage for node in graph).age + 1
+    hosts = [
+        (node, node.traits.packed_bytes or sum(port.image.nbytes for port in (*node.inputs, *node.outputs)))
+        for node in graph
+        if node.memory == "host"
+    ]
+    free = machine.cuda.free_memory() if machine.cuda else free_host_memory()
+
+    def host_bytes(window: int) -> int:
+        rings = sum(worker_slots(node, window, ages) * nbytes for node, nbytes in hosts)
+        return rings + bounces * window * sum(shared)
+
+    def need(window: int) -> int:
+        return fixed + window * each + host_bytes(window)
+
+    def addressable(window: int) -> bool:
+        return window == 1 or window * max(shared, default=0) <= _LARGEST_BUFFER
+
+    most = _CPU_WINDOW if not machine.cuda else _HOST_WINDOW if hosts else _BOUNCE_WINDOW if bounces else _GPU_WINDOW
+    window = min(asked or most, frames or asked or most)
+    while not addressable(window) or (
+        not asked and window > 1 and (need(window) > free / 4 or host_bytes(window) > _HOST_BUDGET)
+    ):
+        window -= 1
+    if need(window) > free:
+        raise MachineError(
+            f"with a window of {window} the graph needs {need(window) / 2**30:.1f} GiB, "
+            f"and {free / 2**30:.1f} GiB are free on {machine.name}",
+            fix="Use a smaller window."
+            if need(1) <= free
+            else "Use smaller frames, a smaller format or fewer branches.",
+        )
+    return window
+
+
+def _peak_bytes(nodes: Sequence[GraphNode]) -> int:
+    """The most that single frames take at one time within a stage."""
+    last_use = {port: node for node in nodes for port in (*node.inputs, *node.outputs)}
+    live: set[Port] = set()
+    now = peak = 0
+    for node in nodes:
+        used = {*node.inputs, *node.outputs}
+        now += sum(port.image.nbytes for port in used - live)
+        live |= used
+        peak = max(peak, now)
+        now -= sum(port.image.nbytes for port in used if last_use[port] is node)
+    return peak

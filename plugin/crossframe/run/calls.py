@@ -1,0 +1,87 @@
+"""`NodeCalls`: for each node of a plan, the step that its executor needs."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from ..interop.machine import Machine
+from ..node.traits import ability
+from ..plan.allocate import worker_slots
+from ..plan.graph import GraphNode
+from ..plan.plan import Plan
+from .faults import blame
+from .frames import FrameInFlight, Viewpoint
+from .instance import Instance
+from .instances import Instances
+from .observer import Observer
+from .steps import Ring, Step, advance_step, node_step, result_step, ring_step
+from .workers import Reader, Writer, through_host
+
+
+class Caller:
+    """The program's end of the nodes that it executes. This one gives nothing and keeps nothing."""
+
+    def fill(self, name: str, target: Any) -> None:
+        """Write the frame that was given for this node into a texture or an array."""
+        raise NotImplementedError
+
+    def take(self, position: int, frame: Any) -> Any:
+        """What to keep of a result, which is lent."""
+
+    def deliver(self, plan: Plan, flights: Sequence[FrameInFlight]) -> None:
+        """These frames have passed every stage. Each has what `take` gave in its `results`."""
+
+
+class NodeCalls:
+    def __init__(self, plan: Plan, machine: Machine, instances: Instances, caller: Caller, observer: Observer) -> None:
+        self.gates: list[Step] = []
+        """A frame enters only once these have passed. They wait for sources, and may raise `EndOfStream`."""
+        self.readers: list[Reader] = []
+        self.writers: dict[str, Writer] = {}
+        self._plan, self._machine, self._instances = plan, machine, instances
+        self._caller, self._observer = caller, observer
+
+    def process(self, node: GraphNode, inputs: Sequence[Ring], outputs: Sequence[Ring]) -> Step:
+        if node.is_result:
+            return result_step(node, functools.partial(self._caller.take, self._plan.results.index(node)), inputs[0])
+        if node.executor == "caller":
+            return ring_step(node, functools.partial(self._caller.fill, node.name), outputs[0])
+        instance, viewpoint = self._instances[node.name], Viewpoint(self._plan, node)
+        process = instance.guarded(instance.node.process)
+        if node.executor == "worker":
+            process = self._worker(node, instance, viewpoint).process
+        elif node.memory == "host" and self._machine.cuda:
+            process = through_host(process, instance.ctx.outputs)
+        elif node.traits.stream and (advance := ability(instance.node, "advance")):
+            self.gates.append(advance_step(viewpoint, instance.guarded(advance)))
+        return node_step(viewpoint, instance, process, inputs, outputs)
+
+    def _worker(self, node: GraphNode, instance: Instance, viewpoint: Viewpoint) -> Reader | Writer:
+        worker, slots = instance.worker, worker_slots(node, self._plan.window, self._plan.ages)
+        if isinstance(worker, Reader | Writer) and worker.depth != slots:
+            worker.retire()
+            worker = instance.worker = None
+        if not isinstance(worker, Reader | Writer):
+            process = self._observer.worker(node, instance.guarded(instance.node.process))
+            images = [port.image for port in node.inputs or node.outputs]
+            worker = instance.worker = (Writer if node.inputs else Reader)(
+                self._machine, instance, process, images, slots
+            )
+        worker.viewpoint = viewpoint
+        if isinstance(worker, Reader):
+            self.readers.append(worker)
+            self.gates.append(Step(worker.advance, node, node.name))
+        else:
+            self.writers[node.name] = worker
+        return worker
+
+    def remember(self, node: GraphNode, ring: Ring) -> Step:
+        instance = self._instances[node.name]
+        return ring_step(node, instance.guarded(ability(instance.node, "remember") or (lambda value: None)), ring)
+
+    def uses_slot(self, node: GraphNode, method: str, index: int) -> bool:
+        ask = None if node.executor == "caller" else ability(self._instances[node.name].node, method)
+        with blame(node.spec):
+            return bool(ask and ask(index))

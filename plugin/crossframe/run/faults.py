@@ -1,0 +1,37 @@
+"""Naming the node in what it raises."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import NoReturn
+
+from ..errors import OUR_PACKAGES, CrossframeError, NodeError
+from ..node.node import EndOfStream
+from ..spec.nodes import NodeSpec
+
+
+def is_ours(thing: object) -> bool:
+    return str(getattr(thing, "__module__", "")).partition(".")[0] in OUR_PACKAGES
+
+
+def fail(spec: NodeSpec, error: Exception, index: int | None = None) -> NoReturn:
+    at = "" if index is None else f" at frame {index}"
+    with spec.blame():
+        if isinstance(error, NodeError) and error.show_cause and at:
+            error.cause = f"{at.strip()}, {error.cause}"
+        if isinstance(error, CrossframeError | EndOfStream):
+            raise error
+        wrapped = NodeError(f"failed{at}: {type(error).__name__}: {error}")
+        wrapped.show_cause = not is_ours(spec.kind)
+        raise wrapped from error
+
+
+@contextlib.contextmanager
+def blame(spec: NodeSpec) -> Iterator[None]:
+    try:
+        yield
+    except Warning:  # which the program has asked to have raised
+        raise
+    except Exception as error:
+        fail(spec, error)

@@ -1,0 +1,221 @@
+"""`Instance`: one live node, and all that it was made from, so that an edit can tell whether it still serves."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
+from typing import Any, Protocol
+
+from ..errors import PipelineError
+from ..formats import Image
+from ..gl.api import check_gl
+from ..gl.state import OwnState
+from ..interop.machine import Machine
+from ..limits import MAX_FRAME_SIDE
+from ..node.context import NodeContext
+from ..node.loader import Scope
+from ..node.node import Node
+from ..node.traits import Traits, ability
+from ..plan.describer import Description, Outline, Question
+from ..spec.nodes import NodeSpec
+from ..values import same
+from .faults import blame, is_ours
+
+_MAY_CALL_GL = ("setup", "build", "advance", "process", "run", "remember")
+
+
+class Worker(Protocol):
+    def close(self, close_node: Callable[[], None]) -> None: ...
+
+
+class Instance:
+    def __init__(self, spec: NodeSpec, machine: Machine, node: Node[Any] | None = None) -> None:
+        self.spec = spec
+        self.description: Description | None = None
+        self.is_set_up = self.closed = self.has_run = False
+        self.worker: Worker | None = None
+        self._machine = machine
+        self._placement: object = None
+        self._read_in_setup: set[str] = set()
+        self._own_state: OwnState | None = None
+        self._since = time.time_ns()
+        self._stamps: dict[Path, object] = {}
+        self._generations: dict[Scope, int] = {}
+        self._scope = min(spec.folder.scopes, key=lambda scope: scope.folders, default=None)
+        self._note_sources(spec.folder.read, spec.folder.scopes)
+        with self.calling():
+            self.node = spec.kind(spec.params) if node is None else node
+            extras: Mapping[str, Any] = (ability(self.node, "extra_inputs") or dict)()
+        self._outline_traits = Traits.of(self.node)
+        self._shared = {label for label, extra in extras.items() if getattr(extra, "params", None) is self.node.params}
+        self._extras = dict(extras)
+        self.helpers = {
+            label: Instance(self._helper_spec(spec, label), machine, extra)
+            for label, extra in extras.items()
+            if isinstance(extra, Node)
+        }
+
+    def family(self) -> Iterator[Instance]:
+        """The node and its helpers. They may share state, so they are kept or made anew together."""
+        yield self
+        for helper in self.helpers.values():
+            yield from helper.family()
+
+    def outline(self, spec: NodeSpec) -> Outline:
+        helpers = {label: self._helper_spec(spec, label) for label in self.helpers}
+        return Outline(self._outline_traits, {**self._extras, **helpers})
+
+    def _helper_spec(self, spec: NodeSpec, label: str) -> NodeSpec:
+        helper = self._extras[label]
+        own = NodeSpec(f"{spec.name}.{label}", spec.document, spec.folder, type(helper), spec.key, history=spec.history)
+        if label in self._shared:
+            return dataclasses.replace(own, parent=spec, params=spec.params, values=spec.values, curves=spec.curves)
+        return dataclasses.replace(own, parent=spec, params=helper.params)
+
+    def adopt(self, spec: NodeSpec) -> dict[str, NodeSpec]:
+        """Stand for a newer spec from now on. Gives that spec and those of the helpers, by name."""
+        self.spec, specs = spec, {spec.name: spec}
+        if self.description:
+            self.ctx._spec = spec
+        for label, helper in self.helpers.items():
+            specs |= helper.adopt(self._helper_spec(spec, label))
+        return specs
+
+    @contextlib.contextmanager
+    def calling(self) -> Iterator[None]:
+        """For any call to the node outside the loop."""
+        with blame(self.spec), self._scope or contextlib.nullcontext(), self._own_state or contextlib.nullcontext():
+            yield
+
+    def guarded(self, method: Callable[..., None]) -> Callable[..., None]:
+        """For the loop: a method of the node, in its own scope and GL state if it has those."""
+        for guard in (self._scope, self._own_state):
+            method = _within(guard, method) if guard else method
+        return method
+
+    def describe(self, question: Question) -> Description:
+        for helper in self.helpers.values():
+            if helper.description is None:
+                helper.describe(Question({}, question.default))
+        self.description, self._question = None, question
+        self.ctx = ctx = NodeContext(self.spec, self._machine, question.inputs, question.default)
+        with self.calling():
+            describe_given = ability(self.node, "describe_given") if question.given else None
+            described = describe_given(ctx, question.given) if describe_given else self.node.describe(ctx)
+            images = {"": described} if isinstance(described, Image) else dict(described or {})
+            for width, height in (image.size for image in images.values()):
+                if not 1 <= min(width, height) <= max(width, height) <= MAX_FRAME_SIDE:
+                    raise PipelineError(
+                        f"its frames would be {width}x{height}; each side must be from 1 to {MAX_FRAME_SIDE}"
+                    )
+        ctx.outputs, record = list(images.values()), ctx._record
+        written = tuple(record.files_written)
+        paths = frozenset(record.folder.named.difference(record.files_read, (output.path for output in written)))
+        self.description = Description(Traits.of(self.node), images, tuple(record.files_read), written, paths)
+        self._note_sources(self.files_to_watch(), record.folder.scopes)
+        return self.description
+
+    def set_up(self, facts: Mapping[str, Any], placement: object, *, on_gl: bool) -> None:
+        """`facts` are for the context. `placement` is whatever else the node cannot outlive a change of."""
+        self.is_set_up, self._placement = True, placement
+        self.ctx._record.facts |= facts
+        if on_gl and not all(is_ours(method) for name in _MAY_CALL_GL if (method := ability(self.node, name))):
+            self._own_state = OwnState()
+        with self.calling():
+            self.node.setup(self.ctx)
+            if on_gl:
+                check_gl("setting up")
+        self._read_in_setup = set(self.ctx._record.asked)
+        self._note_sources(self.files_to_watch(), ())
+
+    def tell(self, facts: Mapping[str, Any]) -> None:
+        """For a node that outlives an edit."""
+        self.ctx._record.facts |= facts
+
+    @property
+    def files_read(self) -> list[Path]:
+        """It can grow in `setup`."""
+        return self.ctx._record.files_read
+
+    @property
+    def scopes(self) -> Iterable[Scope]:
+        return self._generations
+
+    def paths_named(self) -> set[Path]:
+        """Those in its parameters that it has not declared as inputs or outputs. It may well read them."""
+        record = self.ctx._record
+        return set() if record.files_written else record.folder.named.difference(record.files_read)
+
+    def files_to_watch(self) -> list[Path]:
+        """Of a source's files, which may be many thousands, the first and the last stand for all."""
+        assert self.description
+        files, paths = self.files_read, self.paths_named()
+        return [*(files[:1] + files[-1:] if self.description.traits.source else files), *filter(os.path.isfile, paths)]
+
+    def _note_sources(self, files: Iterable[Path], scopes: Iterable[Scope]) -> None:
+        for path in files:
+            if path not in self._stamps:
+                stamp = _stamp(path)
+                self._stamps[path] = object() if stamp and self._since <= stamp[0] <= time.time_ns() else stamp
+        self._generations |= {scope: scope.generation for scope in scopes}
+
+    def serves(self, spec: NodeSpec) -> bool:
+        """Whether a node made from this spec now would be made from the same keys, files and code."""
+        if self.closed or not self.spec.means_the_same(spec):
+            return False
+        if spec is self.spec and not self.is_set_up:  # it was made for the plan in hand
+            return True
+        for scope in self.scopes:
+            scope.refresh()
+        return all(_stamp(path) == stamp for path, stamp in self._stamps.items()) and all(
+            scope.generation == generation for scope, generation in self._generations.items()
+        )
+
+    def answers(self, question: Question) -> bool:
+        """Whether its description holds for these inputs."""
+        if self.description is None:
+            return False
+        old = self._question
+        return same((old.inputs, old.given), (question.inputs, question.given)) and (
+            "default" not in self.ctx._record.asked or same(old.default, question.default)
+        )
+
+    def fits(self, facts: Mapping[str, Any], placement: object) -> bool:
+        """Whether all that it has read since `setup` began is still true."""
+        record = self.ctx._record
+        relied_on = (self._read_in_setup | (record.asked - {"sole_reader"})) & facts.keys()
+        return placement == self._placement and all(same(record.facts[name], facts[name]) for name in relied_on)
+
+    def close(self) -> None:
+        if not self.closed:
+            self.closed = True
+            if self.worker:
+                self.worker.close(self._close_node)
+            elif self.is_set_up:
+                self._close_node()
+
+    def _close_node(self) -> None:
+        with self.calling(), ExitStack() as stack:
+            stack.callback(self.ctx._record.owned.close)
+            self.node.close()
+
+
+def _within(guard: AbstractContextManager[None], method: Callable[..., None]) -> Callable[..., None]:
+    def call(*arguments: Any) -> None:
+        with guard:
+            method(*arguments)
+
+    return call
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

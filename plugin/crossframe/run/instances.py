@@ -1,0 +1,170 @@
+"""`Instances`: a run's live nodes. They answer the planner, and outlive a plan if the next one fits them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from ..errors import PipelineError
+from ..interop.machine import Machine
+from ..node.files import OutputFiles
+from ..node.node import Node
+from ..plan.allocate import worker_slots
+from ..plan.describer import Description, Outline, Question
+from ..plan.graph import GraphNode
+from ..plan.plan import Plan
+from ..spec.nodes import NodeSpec
+from .instance import Instance
+
+
+def _root(spec: NodeSpec) -> NodeSpec:
+    return _root(spec.parent) if spec.parent else spec
+
+
+def _member(root: Instance, name: str) -> Instance:
+    return next(each for each in root.family() if each.spec.name == name)
+
+
+class Instances:
+    """`callers` are the nodes that the caller has made, by name."""
+
+    def __init__(self, machine: Machine, callers: Mapping[str, Node[Any]] | None = None) -> None:
+        self.callers = callers or {}
+        self._machine = machine
+        self._running: dict[str, Instance] = {}
+        """The families that have been set up, in that order, by the name of the node that is no helper."""
+        self._spare: dict[str, Instance] = {}
+        """Those that have only been described."""
+
+    def __getitem__(self, name: str) -> Instance:
+        return self._running.get(name) or _member(self._running[name.partition(".")[0]], name)
+
+    def everyone(self) -> Iterable[Instance]:
+        """Those that have been described, whether they run or not."""
+        roots = {**self._spare, **self._running}.values()
+        return (each for root in roots for each in root.family() if each.description)
+
+    def have_run(self) -> set[str]:
+        """The names of those that have had a frame."""
+        return {each.spec.name for root in self._running.values() for each in root.family() if each.has_run}
+
+    def _kept(self, spec: NodeSpec) -> Instance | None:
+        root = self._running.get(_root(spec).name)
+        if root and root.serves(_root(spec)) and (root.spec.name == spec.name or _member(root, spec.name).serves(spec)):
+            return _member(root, spec.name)
+        return None
+
+    def _fresh(self, spec: NodeSpec) -> Instance:
+        top = _root(spec)
+        root = self._spare.get(top.name)
+        if root is None or not root.serves(top):
+            root = self._spare[top.name] = Instance(top, self._machine, self.callers.get(top.name))
+        elif root.spec is not top:
+            root.adopt(top)
+        return _member(root, spec.name)
+
+    def outline(self, spec: NodeSpec) -> Outline:
+        return (self._kept(spec) or self._fresh(spec)).outline(spec)
+
+    def describe(self, spec: NodeSpec, question: Question) -> Description:
+        instance = self._kept(spec)
+        if instance is None or not instance.answers(question):
+            instance = self._fresh(spec)
+        if instance.description and instance.answers(question):
+            return instance.description
+        return instance.describe(question)
+
+    def keepable(self, plan: Plan, renew: Collection[str]) -> set[str]:
+        """The running families that can go on under this plan. Nodes named in `renew` cannot, once they have run."""
+        verdicts: dict[str, bool] = {}
+        for node in plan.graph:
+            if not node.is_result:
+                assert node.question
+                instance, root = self._kept(node.spec), _root(node.spec).name
+                verdicts[root] = verdicts.get(root, True) and bool(
+                    instance
+                    and instance.answers(node.question)
+                    and not (node.name in renew and instance.has_run)
+                    and (not instance.is_set_up or instance.fits(_facts(plan, node, instance), _placement(plan, node)))
+                )
+        return {root for root, verdict in verdicts.items() if verdict}
+
+    def set_up(self, plan: Plan, files: OutputFiles, keep: Collection[str]) -> None:
+        """Close all families but those to `keep`, and set up what the plan lacks."""
+        self._close([name for name in self._running if name not in keep])
+        for node in plan.dropped:
+            if plan.writing and node.traits.side == "gl":  # a shader that does not compile is an error wherever it is
+                self._try(plan, node, files)
+        for node in plan.nodes:
+            if not node.is_result:
+                root = _root(node.spec)
+                if root.name not in self._running:
+                    self._described(plan, node)
+                    self._running[root.name] = self._spare.pop(root.name)
+                self._running[root.name].adopt(root)
+                self._set_up(plan, node, self[node.name], files)
+
+    def _described(self, plan: Plan, node: GraphNode) -> Instance:
+        """From a family that has not been set up, all of which is described as the plan has it."""
+        self._fresh(node.spec)
+        root = self._spare[_root(node.spec).name]
+        for instance in reversed(list(root.family())):
+            planned = plan.whole[instance.spec.name]
+            assert planned.question
+            if instance.answers(planned.question):
+                continue
+            if instance.describe(planned.question).outputs != planned.description.outputs:
+                with planned.spec.blame():
+                    raise PipelineError("its files have changed since the plan was made", fix="Plan again.")
+        return _member(root, node.name)
+
+    def _set_up(self, plan: Plan, node: GraphNode, instance: Instance, files: OutputFiles) -> None:
+        facts = {**_facts(plan, node, instance), "files": files}
+        if instance.is_set_up:
+            instance.tell(facts)
+            instance.node.params = instance.spec.params
+            return
+        try:
+            instance.set_up(facts, _placement(plan, node), on_gl=node.memory == "gl")
+        except BaseException:
+            self._close([_root(node.spec).name])
+            raise
+
+    def _try(self, plan: Plan, node: GraphNode, files: OutputFiles) -> None:
+        instance = self._described(plan, node)
+        del self._spare[_root(node.spec).name]
+        with self._machine.current(), ExitStack() as stack:
+            stack.callback(instance.close)
+            instance.set_up({**_facts(plan, node, instance), "files": files}, None, on_gl=True)
+
+    def _close(self, names: Iterable[str]) -> None:
+        """Latest first, and all of them even if one raises."""
+        with ExitStack() as stack:
+            for name in list(names):
+                for instance in reversed(list(self._running.pop(name).family())):
+                    stack.callback(instance.close)
+
+    def close(self) -> None:
+        self._spare.clear()
+        self._close(self._running)
+
+
+def _facts(plan: Plan, node: GraphNode, instance: Instance) -> dict[str, Any]:
+    timeline, planned, own = plan.timeline, node.traits.source, instance.node.source
+    if own and own is not planned and node.name in timeline.sources:  # the plan has the source of an earlier instance
+        clock = own if timeline.clock is planned else timeline.clock
+        timeline = dataclasses.replace(timeline, clock=clock, sources={**timeline.sources, node.name: own})
+    return {
+        "timeline": timeline,
+        "frames": plan.frames,
+        "writing": plan.writing and node.name in plan.graph,
+        "outputs_read": [bool(plan.graph.readers(port)) for port in node.outputs],
+        "sole_reader": [len(plan.graph.readers(port)) == 1 for port in node.inputs],
+    }
+
+
+def _placement(plan: Plan, node: GraphNode) -> object:
+    slots = worker_slots(node, plan.window, plan.ages) if node.executor == "worker" and node.traits.stream else None
+    return node.memory, node.executor, slots, plan.settings.seed

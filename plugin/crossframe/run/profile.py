@@ -1,0 +1,192 @@
+"""Where a run's time goes: CPU and GPU time for each node and crossing, and a Chrome trace."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import json
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..gl import GL, Context
+from ..gl.api import create, delete
+from ..gl.context import GLObject
+from ..interop.machine import Machine
+from ..plan.graph import GraphNode, StageSide
+from ..plan.plan import Plan
+from .frames import FrameInFlight
+from .observer import HandOver, Observer
+from .steps import Step
+
+HAND_OVER = "hand-over"
+MAIN, GPU = "the main thread", "the GPU"
+MAX_TRACE_EVENTS = 200_000
+
+
+@dataclass
+class Cost:
+    """Seconds over the whole run. `lane` is the thread that spends `cpu`."""
+
+    name: str
+    lane: str = MAIN
+    cpu: float = 0.0
+    gpu: float = 0.0
+    threads: int = 1
+
+
+class _GlClock:
+    """Marks in GL's command stream. Reading one waits for it, and gives seconds since the first."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._spare: list[GLObject] = []
+        self._zero = 0.0
+        self._zero = self.read(self.mark())
+
+    def mark(self) -> Any:
+        if not self._spare:
+            name = create(GL.glCreateQueries, GL.GL_TIMESTAMP)
+            self._spare.append(GLObject(self._context, name, functools.partial(delete, GL.glDeleteQueries)))
+        query = self._spare.pop()
+        GL.glQueryCounter(query.name, GL.GL_TIMESTAMP)
+        return query
+
+    def read(self, mark: Any) -> float:
+        nanoseconds = ctypes.c_uint64()
+        GL.glGetQueryObjectui64v(mark.name, GL.GL_QUERY_RESULT, ctypes.byref(nanoseconds))
+        self._spare.append(mark)
+        return nanoseconds.value / 1e9 - self._zero
+
+
+class _CudaClock:
+    """The same for the engine's CUDA stream."""
+
+    def __init__(self, device: Any) -> None:
+        self._device = device
+        self._last, self._time = self.mark(), 0.0
+        self._last.synchronize()
+
+    def mark(self) -> Any:
+        return self._device.stream.record(self._device.xp.cuda.Event())
+
+    def read(self, mark: Any) -> float:
+        """Events measure in float32, so each is read against the one before."""
+        mark.synchronize()
+        self._time += self._device.xp.cuda.get_elapsed_time(self._last, mark) / 1e3
+        self._last = mark
+        return self._time
+
+
+class Profile(Observer):
+    """Timing costs microseconds a step, and a wait for each window."""
+
+    def __init__(self) -> None:
+        self.costs: dict[tuple[str, str], Cost] = {}
+        self.trace_file: Path | None = None
+        """Where to write the trace, once the nodes have finished."""
+        self._events: list[dict[str, Any]] = []
+        self._pending: list[tuple[Cost, str, Any, Any, Any]] = []
+        self._lock = threading.Lock()
+
+    def begin(self, plan: Plan, machine: Machine) -> None:
+        self._software = plan.uses_gl and "llvmpipe" in machine.renderer
+        self._gl = _GlClock(machine.gl) if plan.uses_gl and not self._software else None
+        self._cuda = _CudaClock(machine.cuda) if machine.cuda else None
+        self._zero = time.perf_counter()
+
+    def _cost(self, name: str, lane: str = MAIN) -> Cost:
+        return self.costs.setdefault((name, lane), Cost(name, lane))
+
+    def _record(self, name: str, track: str, start: float, seconds: float) -> None:
+        if len(self._events) < MAX_TRACE_EVENTS:
+            self._events.append(
+                {"name": name, "ph": "X", "pid": 1, "tid": track, "ts": start * 1e6, "dur": seconds * 1e6}
+            )
+
+    @contextlib.contextmanager
+    def _on_cpu(self, cost: Cost, clock: Callable[[], float] = time.perf_counter) -> Iterator[None]:
+        start, before = time.perf_counter(), clock()
+        yield
+        with self._lock:
+            cost.cpu += clock() - before
+            self._record(cost.name, threading.current_thread().name, start - self._zero, time.perf_counter() - start)
+
+    def worker(self, node: GraphNode, process: Callable[..., None]) -> Callable[..., None]:
+        cost = self._cost(node.name, "its own thread")
+        cost.threads = node.traits.threads
+        return self._on_cpu(cost)(process)
+
+    def step(self, step: Step, side: StageSide) -> Step:
+        is_gl = side == "gl"
+        cost, clock = self._cost(step.label), self._gl if is_gl else self._cuda
+        cpu_clock = time.perf_counter
+        if step.node.executor == "worker":  # waiting for its thread is that thread's time, on neither clock here
+            cpu_clock, clock = time.thread_time, None
+
+        def run(flight: FrameInFlight) -> None:
+            start = clock and clock.mark()
+            with self._on_cpu(cost, cpu_clock):
+                step.run(flight)
+                if is_gl and self._software:
+                    GL.glFinish()
+            if clock:
+                self._pending.append((cost, "GL" if is_gl else "CUDA", clock, start, clock.mark()))
+
+        return step._replace(run=run)
+
+    def hand_over(self, to_arrays: HandOver) -> HandOver:
+        return functools.partial(self._timed_hand_over, to_arrays)
+
+    @contextlib.contextmanager
+    def _timed_hand_over(self, to_arrays: HandOver) -> Iterator[None]:
+        """On the GPU it costs what GL's clock sees pass, less what CUDA's does in between."""
+        cost, gl, cuda = self._cost(HAND_OVER), self._gl, self._cuda
+        with contextlib.ExitStack() as stack:
+            outer = gl and cuda and gl.mark()
+            with self._on_cpu(cost):
+                stack.enter_context(to_arrays())
+            inner = gl and cuda and cuda.mark()
+            yield
+            inner_end = gl and cuda and cuda.mark()
+            with self._on_cpu(cost):
+                stack.close()
+        if gl and cuda:
+            outside, inside = -gl.read(outer) + gl.read(gl.mark()), -cuda.read(inner) + cuda.read(inner_end)
+            cost.gpu += max(outside - inside, 0.0)
+
+    def turned(self) -> None:
+        for cost, track, clock, *marks in self._pending:
+            start, end = map(clock.read, marks)
+            cost.gpu += end - start
+            self._record(cost.name, track, start, end - start)
+        self._pending.clear()
+
+    def finished(self) -> None:
+        if self.trace_file:
+            self.trace_file.write_text(json.dumps(self.trace()), encoding="utf-8")
+
+    def bottleneck(self) -> str:
+        """The largest cost on the busiest of the main thread, the GPU and the host nodes' threads."""
+        costs = list(self.costs.values())
+        main = [cost for cost in costs if cost.lane == MAIN]
+        lanes = [
+            (sum(cost.cpu for cost in main), max(main, key=lambda cost: cost.cpu).name, MAIN),
+            (sum(cost.gpu for cost in costs), max(costs, key=lambda cost: cost.gpu).name, GPU),
+            *((cost.cpu / cost.threads, cost.name, cost.lane) for cost in costs if cost.lane != MAIN),
+        ]
+        _, name, lane = max(lanes)
+        return f"'{name}', on {lane}"
+
+    def trace(self) -> dict[str, Any]:
+        """Chrome's trace event format, for Perfetto or chrome://tracing."""
+        tracks = {name: number for number, name in enumerate(dict.fromkeys(event["tid"] for event in self._events), 1)}
+        names = [
+            {"name": "thread_name", "ph": "M", "pid": 1, "tid": tid, "args": {"name": name}}
+            for name, tid in tracks.items()
+        ]
+        return {"traceEvents": names + [{**event, "tid": tracks[event["tid"]]} for event in self._events]}

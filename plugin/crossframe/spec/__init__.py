@@ -1,0 +1,1 @@
+"""The pipeline file: its YAML, its keys and their animation, checked before any node has seen another."""

@@ -1,0 +1,248 @@
+"""`Document`: a pipeline file's values, with overrides, and validation that points at the line."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ..errors import Location, PipelineError, UsageError, missing, suggest
+from ..limits import MAX_FILE_BYTES
+from ..node.params import Animated, CommandLineText, Folder
+from . import yaml
+from .yaml import Mark
+
+M = TypeVar("M", bound=BaseModel)
+Key = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    data: dict[str, Any]
+    path: Path | None
+    """None for a pipeline given as a dict."""
+    marks: Mark
+    folder: Path = dataclasses.field(default_factory=Path.cwd)
+    """Where relative paths start."""
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str] | Mapping[str, Any]) -> Document:
+        if isinstance(source, Mapping):
+            return cls(dict(source), None, Mark())
+        if not isinstance(source, str | os.PathLike) or "\n" in str(source):
+            raise UsageError(f"expected the path of a pipeline file, or a dict, not {source!r:.60}")
+        path = Path(os.path.expanduser(source))
+        where = Location(str(path))
+        try:
+            with path.open("rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+            if len(content) > MAX_FILE_BYTES:
+                raise PipelineError(f"a pipeline file may have at most {MAX_FILE_BYTES} bytes", where=where)
+            data, marks = yaml.parse(content.decode("utf-8-sig"), str(path))
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            raise PipelineError(missing(path)) from None
+        except OSError as error:
+            raise PipelineError(f"cannot be read: {error.strerror}", where=where) from None
+        except UnicodeDecodeError:
+            raise PipelineError("this is not UTF-8 text", fix="Save the file as UTF-8.", where=where) from None
+        if not isinstance(data, dict):
+            cause = "the file is empty" if data is None else "this is no pipeline file"
+            raise PipelineError(cause, fix="A pipeline is a mapping with a `nodes:` key.", where=where)
+        return cls(data, path, marks, path.absolute().parent)
+
+    def override(self, values: Mapping[str, Any], *, from_file: bool = False) -> Document:
+        """A copy with `{"clip.path": ..., "size": ...}` applied.
+
+        Paths among the values are relative to the working directory, unless they came `from_file`.
+        """
+        if not isinstance(values, Mapping) or not all(isinstance(dotted, str) for dotted in values):
+            raise UsageError(f"`set` cannot be {values!r:.60}", fix='Give a dict such as {"clip.path": "a.mp4"}.')
+        data, marks = self.data, self.marks
+        for dotted, value in values.items():
+            key: Key = tuple(dotted.split("."))
+            nodes = data.get("nodes")
+            names = list(nodes) if isinstance(nodes, Mapping) else []
+            if len(key) > 1 and key[0] in names:
+                key = ("nodes", *key)
+            elif key[0] in names and isinstance(value, Mapping) and key[0] not in ("nodes", "tests"):
+                raise PipelineError(
+                    f"cannot set the whole node '{dotted}'", fix=f"Name each key: {dotted}.{next(iter(value), 'KEY')}."
+                )
+            elif len(key) > 1 and key[0] not in ("nodes", "tests"):
+                raise PipelineError(
+                    f"cannot set {dotted}: there is no node '{key[0]}'", fix=suggest(str(key[0]), names, "nodes")
+                )
+            mark = Mark()
+            if isinstance(value, UnparsedValue):
+                value, mark = value.read(f"--set {dotted}")
+            try:
+                data = replaced(data, key, value if from_file else _as_command_line(value))
+            except (TypeError, ValueError, IndexError):
+                raise PipelineError(f"cannot set {dotted}: the file has no such mapping or list item") from None
+            marks = _remarked(marks, key, mark)
+        return dataclasses.replace(self, data=data, marks=marks)
+
+    def _marks_along(self, key: Sequence[str | int]) -> list[Mark]:
+        found = [self.marks]
+        for part in key:
+            if part not in found[-1].children:
+                break
+            found.append(found[-1].children[part])
+        return found
+
+    def locate(self, *key: str | int, text: bool = False) -> Location:
+        """Where a key is, or else the nearest that holds it. With `text`, where its value's first line is."""
+        marks = self._marks_along(key)
+        if not text and (flag := next((mark.flag for mark in reversed(marks) if mark.flag), None)):
+            return Location(flag)
+        line = next((mark.line for mark in reversed(marks) if mark.line), None)
+        if text and not marks[-1].text_line:
+            return Location(f"<{'.'.join(map(str, key))}>", 1)
+        return Location(str(self.path or "<pipeline>"), marks[-1].text_line if text else line)
+
+    def spelling(self, *key: str | int) -> str | None:
+        """A plain scalar as it was typed."""
+        marks = self._marks_along(key)
+        return marks[-1].text if len(marks) == len(key) + 1 else None
+
+    def spellings(self, *key: str | int) -> Any:
+        """How every scalar under a key was typed, for comparing: a node may take 1.10 as text."""
+        marks = self._marks_along(key)
+        return _spellings(marks[-1]) if len(marks) == len(key) + 1 else None
+
+    def check(
+        self, model: type[M], values: Any, *key: str | int, folder: Folder | None = None, also: Sequence[str] = ()
+    ) -> M:
+        """Validate the values under `key`. `also` names other keys that would be valid there.
+
+        The schema decides each type: a scalar that YAML took for a number is offered again as it was spelled.
+        """
+        folder = folder or Folder(self.folder)
+        try:
+            return model.model_validate(values, context=folder)
+        except ValidationError as error:
+            problems = error.errors()
+        retry = values
+        for problem in problems:
+            place, given = _place(values, problem["loc"]), problem["input"]
+            if isinstance(given, Animated):
+                retry = replaced(retry, place, round(given)) if problem["type"] == "int_from_float" else retry
+            elif not isinstance(given, str) and (text := self.spelling(*key, *place)):
+                retry = replaced(retry, place, text)
+        try:
+            return model.model_validate(retry, context=folder)
+        except ValidationError as error:
+            wrong = {_place(values, problem["loc"]) for problem in error.errors()}
+            problems = [problem for problem in problems if _place(values, problem["loc"]) in wrong] or error.errors()
+        raise self._explain(model, values, key, problems, also)
+
+    def _explain(
+        self, model: type[BaseModel], values: Any, key: Key, problems: Sequence[Any], also: Sequence[str]
+    ) -> PipelineError:
+        # A misspelt key also makes a missing one; in a union, the branch that got furthest is the one meant.
+        problem = max(problems, key=lambda item: (item["type"] == "extra_forbidden", len(_place(values, item["loc"]))))
+        place = _place(values, problem["loc"])
+        name, fix = ".".join(map(str, place)), None
+        if problem["type"] == "extra_forbidden":
+            known = [*keys_at(model, place[:-1]), *(also if len(place) == 1 else ())]
+            cause, fix = f"unknown key '{name}'", suggest(str(place[-1]), known, "keys")
+            if not key and isinstance(problem["input"], Mapping) and "type" in problem["input"]:
+                fix = "Nodes stand under `nodes:`, indented."
+            elif place[-1] == "params":
+                fix = f"This node takes its keys directly, beside `type`. {fix}"
+            elif also and "params" in known and not fix.startswith("Did"):
+                fix = f"Your code's own parameters go under `params:`. {fix}"
+        elif problem["type"] == "missing":
+            cause = f"the key '{'.'.join(map(str, (*place, problem['loc'][-1])))}' is missing"
+        elif problem["type"] == "value_error":
+            cause = f"{name + ': ' if name else ''}{problem['ctx']['error']}"
+        else:
+            message = problem["msg"].replace("Input should", "should", 1).replace("a valid dictionary", "a mapping")
+            message = message.partition(" or instance of")[0]
+            cause = f"{name or '.'.join(map(str, key))} {message}, not {problem['input']!r:.80}"
+            if problem["type"] in ("float_parsing", "int_parsing") and re.search(r"time|frame", problem["input"]):
+                fix = f'An expression is written {{expr: "{problem["input"]}"}}.'
+            if place == ("input",) and isinstance(problem["input"], list):
+                fix = "For several, write `inputs:`."
+            if place == ("inputs",) and isinstance(problem["input"], str):
+                fix = "For one, write `input:`."
+            if problem["type"] == "literal_error":
+                choices = problem["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+                fix = suggest(str(problem["input"]), choices, "values")
+        return PipelineError(cause, fix=fix, where=self.locate(*key, *place))
+
+
+class UnparsedValue(str):
+    """An override as typed after `--set`, to be read as YAML would read it."""
+
+    def read(self, flag: str) -> tuple[Any, Mark]:
+        """Only what is wholly in brackets or quotes is parsed, so that `#ff0000` and `[draft] a.mp4` are plain text."""
+        if len(self) > 1 and self[0] + self[-1] in ("[]", "{}", "''", '""'):
+            return yaml.parse(self, flag)[0], Mark(flag=flag)
+        return yaml.guess(str(self)), Mark(text=CommandLineText(self), flag=flag)
+
+
+def replaced(data: Any, key: Sequence[str | int], value: Any) -> Any:
+    """A copy of nested data with one value changed. Nothing is changed in place, since anchors share their values."""
+    if not key:
+        return value
+    if isinstance(data, list | tuple):
+        items = list(data)
+        items[int(key[0])] = replaced(items[int(key[0])], key[1:], value)
+        return items
+    if not isinstance(data, Mapping | None):
+        raise TypeError(key[0])
+    return {**(data or {}), key[0]: replaced((data or {}).get(key[0]), key[1:], value)}
+
+
+def _spellings(mark: Mark) -> Any:
+    return mark.text, {key: _spellings(child) for key, child in mark.children.items()}
+
+
+def _remarked(mark: Mark, key: Key, new: Mark) -> Mark:
+    if not key:
+        return new
+    return dataclasses.replace(
+        mark, children={**mark.children, key[0]: _remarked(mark.children.get(key[0], Mark()), key[1:], new)}
+    )
+
+
+def _as_command_line(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _as_command_line(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_as_command_line(item) for item in value]
+    return CommandLineText(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
+
+
+def _place(values: Any, location: Sequence[str | int]) -> Key:
+    """The parts of pydantic's error location that are real keys, without its labels for union branches."""
+    place = []
+    for part in location:
+        if part in (values if isinstance(values, Mapping) else range(len(values)) if isinstance(values, list) else ()):
+            place.append(part)
+            values = values[part]
+    return tuple(place)
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _models_in(argument)
+
+
+def keys_at(model: type[BaseModel], place: Key) -> list[str]:
+    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    for part in place:
+        if part in fields:
+            inner = _models_in(fields[str(part)].annotation)
+            fields = {field.alias or name: field for found in inner for name, field in found.model_fields.items()}
+    return list(fields)

@@ -1,0 +1,120 @@
+"""What the node types say of themselves: as text for people, and as a JSON Schema for editors."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from ..node.node import Node
+from ..node.registry import registry
+from .animation import Animation
+from .nodes import Common
+from .settings import Settings
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: str
+    default: str
+    description: str
+
+
+def summary(kind: type[Node[Any]]) -> str:
+    return " ".join((inspect.getdoc(kind) or "").partition("\n\n")[0].split())
+
+
+def parameters(model: type[BaseModel]) -> list[Parameter]:
+    schema = model.model_json_schema()
+    return [
+        Parameter(
+            name,
+            _type_name(entry, schema.get("$defs", {})),
+            "required"
+            if name in schema.get("required", ())
+            else ""
+            if entry.get("default") is None
+            else json.dumps(entry["default"]).strip('"'),
+            " ".join(entry.get("description", "").split()),
+        )
+        for name, entry in schema.get("properties", {}).items()
+    ]
+
+
+def _type_name(entry: dict[str, Any], definitions: dict[str, Any]) -> str:
+    entry = definitions[entry["$ref"].rpartition("/")[2]] if "$ref" in entry else entry
+    if "anyOf" in entry:
+        return " or ".join(
+            dict.fromkeys(_type_name(option, definitions) for option in entry["anyOf"] if option.get("type") != "null")
+        )
+    if "enum" in entry or "const" in entry:
+        return ", ".join(map(str, entry.get("enum") or [entry["const"]]))
+    if "properties" in entry:
+        return "{" + ", ".join(entry["properties"]) + "}"
+    kinds = entry.get("format") or entry.get("type", "any")
+    words = {"string": "text", "array": "list", "object": "mapping"}
+    return " or ".join(words.get(kind, kind) for kind in ([kinds] if isinstance(kinds, str) else kinds))
+
+
+def json_schema(test: type[BaseModel]) -> dict[str, Any]:
+    """For a whole pipeline file. `test` is the model of one entry under `tests:`."""
+    types = registry().types
+    models: list[type[BaseModel]] = [Settings, Common, Animation, test, *(kind.params_model for kind in types.values())]
+    references, whole = models_json_schema([(model, "validation") for model in dict.fromkeys(models)])
+    definitions = whole["$defs"]
+
+    def reference(model: type[BaseModel]) -> dict[str, Any]:
+        return references[model, "validation"]
+
+    def defined(model: type[BaseModel]) -> dict[str, Any]:
+        return definitions[reference(model)["$ref"].rpartition("/")[2]]
+
+    def branch(name: str, kind: type[Node[Any]]) -> dict[str, Any]:
+        own = defined(kind.params_model)
+        keys = {
+            key: entry if key in kind.fixed or kind.side == "host" else _animatable(entry, reference(Animation))
+            for key, entry in own.get("properties", {}).items()
+        }
+        then = {
+            **own,
+            "title": name,
+            "description": summary(kind),
+            "properties": {**keys, **defined(Common)["properties"]},
+        }
+        return {"if": {"properties": {"type": {"const": name}}}, "then": then}
+
+    node = {
+        "required": ["type"],
+        "properties": {"type": {"anyOf": [{"enum": sorted(types)}, {"type": "string", "pattern": ".:."}]}},
+        "allOf": [branch(*item) for item in sorted(types.items())],
+    }
+    properties = {
+        **defined(Settings)["properties"],
+        "nodes": {"type": "object", "additionalProperties": node},
+        "tests": {"type": "object", "additionalProperties": reference(test)},
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **defined(Settings),
+        "title": "Crossframe pipeline",
+        "properties": properties,
+        "patternProperties": {"^x-": {}},
+        "$defs": definitions,
+    }
+
+
+def _animatable(entry: Any, animation: dict[str, Any]) -> Any:
+    """Let an animation stand wherever a number, or a list of them, may."""
+    if isinstance(entry, list):
+        return [_animatable(item, animation) for item in entry]
+    if not isinstance(entry, dict):
+        return entry
+    entry = {
+        key: _animatable(value, animation) if key in ("anyOf", "items", "prefixItems") else value
+        for key, value in entry.items()
+    }
+    animated = entry.get("type") in ("number", "integer", "boolean", "array")
+    return {"anyOf": [entry, animation], "description": entry.get("description", "")} if animated else entry
