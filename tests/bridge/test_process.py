@@ -108,6 +108,41 @@ def test_what_a_bridge_shares_can_be_given(bridge):
                 effect.process(camera=scene)
 
 
+@pytest.mark.parametrize("origin", ["top", "bottom"])
+def test_a_bridged_image_is_the_frame_that_its_array_is(bridge, origin):
+    frame = noise((3, 5, 4))
+    source, target = (bridge.texture(texture(frame), origin=origin) for _ in range(2))
+    with source.map("read") as array:
+        as_mapped = to_numpy(array).copy()
+    assert_array_equal(as_mapped, frame[::-1] if origin == "top" else frame)
+    with effect_of(MIXED, "current") as effect:
+        assert_array_equal(effect.process(camera=source, into=np.zeros_like(frame)), mixed(as_mapped))
+        effect.process(camera=as_mapped, into=target)
+    with target.map("read") as array:
+        assert_array_equal(to_numpy(array), mixed(as_mapped))
+
+
+def test_another_kind_of_object_is_not_taken_for_the_texture_of_its_number():
+    moderngl = pytest.importorskip("moderngl")
+    gl = moderngl.create_standalone_context(require=450, backend="egl")
+    try:
+        bystander = gl.texture((5, 3), 4, bytes(60))
+        depth = gl.renderbuffer((5, 3))
+        others = [gl.framebuffer([depth]), depth, gl.buffer(reserve=60)]
+        assert bystander.glo in [other.glo for other in others]
+        with effect_of(SHADED, "current") as effect, crossframe.Bridge() as bridge:
+            for other in others:
+                with pytest.raises(UsageError, match="expected a texture, not a"):
+                    effect.process(camera=noise((3, 5, 4)), into=other)
+                with pytest.raises(UsageError, match="expected a texture, not a"):
+                    bridge.texture(other)
+            with pytest.raises(UsageError, match="expected a buffer, not a texture"):
+                bridge.buffer(bystander)
+        assert bystander.read() == bytes(60)
+    finally:
+        gl.release()
+
+
 def test_several_inputs_and_results():
     first, second = noise((2, 3, 5, 4))
     with effect_of({**SHADED, "other": {"type": "input"}}) as effect:

@@ -1,6 +1,8 @@
 """What users install works outside the checkout, and the layers import one way."""
 
 import ast
+import graphlib
+import importlib
 import shutil
 import site
 import subprocess
@@ -29,7 +31,11 @@ MAY_IMPORT = {
     "rays": {"gl", "cuda", "interop"},
     "stream": {"gl", "cuda", "interop"},
     "external": {"gl", "cuda", "interop"},
-    "graph": {"gl", "cuda", "interop"},
+    "node": {"gl", "interop"},
+    "spec": {"interop", "node"},
+    "plan": {"interop", "node", "spec"},
+    "run": {"gl", "cuda", "interop", "node", "spec", "plan"},
+    "pipeline": {"gl", "interop", "node", "spec", "plan", "run"},
 }
 
 
@@ -89,6 +95,8 @@ def imports(path, package):
             start = parts[: len(parts) - statement.level + 1] if statement.level else ()
             module = (*start, *filter(None, (statement.module or "").split(".")))
             yield from ((*module, alias.name) for alias in statement.names)
+        elif isinstance(statement, ast.Import):
+            yield from (tuple(alias.name.split(".")) for alias in statement.names)
 
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
@@ -99,10 +107,37 @@ def test_imports_go_one_way(layer):
     assert (used & layers) - {layer} <= MAY_IMPORT[layer]
 
 
-def test_built_in_nodes_use_only_the_public_api():
-    names = {name for path in PACKAGES["crossframe_nodes"].rglob("*.py") for name in imports(path, "crossframe_nodes")}
-    ours = {name for name in names if name[0] == "crossframe"}
-    assert ours
-    assert not {
-        name for name in ours if name[1] in ("graph", "interop", "cli") or any(part.startswith("_") for part in name)
+def test_no_imports_form_a_circle():
+    """Not even those inside functions, or for the type checker."""
+    modules = {
+        (package, *path.relative_to(folder).with_suffix("").parts): (path, package)
+        for package, folder in PACKAGES.items()
+        for path in folder.rglob("*.py")
     }
+
+    def home(name):
+        return next(
+            (each for each in (name, (*name, "__init__"), name[:-1], (*name[:-1], "__init__")) if each in modules), None
+        )
+
+    graph = {name: set(map(home, imports(*module))) - {None, name} for name, module in modules.items()}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(modules)
+
+
+def built_ins():
+    return PACKAGES["crossframe_nodes"].rglob("*.py")
+
+
+def test_built_in_nodes_import_only_what_is_exported():
+    ours = {name for path in built_ins() for name in imports(path, "crossframe_nodes") if name[0] == "crossframe"}
+    assert ours
+    exported = {name: importlib.import_module(".".join(name[:-1])).__dict__.get("__all__", ()) for name in ours}
+    assert [name for name in ours if name[-1] not in exported[name]] == []
+
+
+def test_built_in_nodes_reach_into_nothing_private_of_the_engine_s():
+    for path in built_ins():
+        for each in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(each, ast.Attribute) and each.attr.startswith("_"):
+                owner = ast.unparse(each.value)
+                assert not {"ctx", "_ctx", "frame", "machine"} & {*owner.split(".")}, f"{path}:{each.lineno}"

@@ -10,7 +10,9 @@ from crossframe import FallbackWarning, MachineError
 from crossframe.gl import GL, EglDevice, list_devices
 from crossframe.interop.machine import rank_devices
 from crossframe.interop.routes import ROUTES
+from crossframe.interop.trial import try_route
 from faulty import FaultyDriver, device_memory
+from support import ROUTES as ROUTES_TO_TEST
 from support import open_fds, python, run_python, shader
 
 NODES = {
@@ -49,6 +51,31 @@ def test_the_best_route_gives_no_warning():
 def test_a_route_that_claims_to_work_is_caught_by_its_pixels(machine, monkeypatch):
     monkeypatch.setattr(ROUTES["bounce"], "store", lambda self, index, texture: None)
     assert "wrong bytes" in machine.refusal("bounce").cause
+
+
+@pytest.mark.parametrize("route", ROUTES_TO_TEST)
+@pytest.mark.parametrize("method", ["store", "load"])
+def test_an_earlier_trial_s_pixels_do_not_pass_the_next(machine, monkeypatch, route, method):
+    for _ in range(4):
+        try_route(machine, ROUTES[route])
+        with monkeypatch.context() as patch, pytest.raises(MachineError, match="wrong bytes"):
+            patch.setattr(ROUTES[route], method, lambda self, index, texture: None)
+            try_route(machine, ROUTES[route])
+
+
+def test_no_two_trials_send_the_same_picture(machine, monkeypatch):
+    sent, real = [], ROUTES["bounce"].store
+    monkeypatch.setattr(ROUTES["bounce"], "store", lambda *given: (sent.append(given[2].read()), real(*given)))
+    last = [(try_route(machine, ROUTES["bounce"]), sent[-1])[1] for _ in range(2)]
+    assert np.mean(last[0] == last[1]) < 0.01
+
+
+@pytest.mark.gpu
+def test_the_trial_sees_a_route_that_does_not_order_the_two_sides(machine, monkeypatch):
+    monkeypatch.setattr(ROUTES["alias"], "aliased", False)
+    for _ in range(5):
+        with pytest.raises(MachineError, match="wrong bytes"):
+            try_route(machine, ROUTES["alias"])
 
 
 def test_a_named_route_never_falls_back():

@@ -14,9 +14,9 @@ def pattern(index, width=33, height=7):
 
 
 def open_fds():
-    """Without those on /dev/nvidia0, which the driver opens and closes as its own pools grow and shrink."""
+    """Those of the kinds that a stream passes or makes. The drivers open and close others as their pools grow."""
     targets = [os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd")]
-    return sum(not re.fullmatch(r"/dev/nvidia\d+", target) for target in targets)
+    return sorted(re.sub(r"\d+", "", target) for target in targets if not re.fullmatch(r"/dev/nvidia\d+", target))
 
 
 def numbered(frame):

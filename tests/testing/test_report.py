@@ -12,7 +12,7 @@ from crossframe.testing.checker import Checker
 from crossframe.testing.gallery import FRAMES_SHOWN
 from crossframe.testing.pictures import as_picture
 from crossframe.testing.report import save, to_html, to_json, to_junit
-from crossframe.testing.results import Result, Run
+from crossframe.testing.results import Result, Results
 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> & $body ]]>"
 
@@ -45,7 +45,7 @@ def sample(tmp_path_factory):
         checked(folder / "e", "new", [], [grey]),
         Result("bad\x1b\udcff.yaml", "", error=MARKUP + "\0", error_code=2),
     ]
-    return Run(results, [MARKUP])
+    return Results(results, [MARKUP])
 
 
 @pytest.fixture(scope="module")

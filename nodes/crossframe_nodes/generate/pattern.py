@@ -24,7 +24,7 @@ class PatternParams(Params):
     """Moves the pattern right and down, in pixels. What leaves the frame comes back on the other side."""
 
 
-class Pattern(PixelEffect[PatternParams], type="test_pattern"):
+class TestPattern(PixelEffect[PatternParams], type="test_pattern"):
     """A test card, colour bars, a checkerboard, a grid or a zone plate."""
 
     inputs = (0, 0)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crossframe import Frame, Image, NodeContext
 from crossframe.media import IMAGE_KINDS, Pattern, write_image, write_layers
 
 from ._sink import Recoding, Sink, clips
-
-if TYPE_CHECKING:
-    from .write import WriteParams
+from ._write_params import WriteParams
 
 
 class ImageSink(Sink):

@@ -8,14 +8,12 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 from crossframe import Frame, NodeContext, NodeError
 
 from ._sink import Sink
-
-if TYPE_CHECKING:
-    from .write import WriteParams
+from ._write_params import WriteParams
 
 
 class MetaSink(Sink):

@@ -6,15 +6,13 @@ import threading
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from crossframe import Array, CrossframeWarning, Format, Frame, Image, NodeContext, Packing, Part, format_for
 from crossframe.media import is_opaque, recode, resize
 
 from .._values import tagged
-
-if TYPE_CHECKING:
-    from .write import WriteParams
+from ._write_params import WriteParams
 
 
 class Sink:

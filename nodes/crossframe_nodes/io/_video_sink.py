@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from crossframe import FallbackWarning, Frame, NodeContext, Part, suggest
 from crossframe.media import (
@@ -23,9 +23,7 @@ from crossframe.media import (
 )
 
 from ._sink import Recoding, Sink
-
-if TYPE_CHECKING:
-    from .write import WriteParams
+from ._write_params import WriteParams
 
 PIPE = Path("-")
 W = TypeVar("W", bound=VideoWriter)

@@ -4,41 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
+from crossframe import Frame, Node, NodeContext, Part, suggest
 
-from crossframe import AnyPath, Frame, Node, NodeContext, Params, Part, suggest
+from ._write_params import WriteParams
 
 if TYPE_CHECKING:
     from ._sink import Sink
-
-
-class WriteParams(Params):
-    path: AnyPath
-    """A video, an image, a sequence (frame_%04d.png or frame_####.png), .jsonl for `frame.meta`, or - for Y4M."""
-    codec: str | None = None
-    """h264, hevc, vp9, av1, prores or ffv1. The extension chooses: .mp4 h264, .webm vp9, .mov prores, .mkv ffv1."""
-    quality: int | None = Field(None, ge=1, le=100)
-    """From 1 (smallest) to 100 (best). Video has 70 and JPEG 95; WebP is lossless without it."""
-    pixel_format: str | None = None
-    """What a video stores, by FFmpeg's name, such as yuv420p10le."""
-    alpha: bool | None = None
-    """true insists on alpha; false drops it without a warning."""
-    options: dict[str, str | int | float | bool] = Field(default_factory=dict)
-    """The encoder's own options, such as {preset: slow, crf: 16}; for images, OpenImageIO's attributes."""
-    audio: bool = True
-    """Whether a video takes its source's sound."""
-    audio_from: str | None = None
-    """The `read` node whose sound to take, in place of the first input's."""
-    matrix: Literal["bt709", "bt601", "bt2020"] | None = None
-    """The colour matrix of a video."""
-    range: Literal["limited", "full"] | None = None
-    """The range of a video."""
-    hardware: bool | Literal["auto"] = "auto"
-    """Encode on NVENC. auto does if the card has it and there are no `options`."""
-    first: int | None = Field(None, ge=0)
-    """The number of frame 0 in a sequence; otherwise the source sequence's, or 0."""
 
 
 class Write(Node[WriteParams], type="write"):

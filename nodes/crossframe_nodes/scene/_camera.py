@@ -11,7 +11,7 @@ import numpy as np
 from crossframe import PipelineError
 
 from ._params import Camera, Object
-from ._part import Numbers
+from ._submesh import Numbers
 
 _DEFAULT_SIDE = np.array([0.48, 0.36, 0.8])
 """From the target towards a camera that has no position."""

@@ -15,8 +15,8 @@ from crossframe.media import read_image
 from ._camera import model_matrix
 from ._models import load_model
 from ._params import Entry, MeshParams, Object
-from ._part import Numbers, Part, to_srgb
 from ._shapes import make_shape, most_triangles
+from ._submesh import Numbers, Submesh, to_srgb
 
 MAX_TRIANGLES = 1 << 24
 """A triangle's number is drawn as a float32."""
@@ -26,7 +26,7 @@ _ROUND_DETAIL = 48
 
 class Geometry:
     def __init__(self, ctx: NodeContext, params: MeshParams) -> None:
-        self.parts: list[Part] = []
+        self.parts: list[Submesh] = []
         self.owners: list[int] = []
         """For each part, the number of its object."""
         self.spans: list[slice] = []
@@ -67,7 +67,7 @@ class Geometry:
         self.bounds = np.array([np.min([p.min(0) for p in placed], 0), np.max([p.max(0) for p in placed], 0)])
         """Of the world at frame 0, before any deformation."""
 
-    def _load(self, ctx: NodeContext, entry: Entry) -> list[Part]:
+    def _load(self, ctx: NodeContext, entry: Entry) -> list[Submesh]:
         keys = entry.keys
         if (keys.path is None) == (keys.shape is None):
             raise ctx.error("give either a `path` or a `shape`", *entry.key, fix="Several go under `objects`.")

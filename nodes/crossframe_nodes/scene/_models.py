@@ -14,8 +14,8 @@ import numpy as np
 from crossframe import CrossframeWarning, MachineError, PipelineError
 
 from ._camera import normal_matrix
-from ._part import Numbers, Part, to_linear
 from ._repairs import gltf_bytes, obj_bytes, plain_text
+from ._submesh import Numbers, Submesh, to_linear
 
 _KINDS = ("gltf", "glb", "obj")
 _EXPORT_AGAIN = "Check that the file is whole, or export it again."
@@ -44,7 +44,7 @@ class _Neighbours:
     __getitem__ = get
 
 
-def load_model(path: Path) -> tuple[list[Part], list[Path]]:
+def load_model(path: Path) -> tuple[list[Submesh], list[Path]]:
     """The parts of a file, each placed as its node hierarchy says, and the other files that were read."""
     kind = path.suffix.lower().removeprefix(".")
     if kind not in _KINDS:
@@ -76,7 +76,7 @@ def load_model(path: Path) -> tuple[list[Part], list[Path]]:
     return parts, neighbours.found
 
 
-def _parts(scene: Any, path: Path, kind: str) -> list[Part]:
+def _parts(scene: Any, path: Path, kind: str) -> list[Submesh]:
     parts = []
     textures: dict[int, Numbers] = {}
     nodes = list(scene.graph.nodes_geometry)
@@ -94,7 +94,7 @@ def _parts(scene: Any, path: Path, kind: str) -> list[Part]:
         if not (np.isfinite(positions).all() and np.isfinite(matrix).all()):
             raise PipelineError(f"'{name}' in {path} has a vertex that is no finite number", fix=_EXPORT_AGAIN)
         is_primitive = mesh.metadata.get("from_gltf_primitive")
-        part = Part(
+        part = Submesh(
             positions @ matrix[:3, :3].T + matrix[:3, 3],
             triangles,
             name=str(scene.graph.transforms.parents[node] if is_primitive else node),
@@ -107,7 +107,7 @@ def _parts(scene: Any, path: Path, kind: str) -> list[Part]:
     return parts
 
 
-def _paint(part: Part, visual: Any, kind: str, textures: dict[int, Numbers]) -> None:
+def _paint(part: Submesh, visual: Any, kind: str, textures: dict[int, Numbers]) -> None:
     colours = visual.vertex_colors if visual.kind == "vertex" else getattr(visual, "vertex_attributes", {}).get("color")
     if colours is not None:
         unit = colours[:, :3] / (np.iinfo(colours.dtype).max if colours.dtype.kind == "u" else 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ._params import Shape
-from ._part import Numbers, Part
+from ._submesh import Numbers, Submesh
 
 _TUBE = 0.3
 """The radius of the torus's tube."""
@@ -18,7 +18,7 @@ def most_triangles(shape: Shape, detail: int) -> int:
     return {"cylinder": 3, "cone": 2}.get(shape, 1) * max(detail, 3) * (max(detail, 3) + 1)
 
 
-def make_shape(shape: Shape, detail: int) -> Part:
+def make_shape(shape: Shape, detail: int) -> Submesh:
     x, y, z = np.eye(3)
     steps = np.linspace(0, 1, detail + 1)
     if shape == "plane":
@@ -42,13 +42,13 @@ def make_shape(shape: Shape, detail: int) -> Part:
     return _join(pieces)
 
 
-def _square(middle: Numbers, right: Numbers, up: Numbers, steps: Numbers) -> Part:
+def _square(middle: Numbers, right: Numbers, up: Numbers, steps: Numbers) -> Submesh:
     along = (2 * steps - 1)[:, None]
     points = middle + along * right + (along * up)[:, None]
     return _grid(points, np.broadcast_to(np.cross(right, up), points.shape))
 
 
-def _turn(outline: Numbers, normals: Numbers, count: int) -> Part:
+def _turn(outline: Numbers, normals: Numbers, count: int) -> Submesh:
     """Spin an outline of (radius, y) about the y axis. The texture's seam is at the back."""
     angles = np.linspace(-np.pi, np.pi, count + 1)
 
@@ -59,7 +59,7 @@ def _turn(outline: Numbers, normals: Numbers, count: int) -> Part:
     return _grid(spin(outline), spin(normals))
 
 
-def _grid(points: Numbers, normals: Numbers) -> Part:
+def _grid(points: Numbers, normals: Numbers) -> Submesh:
     """Triangles over rows of points, less those that have no area at a pole."""
     rows, columns = points.shape[:2]
     positions = points.reshape(-1, 3).round(9)  # so that both sides of a seam are the same points
@@ -68,13 +68,13 @@ def _grid(points: Numbers, normals: Numbers) -> Part:
     wide = (positions[1:] != positions[:-1]).any(1)  # whether a point differs from the next in its row
     distinct = wide[first.reshape(-1, 1) + np.array([0, columns])].ravel()
     uvs = np.stack(np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, 1, rows)), -1).reshape(-1, 2)
-    return Part(positions, triangles[distinct], normals.reshape(-1, 3).round(9), uvs)
+    return Submesh(positions, triangles[distinct], normals.reshape(-1, 3).round(9), uvs)
 
 
-def _join(parts: list[Part]) -> Part:
+def _join(parts: list[Submesh]) -> Submesh:
     starts = np.cumsum([0, *(len(part.positions) for part in parts[:-1])])
     positions, normals, uvs = (
         np.concatenate([getattr(part, name) for part in parts]) for name in ("positions", "normals", "uvs")
     )
     triangles = np.concatenate([part.triangles + start for part, start in zip(parts, starts, strict=True)])
-    return Part(positions, triangles, normals, uvs)
+    return Submesh(positions, triangles, normals, uvs)

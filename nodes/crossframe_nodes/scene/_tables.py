@@ -8,7 +8,7 @@ import numpy as np
 
 from ._geometry import Geometry
 from ._params import Object
-from ._part import Numbers, Part, to_linear
+from ._submesh import Numbers, Submesh, to_linear
 
 VERTEX = np.dtype([("normal", "3f4"), ("part", "u4"), ("colour", "4f4"), ("uv", "2f4"), ("ring", "2u4")])
 PART = np.dtype([("to_world", "(3,4)f4"), ("colour", "4f4"), ("id", "f4"), ("layer", "f4"), ("crease", "2f4")])
@@ -41,7 +41,7 @@ def vertex_tables(geometry: Geometry, objects: Sequence[Object]) -> tuple[Number
     return table, np.concatenate(corners)
 
 
-def _smoothing_groups(part: Part) -> Numbers:
+def _smoothing_groups(part: Submesh) -> Numbers:
     """Vertices that differ only in texture coordinates or colour get one number, so that a seam does not show."""
     keys = part.positions if part.normals is None else np.hstack([part.positions, part.normals.round(3)])
     rows = np.ascontiguousarray(keys + 0.0, "float32")  # adding 0 makes -0 equal to 0

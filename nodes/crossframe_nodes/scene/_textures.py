@@ -9,7 +9,7 @@ import numpy as np
 from crossframe import MachineError
 from crossframe.gl import GL, Context, TextureName, check_gl, query
 
-from ._part import Numbers
+from ._submesh import Numbers
 
 _BUDGET = 1 << 30
 """Bytes for the first level of all layers. Past it they are halved."""

@@ -13,8 +13,8 @@ from crossframe.gl import GL, Buffer, Code, PixelPass, Program, Sampling, Slot
 
 from ._camera import View, model_matrix, normal_matrix
 from ._params import MeshParams
-from ._part import Numbers, to_linear
 from ._raster import Rasteriser, glsl
+from ._submesh import Numbers, to_linear
 from ._tables import distinct_textures, part_table, vertex_tables
 from ._textures import TextureArray
 from ._vertices import Vertices

@@ -22,7 +22,7 @@ MAX_CHANNELS = 16
 _STILLS = {"none": Image(1, 1), "keyboard": Image(256, 3, FORMATS["r8"])}
 
 
-class Channel(Params):
+class ChannelParams(Params):
     source: int | str | None = None
     """A buffer (`A` to `D`), one of the node's inputs by number or name, `keyboard` or `none`."""
     filter: Filter = "linear"
@@ -37,7 +37,7 @@ def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value if isinstance(value, Mapping | Params) else {key: value})
 
 
-_Channel = Annotated[Channel, _short_for("source")]
+_Channel = Annotated[ChannelParams, _short_for("source")]
 Channels = list[_Channel] | dict[int | str, _Channel]
 
 
@@ -59,7 +59,7 @@ class Wiring:
     """`source` is an input's position, a buffer's name, `keyboard` or `none`."""
 
     source: int | str
-    channel: Channel
+    channel: ChannelParams
 
 
 def channel_number(name: str) -> int | None:
@@ -81,7 +81,7 @@ def packing(
 
     wired = {}
     for index, label in enumerate(ctx.input_names):
-        wired.update({name: Wiring(index, Channel()) for name in samplers(label) or standard[index : index + 1]})
+        wired.update({name: Wiring(index, ChannelParams()) for name in samplers(label) or standard[index : index + 1]})
     for entry, channel in channels.items() if isinstance(channels, dict) else enumerate(channels):
         names = samplers(str(entry))
         if not names:

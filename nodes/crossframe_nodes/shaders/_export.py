@@ -12,7 +12,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from crossframe import Location, PipelineError
 from crossframe.gl import Code, Filter, Wrap
 
-from ._channels import Channel
+from ._channels import ChannelParams
 from ._glsl.preprocessor import read_code
 from ._json import parse_json, validate
 
@@ -62,7 +62,7 @@ class _Shader(_Model):
 @dataclass
 class Export:
     common: Code | None = None
-    passes: dict[str, tuple[Code, dict[int | str, Channel]]] = field(default_factory=dict)
+    passes: dict[str, tuple[Code, dict[int | str, ChannelParams]]] = field(default_factory=dict)
     """By the buffer's letter, or `Image`."""
     media: list[str] = field(default_factory=list)
     """The site's pictures, videos and sounds that it reads. The node's inputs stand in for them, in this order."""
@@ -95,7 +95,7 @@ def read_export(path: Path) -> Export:
         if name == "Common":
             export.common = code
             continue
-        channels: dict[int | str, Channel] = {number: Channel(source="none") for number in range(4)}
+        channels: dict[int | str, ChannelParams] = {number: ChannelParams(source="none") for number in range(4)}
         for port in sorted(step.inputs, key=lambda port: port.channel):
             if port.kind in ("cubemap", "volume"):
                 raise PipelineError(f"{name} reads a {port.kind}, and only 2D channels are supported", where=where)
@@ -105,14 +105,14 @@ def read_export(path: Path) -> Export:
     return export
 
 
-def _channel(port: _Port, buffer: str | None, media: list[str]) -> Channel:
+def _channel(port: _Port, buffer: str | None, media: list[str]) -> ChannelParams:
     source: int | str | None = {"buffer": buffer, "keyboard": "keyboard"}.get(port.kind)
     if source is None:
         label = f"{port.kind} {port.path or port.id}"
         media += [label] * (label not in media)
         source = media.index(label)
     how = port.sampler
-    return Channel(
+    return ChannelParams(
         source=source,
         filter="nearest" if how.filter == "none" else how.filter,
         wrap=how.wrap,

@@ -9,7 +9,7 @@ from pathlib import Path
 from crossframe import Image, Location, NodeContext, ShaderError
 from crossframe.gl import Code, Execution, Sampling
 
-from ._channels import Channel, Feeds, Wiring, channel_number
+from ._channels import ChannelParams, Feeds, Wiring, channel_number
 from ._compute import ComputePass, find_target
 from ._export import refusal
 from ._feeds import Canvas, glsl
@@ -62,7 +62,7 @@ class Tab:
                     f"the shader reads '{name}', and nothing feeds it",
                     f"Add an input for it, or say what it reads, as in `channels: {{{name}: none}}` for black.",
                 )
-            self.wiring[name] = wired.get(name) or Wiring("none", Channel())
+            self.wiring[name] = wired.get(name) or Wiring("none", ChannelParams())
 
     def build(
         self,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from ..testing.results import Result, Run
+    from ..testing.results import Result, Results
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _COLOURS = {"passed": "green", "updated": "blue", "skipped": "yellow", "failed": "red", "error": "red"}
@@ -47,7 +47,7 @@ def print_result(result: Result, as_json: bool) -> None:
         click.echo(textwrap.indent(text, " " * 8), err=as_json)
 
 
-def finish(run: Run, report: Path | None, junit: Path | None, as_json: bool) -> NoReturn:
+def finish(run: Results, report: Path | None, junit: Path | None, as_json: bool) -> NoReturn:
     from ..testing.report import save, to_html, to_json, to_junit
 
     if report:

@@ -35,9 +35,9 @@ def command(
     """
     from ..testing.diff import diff
     from ..testing.limits import parse_limits
-    from ..testing.results import Run
+    from ..testing.results import Results
 
     allowed = parse_limits({name: value for name, value in limits.items() if value not in (None, ())}, prefix="--")
     result = diff(expected, actual, allowed, all_metrics=metrics, pictures=report is not None)
     print_result(result, as_json)
-    finish(Run([result]), report, junit, as_json)
+    finish(Results([result]), report, junit, as_json)

@@ -25,13 +25,39 @@ _LAYERED = "2D_ARRAY 3D CUBE_MAP CUBE_MAP_ARRAY 2D_MULTISAMPLE_ARRAY"
 _SHARE_AGAIN = "Close this one, and share the new storage."
 
 
+_KINDS = {
+    "framebuffer": "framebuffer",
+    "renderbuffer": "renderbuffer",
+    "texture": "texture",
+    "buffer": "buffer",
+    "vertexarray": "vertex array",
+    "sampler": "sampler",
+    "program": "program",
+    "shader": "shader",
+    "query": "query",
+}
+"""By a word in the names of moderngl's and pyglet's classes. The first that matches counts."""
+
+
 def gl_name(value: Any, kind: str) -> int:
     """A GL name from a number, a ctypes integer, or an object of moderngl's or pyglet's."""
+    if other := _other_kind(value, kind):
+        fix = "For a framebuffer, give the texture that is attached to it." if other == "framebuffer" else None
+        raise UsageError(f"expected a {kind}, not a {other} ({type(value).__name__})", fix=fix)
     number = next((getattr(value, key) for key in ("glo", "id", "value") if hasattr(value, key)), value)
     name = whole_number(number, f"a {kind}'s GL name")
     if name >= 2**32:
         raise UsageError(f"{name} is too large for a GL name")
     return name
+
+
+def _other_kind(value: Any, kind: str) -> str | None:
+    """Each kind of GL object counts its names from 1, so only the class of a wrapper can tell what its number means."""
+    for base in type(value).__mro__:
+        name = base.__name__.lower() if base.__module__.startswith(("moderngl", "_moderngl", "pyglet")) else ""
+        if found := next((known for word, known in _KINDS.items() if word in name), None):
+            return None if found == kind else found
+    return None
 
 
 def whole_number(value: Any, what: str) -> int:

@@ -17,7 +17,7 @@ from ..errors import FallbackWarning, MachineError, UsageError, suggest
 from ..gl.foreign import ForeignBuffer, ForeignImage, gl_name, whole_number
 from .binding import is_bindable
 from .borrow import callers_machine
-from .carriers import Carrier, Foreign, Passed, Piped
+from .carriers import ByShader, ByTransfer, Carrier, Foreign
 from .in_place import BufferInPlace, Registration, SurfaceInPlace, can_be_surface
 from .lending import Loan, lend
 from .mapping import Access, claimed, reads_and_writes
@@ -82,7 +82,7 @@ class Bridge:
             carrier = (
                 BufferInPlace(direct, foreign, shape, dtype)
                 if direct
-                else Piped(self._machine, foreign, shape, dtype, flip=False)
+                else ByTransfer(self._machine, foreign, shape, dtype, flip=False)
             )
             return self._keep(SharedBuffer(self, foreign, carrier, shape, dtype))
 
@@ -92,9 +92,9 @@ class Bridge:
         channels, dtype = foreign.layout.channels, foreign.layout.dtype
         shape = (foreign.height, foreign.width, channels)[: 2 if channels == 1 else 3]
         carrier: Carrier = (
-            Passed(self._machine, foreign, shape, top_first=origin == "top")
+            ByShader(self._machine, foreign, shape, top_first=origin == "top")
             if is_bindable(self._context, foreign)
-            else Piped(self._machine, foreign, shape, dtype, flip=origin == "top")
+            else ByTransfer(self._machine, foreign, shape, dtype, flip=origin == "top")
         )
         shared = SharedImage(self, foreign, carrier, shape, dtype)
         shared._origin = origin

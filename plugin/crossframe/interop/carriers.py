@@ -19,7 +19,7 @@ from .machine import Machine
 from .routes.bounce import BounceChannel
 
 Foreign = ForeignImage | ForeignBuffer
-_PIPE_ROW = Image(1024, 1, FORMATS["rgba32f"])
+_BYTE_ROW = Image(1024, 1, FORMATS["rgba32f"])
 """A channel holds frames, so plain bytes travel as rows of the widest pixel."""
 
 
@@ -70,7 +70,7 @@ class _Copied:
         self.channel.close()
 
 
-class Passed(_Copied):
+class ByShader(_Copied):
     """The channel's own pass copies a bindable texture, whose bits ride in a frame format of the same size.
 
     That is as fast as registering the texture, which would make the caller's next `glTexImage2D` fail.
@@ -92,13 +92,13 @@ class Passed(_Copied):
             self.channel.load(0, self._foreign)
 
 
-class Piped(_Copied):
+class ByTransfer(_Copied):
     """GL's own transfers copy any image or buffer into a channel's buffer."""
 
     def __init__(self, machine: Machine, foreign: Foreign, shape: tuple[int, ...], dtype: Any, *, flip: bool) -> None:
         super().__init__(machine, shape, dtype, flip=flip)
         self._foreign = foreign
-        frame = _PIPE_ROW.replace(height=-(-foreign.nbytes // _PIPE_ROW.nbytes))
+        frame = _BYTE_ROW.replace(height=-(-foreign.nbytes // _BYTE_ROW.nbytes))
         self.channel, self._buffer = _buffer_channel(machine, frame)
         self._near = self._buffer
         if self.channel.route != "bounce" and isinstance(foreign, ForeignImage):

@@ -6,7 +6,8 @@ import contextlib
 import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from types import ModuleType
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from ..arrays import Array
 from ..cuda import Device
@@ -14,14 +15,24 @@ from ..cuda.driver import call, release
 from ..cuda.staging import slot_stride
 from ..errors import DriverError, MachineError
 from ..formats import Image
-from ..gl import GL, Buffer, Slot, Texture
+from ..gl import GL, Buffer, Context, Slot, Texture
 from ..gl.api import query
 from .copier import Copier
 
-if TYPE_CHECKING:
-    from .machine import Machine
-
 C = TypeVar("C")
+
+
+class Drivers(Protocol):
+    """What a route needs of a `Machine`."""
+
+    cuda: Device | None
+
+    @property
+    def gl(self) -> Context: ...
+    @property
+    def xp(self) -> ModuleType: ...
+    def paired_device(self) -> Device: ...
+    def token(self) -> Any: ...
 
 
 def as_frame(memory: Array, image: Image) -> Array:
@@ -50,7 +61,7 @@ class Channel:
     copies: ClassVar[bool] = False
     """`fetch` and `publish` do something."""
 
-    def __init__(self, machine: Machine, image: Image, count: int) -> None:
+    def __init__(self, machine: Drivers, image: Image, count: int) -> None:
         self.machine = machine
         self.image = image
         self.count = count
@@ -121,7 +132,7 @@ class Channel:
 class Handover:
     """Passes channels to the arrays and back with one map and one unmap: each costs a context switch on the GPU."""
 
-    def __init__(self, machine: Machine, channels: Sequence[Channel]) -> None:
+    def __init__(self, machine: Drivers, channels: Sequence[Channel]) -> None:
         self._machine = machine
         self._channels = channels
         self._resources = [resource for channel in channels for resource in channel.resources]

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from ..gl.caller import CallerContext
-from .carriers import Carrier, Foreign, Passed, Piped
+from .carriers import ByShader, ByTransfer, Carrier, Foreign
 from .channel import Handover
 from .machine import Machine
 from .mapping import any_stream, guarded
@@ -53,7 +53,7 @@ def lend(machine: Machine, context: CallerContext, loans: Sequence[Loan]) -> Ite
 
 def _gl_turn(context: CallerContext, kinds: set[Any]) -> AbstractContextManager[None]:
     """With nothing to copy there are only queries, which no state bears on."""
-    if Piped in kinds or Passed in kinds:
-        return context.for_copies(transfers=Piped in kinds)
+    if ByTransfer in kinds or ByShader in kinds:
+        return context.for_copies(transfers=ByTransfer in kinds)
     context.reclaim()
     return _NOTHING

@@ -67,7 +67,7 @@ class Machine:
         except MachineError as error:
             if device != "auto":
                 raise
-            self.cuda_refusal = error
+            self.cuda_refusal = error.with_traceback(None)
             if not isinstance(error, NoGpu):
                 warnings.warn(FallbackWarning(f"using NumPy, because {error}"), stacklevel=2)
 

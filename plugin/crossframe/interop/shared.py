@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..arrays import Array
 from ..cuda.surface import Surface
+from ..gl.caller import CallerContext
 from ..gl.foreign import ForeignImage
 from .carriers import Carrier, Foreign
 from .mapping import Access, Mappable
 
-if TYPE_CHECKING:
-    from .bridge import Bridge
+
+class _Sharer(Protocol):
+    """What these need of their `Bridge`."""
+
+    _context: CallerContext
+
+    def map(self, *shared: Shared, access: Access = ...) -> AbstractContextManager[Any]: ...
+    def map_surface(self, *shared: SharedImage) -> AbstractContextManager[Any]: ...
+    def _forget(self, shared: Shared) -> None: ...
 
 
 class Shared(Mappable):
     """One of the caller's GL objects, to be mapped as an array of `shape` and `dtype`. `close` leaves the object."""
 
-    def __init__(self, bridge: Bridge, foreign: Foreign, carrier: Carrier, shape: tuple[int, ...], dtype: Any) -> None:
+    def __init__(self, bridge: _Sharer, foreign: Foreign, carrier: Carrier, shape: tuple[int, ...], dtype: Any) -> None:
         super().__init__(f"the shared {foreign.what}")
         self.name = foreign.name
         self.shape = shape

@@ -27,9 +27,10 @@ class Muxer:
         if container in ("mp4", "mov"):
             # The edit list is counted in this unit, and the default of a millisecond would shift the sound.
             options = {"movflags": "+faststart", "movie_timescale": "90000"}
-        self.output: Any = av.open(
-            "pipe:1" if path == PIPE else f"file:{path}", "w", container, container_options=options
-        )
+        # PyAV keeps Python's lock while it opens and closes a file, so Ctrl-C could not end a wait for a named pipe.
+        self._fifo = path.open("wb", buffering=0) if path.is_fifo() else None
+        target = self._fifo or ("pipe:1" if path == PIPE else f"file:{path}")
+        self.output: Any = av.open(target, "w", container, container_options=options)
         self._audio: AudioCopier | AudioEncoder | None = None
 
     def add_audio(self, track: AudioTrack, start: Fraction, end: Fraction | None) -> None:
@@ -51,7 +52,7 @@ class Muxer:
         """After `finish`, or in its place."""
         if self._audio:
             self._audio.close()
-        with contextlib.suppress(av.FFmpegError):
+        with contextlib.suppress(av.FFmpegError, OSError), self._fifo or contextlib.nullcontext():
             self.output.close()
 
 

@@ -16,7 +16,7 @@ from ..errors import Location, PipelineError
 from ..formats import Format, Image
 from .files import PIPE, OutputPath, Part
 from .params import Folder
-from .record import Record
+from .record import ContextRecord
 from .released import ReleasedContext
 from .time import Timeline
 
@@ -99,7 +99,7 @@ class NodeContext(ReleasedContext):
         """`size`, `format` and `colorspace` are the node's own keys, or None where it has none."""
         self.folder = spec.folder.path
         self._spec = spec
-        self._record = Record(spec.folder.copy(), facts={"default": default})
+        self._record = ContextRecord(spec.folder.copy(), facts={"default": default})
 
     @property
     def gl(self) -> Context:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import sys
 import time
+import traceback
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -47,6 +50,8 @@ class Lender:
                 return
             time.sleep(pause)
             gc.collect()
+            if any(view() is not None for view in watched):
+                _clear_calls_from(sys._getframe())
         if any(view() is not None for view in watched):
             raise NodeError(
                 f"{self._name} kept its input, or a view of it, which is only lent for the call",
@@ -58,3 +63,11 @@ class Lender:
         if self._device:
             return self._device.xp.ndarray(array.shape, array.dtype, array.data, array.strides)
         return np.asarray(memoryview(array))
+
+
+def _clear_calls_from(caller: FrameType) -> None:
+    """An exception that any library has stored keeps the variables of all the calls that led to it. Drop those."""
+    frames = [each for each in gc.get_objects() if type(each) is FrameType and each is not caller]
+    for frame in [each for each in frames if any(outer is caller for outer, _ in traceback.walk_stack(each))]:
+        with contextlib.suppress(RuntimeError):  # it is still running, as this one is
+            frame.clear()

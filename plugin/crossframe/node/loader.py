@@ -113,6 +113,8 @@ class Scope:
             if (names := set(filter(str.isidentifier, names))) != self._names_here:
                 self._names_here = names
                 importlib.invalidate_caches()
+                if _IMPORTS.active is self:
+                    self._hide(names - self._modules.keys())
 
     def forget(self) -> None:
         with _IMPORTS.lock:
@@ -136,19 +138,25 @@ class Scope:
 
     def _import(self, name: str, *arguments: Any, **keywords: Any) -> ModuleType:
         """An `import` statement of the user's, which may run in any thread and at any time."""
-        is_here = name.partition(".")[0] in self._names_here
+        is_here = (top := name.partition(".")[0]) in self._names_here
         with _IMPORTS.lock if is_here else contextlib.nullcontext(), self:
+            if is_here and top not in self._modules and top in sys.modules:
+                self._hide([top])
             return builtins.__import__(name, *arguments, **keywords)
 
     def _move_in(self) -> None:
         self._added = [folder for folder in self.folders if folder not in sys.path]
         sys.path.extend(self._added)
-        for top in [name for name in self._names_here if name in sys.modules]:
+        self._hide(self._names_here)
+        sys.modules.update({name: module for name, module in self._modules.items() if module})
+
+    def _hide(self, tops: Iterable[str]) -> None:
+        """Put aside the program's modules that have these names, if the modules here come first."""
+        for top in [name for name in tops if name in sys.modules]:
             if top in self._modules or self._beats(top, getattr(sys.modules[top], "__spec__", None)):
                 names = [name for name in list(sys.modules) if name.partition(".")[0] == top]
                 self._hidden |= {name: sys.modules.pop(name) for name in names}
                 self._shadows = True
-        sys.modules.update({name: module for name, module in self._modules.items() if module})
 
     def _move_out(self) -> None:
         self._modules = {name: sys.modules.pop(name, None) for name in self._modules}
@@ -166,9 +174,10 @@ class Scope:
         return own.has_location or not (other.has_location or _is_library(other))
 
     def _find(self, name: str, path: Sequence[str] | None, *, running: bool) -> ModuleSpec | None:
+        spec = None
         if path is not None:
             spec = PathFinder.find_spec(name, path) if name.partition(".")[0] in self._modules else None
-        elif spec := PathFinder.find_spec(name, self.folders):
+        elif name not in sys.builtin_module_names and (spec := PathFinder.find_spec(name, self.folders)):
             usual = PathFinder.find_spec(name, [entry for entry in sys.path if entry not in self._added])
             if usual and not (running and self._beats(name, usual)):
                 return None
@@ -239,7 +248,7 @@ class _Imports:
     def activate(self, scope: Scope | None) -> None:
         with self.lock:
             if self not in sys.meta_path:
-                sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+                sys.meta_path.insert(0, self)  # before hooks such as pytest's, which would take some modules unseen
             if self.active is not scope:
                 if self.active:
                     self.active._move_out()
@@ -255,7 +264,7 @@ class _Imports:
         return spec
 
     def note_heard(self) -> None:
-        """Record the users' modules among those that their code has just imported."""
+        """ContextRecord the users' modules among those that their code has just imported."""
         heard, self.heard = self.heard, []
         for name in heard:
             spec = getattr(sys.modules.get(name), "__spec__", None)

@@ -1,4 +1,4 @@
-"""`Record`: what the engine and one node have told each other through the node's context."""
+"""`ContextRecord`: what the engine and one node have told each other through the node's context."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .params import Folder
 
 
 @dataclass
-class Record:
+class ContextRecord:
     folder: Folder
     """It collects the paths and the code that the node's parameters name."""
     files_written: list[OutputPath] = field(default_factory=list)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from .files import OutputFiles, OutputPath, Part
-from .record import Record
+from .record import ContextRecord
 from .time import Frame
 
 
@@ -58,7 +58,7 @@ class ReleasedContext:
     """The engine's own records, which were attributes of the context."""
 
     name: str
-    _record: Record
+    _record: ContextRecord
 
     @property
     def files_read(self) -> list[Path]:

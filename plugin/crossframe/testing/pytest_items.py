@@ -12,17 +12,17 @@ import pytest
 from pydantic import TypeAdapter
 
 from ..errors import CrossframeError
-from .results import Run
+from .results import Results
 
 if TYPE_CHECKING:
     from .spec import PipelineTest
 
-_FINDINGS = pytest.StashKey[Run]()
-_RUN = TypeAdapter(Run)
+_FINDINGS = pytest.StashKey[Results]()
+_RUN = TypeAdapter(Results)
 
 
-def findings(item: pytest.Item) -> Run:
-    return item.stash.setdefault(_FINDINGS, Run())
+def findings(item: pytest.Item) -> Results:
+    return item.stash.setdefault(_FINDINGS, Results())
 
 
 def take_findings(item: pytest.Item) -> dict[str, Any]:
@@ -31,10 +31,10 @@ def take_findings(item: pytest.Item) -> dict[str, Any]:
     return _RUN.dump_python(run)
 
 
-def gather(taken: Iterable[dict[str, Any]]) -> Run:
+def gather(taken: Iterable[dict[str, Any]]) -> Results:
     runs = [_RUN.validate_python(data) for data in taken]
     results = sorted((result for run in runs for result in run.results), key=lambda result: result.title)
-    return Run(results, sorted({path for run in runs for path in run.unused}))
+    return Results(results, sorted({path for run in runs for path in run.unused}))
 
 
 def as_typed(item: pytest.Item, path: Path) -> str:

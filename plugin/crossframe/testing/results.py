@@ -97,7 +97,7 @@ class Result:
 
 
 @dataclass
-class Run:
+class Results:
     results: list[Result] = field(default_factory=list)
     unused: list[str] = field(default_factory=list)
     """Baselines that no test uses."""

@@ -20,7 +20,7 @@ from .checker import Checker, Update
 from .comparison import Failure, compare_pictures
 from .limits import parse_limits
 from .pictures import Picture
-from .results import UNTRIED, Result, Run
+from .results import UNTRIED, Result, Results
 from .spec import PipelineTest, frame_name, load_tests
 
 WINDOWS = (1, 7)
@@ -36,9 +36,9 @@ class Options:
     device: str | int = "auto"
 
 
-def run_paths(paths: Sequence[Path], options: Options, only: Sequence[str], done: Callable[[Result], None]) -> Run:
+def run_paths(paths: Sequence[Path], options: Options, only: Sequence[str], done: Callable[[Result], None]) -> Results:
     """Run the tests in files and folders. A file that cannot be used is one more result, and stops no other."""
-    run, tests = Run(), []
+    run, tests = Results(), []
     files, orphans = _find(paths)
     for file in files:
         try:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,8 +12,16 @@ from ...arrays import Array
 from ...errors import UsageError
 from .pins import HostArray, Pin
 
-if TYPE_CHECKING:
-    from .context import Staging
+
+class BufferOwner(Protocol):
+    """What a buffer needs of its `Staging`."""
+
+    @property
+    def xp(self) -> ModuleType: ...
+    @property
+    def device(self) -> str: ...
+    def begin(self, *buffers: GpuBuffer) -> None: ...
+    def end(self, *buffers: GpuBuffer) -> None: ...
 
 
 def lines_of(shape: tuple[int, ...], itemsize: int) -> tuple[int, int]:
@@ -36,12 +45,12 @@ def layout_of(array: Array) -> tuple[int, int, int]:
 
 
 class _Buffer:
-    def __init__(self, staging: Staging, array: Array, lines: int, line_bytes: int, stride: int) -> None:
+    def __init__(self, staging: BufferOwner, array: Array, lines: int, line_bytes: int, stride: int) -> None:
         self.array = array
         self.lines = lines
         self.line_bytes = line_bytes
         self.stride = stride
-        self._staging: Staging | None = staging
+        self._staging: BufferOwner | None = staging
         self._marks: dict[object, Any] = {}
         """For each stream that has used the buffer since the last copy began: where it did so last."""
 
@@ -49,7 +58,7 @@ class _Buffer:
 class HostBuffer(_Buffer):
     """Made by `Staging.bind` and `Staging.allocate`. `array` is the memory, as NumPy."""
 
-    def __init__(self, staging: Staging, array: HostArray) -> None:
+    def __init__(self, staging: BufferOwner, array: HostArray) -> None:
         super().__init__(staging, array, *layout_of(array))
         self.address: int = array.ctypes.data
         self.pinned = False
@@ -69,7 +78,7 @@ class GpuBuffer(_Buffer):
 
 
 class CudaArrayBuffer(GpuBuffer):
-    def __init__(self, staging: Staging, owner: Any, handle: int, lines: int, line_bytes: int) -> None:
+    def __init__(self, staging: BufferOwner, owner: Any, handle: int, lines: int, line_bytes: int) -> None:
         super().__init__(staging, None, lines, line_bytes, line_bytes)
         self._owner = owner
         self._cuda_array = handle
@@ -82,7 +91,7 @@ class CudaArrayBuffer(GpuBuffer):
 class TextureBuffer(GpuBuffer):
     """Copies go to a twin of the GL object, so that any number of bands cost one map, and one context switch."""
 
-    def __init__(self, staging: Staging, shared: Any) -> None:
+    def __init__(self, staging: BufferOwner, shared: Any) -> None:
         twin = staging.xp.empty(shared.shape, shared.dtype)
         super().__init__(staging, twin, *layout_of(twin))
         self._shared = shared

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import mmap
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,8 @@ from ...errors import DriverError, UsageError
 from ..device import Device
 from ..driver import call
 from ..surface import Surface
-from .buffers import CudaArrayBuffer, GpuBuffer, TextureBuffer, layout_of, lines_of
+from .buffers import BufferOwner, CudaArrayBuffer, GpuBuffer, TextureBuffer, layout_of, lines_of
 from .pins import HostArray
-
-if TYPE_CHECKING:
-    from .context import Staging
 
 
 class Alignment(NamedTuple):
@@ -76,7 +73,7 @@ def device_array(device: Device, pointer: int, shape: Any, dtype: Any, stride: i
     return device.xp.ndarray(shape, dtype, device.view(pointer, extent).data, strides)
 
 
-def gpu_buffer(staging: Staging, device: Device | None, memory: Any) -> GpuBuffer:
+def gpu_buffer(staging: BufferOwner, device: Device | None, memory: Any) -> GpuBuffer:
     if hasattr(memory, "map") and hasattr(memory, "shape"):
         return TextureBuffer(staging, memory)
     if device and isinstance(memory, Surface):

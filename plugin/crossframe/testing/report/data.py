@@ -9,13 +9,13 @@ import re
 from typing import Any
 from xml.etree import ElementTree
 
-from ..results import Result, Run
+from ..results import Result, Results
 
 JSON_VERSION = 1
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def to_json(run: Run) -> str:
+def to_json(run: Results) -> str:
     tests = [{"status": result.status, **dataclasses.asdict(result, dict_factory=_plain)} for result in run.results]
     counts = {str(status): count for status, count in run.counts().items()}
     data = {"version": JSON_VERSION, "ok": run.exit_code == 0, **counts, "tests": tests, "unused": run.unused}
@@ -36,7 +36,7 @@ def _headline(result: Result) -> str:
     return next((failure.message for failure in result.failures + failed), "nothing was compared")
 
 
-def to_junit(run: Run) -> str:
+def to_junit(run: Results) -> str:
     counts = run.counts()
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(

@@ -8,14 +8,14 @@ from importlib.resources import files
 from string import Template
 
 from ..comparison import TITLES, show
-from ..results import ORDER, FrameResult, Result, Run
+from ..results import ORDER, FrameResult, Result, Results
 
 MAX_PICTURE_BYTES = 150 << 20
 """In one page, which a browser must still be able to open."""
 MAX_ROWS = 200
 
 
-def to_html(run: Run) -> str:
+def to_html(run: Results) -> str:
     results = sorted(run.results, key=lambda result: ORDER.index(result.status))
     shown, room = set(), MAX_PICTURE_BYTES
     for frame in (frame for result in results for frame in result.frames):

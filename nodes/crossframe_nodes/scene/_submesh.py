@@ -1,4 +1,4 @@
-"""`Part`: triangles that share one material, as a shape or a file gives them."""
+"""`Submesh`: triangles that share one material, as a shape or a file gives them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ Numbers: TypeAlias = np.ndarray[Any, Any]
 
 
 @dataclass
-class Part:
+class Submesh:
     positions: Numbers
     triangles: Numbers
     normals: Numbers | None = None
@@ -23,7 +23,7 @@ class Part:
     colour: Numbers | None = None
     """Linear RGB, as the vertices' colours are."""
     texture: Numbers | None = None
-    """An rgba8 frame in sRGB. Parts that share a texture hold the same array."""
+    """An rgba8 frame in sRGB. Those that share a texture hold the same array."""
     name: str = ""
     """Within one object, parts of the same name get the same id."""
 
