@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
 
@@ -21,6 +21,8 @@ from .pixels import Pixels
 
 class Muxer:
     """An output container that keeps the sound level with the video packets that it is given."""
+
+    _fifo: BinaryIO | None = None
 
     def __init__(self, path: Path, container: str) -> None:
         options = {"strict": "unofficial"} if container == Y4M else {}  # for more than 8 bits
