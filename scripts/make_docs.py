@@ -11,6 +11,7 @@ from pathlib import Path
 import crossframe
 from crossframe.media import write_image
 from crossframe.node.registry import registry
+from crossframe.node.released import count_in_words
 from crossframe.spec import reference
 from crossframe.spec.document import Document
 
@@ -28,7 +29,7 @@ def node_reference() -> str:
         " · ".join(f"[{name}](#{name})" for name in types),
     ]
     for name, kind in types.items():
-        lines += [f"\n## {name}\n", inspect.getdoc(kind), f"\nInputs: {kind.input_count()}."]
+        lines += [f"\n## {name}\n", inspect.getdoc(kind), f"\nInputs: {count_in_words(kind.inputs)}."]
         if parameters := reference.parameters(kind.params_model):
             lines += ["\n| Key | Type | Default | |\n|---|---|---|---|"]
             for key, *cells in parameters:

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import crossframe
 from crossframe import open_pipeline
 from crossframe.node.registry import Registry, registry
 from crossframe.spec.yaml import parse
@@ -56,6 +57,18 @@ def test_the_node_pack_example(tmp_path, monkeypatch):
         "c": {"type": "negative", "input": "b"},
     }
     assert render(nodes, "c")[0][0, 0].tolist() == [255, 170, 0, 255]
+
+
+def test_the_effect_example(tmp_path):
+    (tmp_path / "vignette.py").write_text(blocks("node-packs.md", "python")[1], encoding="utf-8")
+    (tmp_path / "vignette.glsl").write_text(blocks("node-packs.md", "glsl")[0], encoding="utf-8")
+    nodes = {"a": {"type": "solid", "color": 1}, "b": {"type": f"{tmp_path}/vignette.py:Vignette", "input": "a"}}
+    assert render(nodes, "b", size="2x2")[0][0, 0].tolist() == [round(255 * (1 - 0.25 * 0.5))] * 3 + [255]
+
+
+def test_the_processor_example(capsys):
+    exec(blocks("python.md", "python")[2], {"crossframe": crossframe})
+    assert capsys.readouterr().out.splitlines()[2] == "2 1/5 {'step': 2} [100 100 100 255]"
 
 
 def test_the_python_node_example():
