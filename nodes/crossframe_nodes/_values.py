@@ -102,7 +102,7 @@ def coloured(ctx: NodeContext, image: Image, *colours: Sequence[float] | None) -
 
 
 def tagged(image: Image, **tags: Any) -> Image:
-    """With these tags set, or dropped where they are None. `alpha=True` tells a video writer to keep alpha."""
+    """The image with these tags set, or dropped where they are None. `alpha=True` has a video keep its alpha."""
     return image.replace(tags={name: value for name, value in {**image.tags, **tags}.items() if value is not None})
 
 

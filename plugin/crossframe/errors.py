@@ -120,7 +120,7 @@ def suggest(name: str, known: Iterable[str], what: str = "names") -> str:
 
 
 def _alike(name: str, choices: list[str]) -> list[str]:
-    """Best first: the same but for case, another word for it, a near spelling, or one word of it."""
+    """The choices that resemble a name, best first: by case, as a synonym, by spelling, or as one word of it."""
     synonyms = {name}.union(*(words for words in _SAME_MEANING if name in words))
     return [
         *sorted(synonyms.intersection(choices), key=lambda choice: (choice != name, choice)),

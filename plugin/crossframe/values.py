@@ -21,7 +21,7 @@ def _is_record(value: Any) -> bool:
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    """All of them, even those that its `==` leaves out."""
+    """A dataclass's fields, even those that its `==` leaves out."""
     return {field.name: getattr(record, field.name, None) for field in dataclasses.fields(record)}
 
 

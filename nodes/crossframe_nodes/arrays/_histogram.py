@@ -13,7 +13,7 @@ _COUNTERS = 1 << 16
 
 
 class Histogram:
-    """Of some of a frame's values, each counted by its pixel's alpha. NaN and infinity are left out.
+    """Counts some of a frame's values, each weighted by its pixel's alpha. NaN and infinity are left out.
 
     Integer frames get a bin for each level. Float frames get 65,536 between their least and greatest value.
     """

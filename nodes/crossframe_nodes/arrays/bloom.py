@@ -64,7 +64,7 @@ class Bloom(ArrayFilter[BloomParams], type="bloom"):
 
 
 def _spectra(radius: float, reach: int, side: int, padded: int) -> np.ndarray[Any, Any]:
-    """Of each Gaussian along one axis. They are real, since a Gaussian is even."""
+    """The spectrum of each Gaussian along one axis. They are real, since a Gaussian is even."""
     offsets = np.arange(-reach, reach + 1)
     weights = np.exp(-0.5 * np.square(offsets / np.maximum(np.multiply(_WIDTHS, radius), 1e-3)[:, None]))
     weights /= weights.sum(axis=1, keepdims=True)

@@ -148,7 +148,7 @@ class UserFunction:
         self._params, self._keywords = params, {**given, **(checked.model_extra or {})}
 
     def start(self) -> None:
-        """In `setup`."""
+        """Make the class's instance, if it is a class. Call this in `setup`."""
         self._lender = Lender(self._ctx.machine, self._name)
         with users_code(NodeError, self._name):
             self._call: Any = self._target() if inspect.isclass(self._target) else self._target

@@ -24,7 +24,7 @@ _ROW = 1024
 
 
 def conversion(ctx: NodeContext, have: str, want: str) -> list[Step]:
-    """From one colour space to another. `srgb` and `linear` mean the same whatever the configuration is."""
+    """The steps from one colour space to another. `srgb` and `linear` mean the same in every configuration."""
     if have == want or "data" in (have, want):
         return []
     if have == "srgb":

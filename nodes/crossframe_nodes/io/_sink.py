@@ -37,7 +37,7 @@ class Sink:
                 raise ctx.error(f"`{key}` does not apply to {self.what}", key, fix="Remove it.")
 
     def setup(self) -> None:
-        """Only for a run that writes."""
+        """Prepare to write. It is called only in a run that writes."""
 
     def write(self, frame: Frame, inputs: Sequence[Any]) -> None:
         raise NotImplementedError
@@ -76,7 +76,7 @@ class Sink:
         return recode(array, have, want)
 
     def warn(self, cause: str) -> None:
-        """Once for each cause."""
+        """Give a warning, once for each cause."""
         with self._lock:
             if cause in self._warned:
                 return
@@ -84,7 +84,7 @@ class Sink:
         warnings.warn(f"{self.ctx.locate()}: node '{self.ctx.name}': {cause}", CrossframeWarning, stacklevel=1)
 
     def watch_alpha(self, array: Array, fix: str) -> None:
-        """For a file without alpha."""
+        """Warn, once, if a frame has transparency that this file cannot hold."""
         if self.params.alpha is None and not self._alpha_lost and not is_opaque(array):
             self.warn_of_alpha(fix)
 

@@ -86,7 +86,7 @@ class View:
         return [*(np.array([-0.48, 0.6, 0.64]) @ self.axes).tolist(), 0.0]
 
     def _projection(self, at_near: float, at_far: float) -> Numbers:
-        """With these depths, after the division by w, at the two limits."""
+        """The projection matrix that gives these depths, after the division by w, at the near and the far limit."""
         offset = (at_near - at_far) / (1 / self.near - 1 / (self.far or math.inf))
         x, y = (2 * self.focal / side for side in self.size)
         return np.array([[x, 0, 0, 0], [0, y, 0, 0], [0, 0, offset / self.near - at_near, offset], [0, 0, -1, 0]])
@@ -98,7 +98,7 @@ class View:
         return self._projection(1, 0) @ rotation
 
     def facts(self) -> dict[str, Any]:
-        """For `frame.meta`."""
+        """What the camera puts into `frame.meta`."""
         view = np.eye(4)
         view[:3, :3], view[:3, 3] = self.axes, -self.axes @ self.position
         middle = [(side - 1) / 2 for side in self.size]

@@ -18,7 +18,7 @@ def plain_text(path: Path) -> str:
 
 
 def obj_bytes(path: Path) -> bytes:
-    """With absolute indices. A negative one counts back from its own line, where trimesh would from the file's end."""
+    """Read an OBJ file, with its indices made absolute: trimesh would count a negative one from the file's end."""
     text = plain_text(path)
     if re.search(r"(?m)^f(?: .*)? 0\b", text):
         raise PipelineError(f"{path} has a face with the index 0", fix="An OBJ file counts its vertices from 1.")
@@ -44,7 +44,7 @@ def obj_bytes(path: Path) -> bytes:
 
 
 def gltf_bytes(path: Path, *, binary: bool) -> bytes:
-    """With no byte order mark. A file that cannot be drawn without some extension is refused."""
+    """Read a glTF file without its byte order mark. One that cannot be drawn without some extension is refused."""
     data = path.read_bytes()
     if binary and not data.startswith(b"glTF"):
         raise ValueError("it does not start as a GLB file does")

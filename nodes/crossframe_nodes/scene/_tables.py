@@ -53,7 +53,7 @@ def distinct_textures(geometry: Geometry) -> list[Numbers]:
 
 
 def part_table(geometry: Geometry) -> Numbers:
-    """All but what can be animated, which glsl/parts.comp fills in."""
+    """The table of submeshes for the shaders, without what can be animated, which glsl/parts.comp fills in."""
     layers = {id(texture): layer for layer, texture in enumerate(distinct_textures(geometry))}
     table = np.zeros(len(geometry.parts), PART)
     table["id"] = geometry.part_ids

@@ -145,7 +145,7 @@ class Mesh(Node[MeshParams], type="mesh"):
                 GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     def _into_buffer(self, texture: Any) -> Slot:
-        """On a route that shares images, the vertices arrive as a texture."""
+        """Copy the vertices into the buffer, on a route that shares images and so delivers them as a texture."""
         ctx, image = self._ctx, texture.image
         if self._copy is None:
             copy = ctx.own(PixelPass(ctx.gl, [Code(_COPY)], {"source": image}, image))

@@ -22,7 +22,7 @@ Date = Annotated[datetime, AfterValidator(_with_room)]
 
 
 def since_previous(ctx: NodeContext, frame: Frame) -> float:
-    """For the first frame, its own length."""
+    """The seconds since the previous frame; for the first frame, its own length."""
     index = max(frame.index, 1)
     return float(ctx.timeline.time(index) - ctx.timeline.time(index - 1))
 

@@ -15,7 +15,7 @@ _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*[}\]])', re.DO
 
 
 def parse_json(text: str, where: Location) -> Any:
-    """As ISF's hosts do, this allows a comma after the last item and line breaks in a string."""
+    """Parse JSON as ISF's hosts do, allowing a comma after the last item and line breaks in a string."""
     try:
         return json.loads(_STRING_OR_LAST_COMMA.sub(lambda match: match[1] or " ", text), strict=False)
     except (ValueError, RecursionError) as error:

@@ -55,7 +55,7 @@ class Standard:
         self._clocks = {name: clock for names, clock in clocks.items() for name in names.split()}
 
     def declare(self, module: Module, channels: Mapping[int, Image]) -> Code:
-        """Those of Shadertoy's that the code uses and does not declare. Sizes are constants, which compile faster."""
+        """Declare the Shadertoy uniforms that the code uses and lacks. Sizes are constants, which compile faster."""
         sizes = [channels[n].size if n in channels else (0, 0) for n in range(max([3, *channels]) + 1)]
         lines = {
             **{name: f"uniform {kind} {name};" for name, kind in _TYPES.items()},
@@ -69,7 +69,7 @@ class Standard:
         return Code("\n".join(line for name, line in lines.items() if name in module.names and name not in own))
 
     def clocks(self, module: Module) -> dict[str, Clock]:
-        """After `declare`. A uniform that the code declares itself gets as many of the numbers as it holds."""
+        """The uniforms that follow time, after `declare`. One of the code's own gets as many numbers as it holds."""
         own = {variable.name: variable for variable in module.globals}
         clocks = {name: self._clocks[name] for name in _TYPES if name not in own}
         for name in own.keys() & self._clocks.keys():

@@ -56,7 +56,7 @@ def differences(old: Identity, new: Identity) -> list[str]:
 
 
 def _spelled(value: Any, mark: Mark) -> Any:
-    """With each scalar as it was typed too, because a node may take 1.10 as text."""
+    """A node's entry as comparable data, with each scalar's spelling too: a node may take 1.10 as text."""
     if isinstance(value, dict | list):
         items = value.items() if isinstance(value, dict) else enumerate(value)
         return [(str(key), _spelled(item, mark.children.get(key, Mark()))) for key, item in items]
@@ -98,7 +98,7 @@ def _pack_sources(module: str) -> dict[Path, str]:
 
 
 def stamp_of(path: Path) -> str:
-    """For a file as short as code is, the same as the loader's digest. Empty if it is no file and no folder."""
+    """A digest of a file or a folder, or "" if there is neither. For code it equals the loader's own."""
     try:
         if path.is_dir():
             return digest([_stamp(file, by_content=False) for file in itertools.islice(_files_in(path), _MOST_FILES)])
@@ -109,7 +109,7 @@ def stamp_of(path: Path) -> str:
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
-    """In order, without what is hidden, as the parts themselves are."""
+    """The files below a folder, sorted. Hidden ones are left out, because the render's own parts are hidden."""
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__pycache__")))
         yield from filter(Path.is_file, (Path(parent, name) for name in sorted(files) if not name.startswith(".")))

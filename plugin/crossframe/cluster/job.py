@@ -40,7 +40,7 @@ class Unsplittable(PipelineError):
 
 
 def refuse_pipes(document: Document) -> None:
-    """Before planning, which would take the start of standard input, or wait for it on a worker."""
+    """Refuse a file that uses a pipe. Call it before planning, which would consume the start of standard input."""
     for name, entry in read_settings(document).nodes.items():
         if entry.get("path") == "-":
             cause = "the render cannot be split, because it uses a pipe"

@@ -52,7 +52,7 @@ class Store:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Only one command at a time may keep parts of these outputs. The lock ends with its process."""
+        """Hold the lock on these outputs' parts, or refuse if another command has it. A lock ends with its process."""
         lock = filelock.FileLock(self.home / _LOCK, timeout=0)
         with self.writing():
             try:
@@ -108,7 +108,7 @@ class Store:
 
     @contextlib.contextmanager
     def draft(self, frames: range) -> Iterator[Draft]:
-        """It becomes a finished part, by one rename, if the block succeeds."""
+        """Give a folder to write a part into. It becomes a finished part, by one rename, if the block succeeds."""
         draft = Draft(self.folder / f"{_DRAFT}{uuid.uuid4().hex}")
         with self.writing():
             draft.folder.mkdir()

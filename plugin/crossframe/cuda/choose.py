@@ -16,7 +16,7 @@ def check_device_name(device: str | int) -> None:
 
 
 def open_device(device: str | int, prefer: uuid.UUID | None = None) -> Device | None:
-    """None means NumPy. `auto` takes the GPU called `prefer` if this process sees it, or else the first."""
+    """Open a CUDA device, or give None for NumPy. `auto` takes the GPU called `prefer`, or else the first."""
     check_device_name(device)
     if device != "auto":
         return None if device == "cpu" else Device(int(device))

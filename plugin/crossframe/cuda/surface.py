@@ -35,7 +35,7 @@ class Surface:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of a linear copy."""
+        """The shape of an array that holds a copy of the surface."""
         return (self.height, self.width) if self.channels == 1 else (self.height, self.width, self.channels)
 
     @property

@@ -24,7 +24,7 @@ def framebuffer(context: Context) -> GLObject:
 
 
 def bind_empty_vertex_array(context: Context) -> None:
-    """For vertex shaders that work from `gl_VertexID` alone."""
+    """Bind a vertex array with no attributes, for vertex shaders that work from `gl_VertexID` alone."""
     release = functools.partial(delete, GL.glDeleteVertexArrays)
     GL.glBindVertexArray(
         context.shared("vao", lambda: GLObject(context, create(GL.glCreateVertexArrays), release)).name

@@ -83,7 +83,7 @@ class Layout:
 
 @functools.cache
 def layouts() -> dict[int, Layout]:
-    """By the internal format that GL reports."""
+    """Each layout, keyed by the internal format that GL reports."""
     found = {}
     for base in ("R", "RG", "RGB", "RGBA"):
         for suffix, dtype in _PLAIN.items():
@@ -100,5 +100,5 @@ def layouts() -> dict[int, Layout]:
 
 @functools.cache
 def bindable_formats() -> frozenset[int]:
-    """Those that image units take, and whose texels are already the array's elements."""
+    """The formats that image units take, and whose texels are already the array's elements."""
     return frozenset(getattr(GL, f"GL_{base}{suffix}") for base in ("R", "RG", "RGBA") for suffix in _PLAIN)

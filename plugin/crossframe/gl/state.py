@@ -36,7 +36,7 @@ def neutralise(settings: Sequence[Setting]) -> list[Any]:
 
 
 def restore(settings: Sequence[Setting], found: Sequence[Any]) -> None:
-    """Only what differs is set: a setter may reach further than its getter, and makes the driver validate again."""
+    """Put back the settings that differ. Setting the others could change more, and makes the driver validate again."""
     for (get, put, _), value in zip(settings, found, strict=True):
         if get() != value:
             put(value)
@@ -74,7 +74,7 @@ def copier_settings() -> list[Setting]:
 
 
 def transfer_settings() -> list[Setting]:
-    """The same, and what bears on pixel transfers and blits."""
+    """`copier_settings`, and those that bear on pixel transfers and blits."""
     settings = [*copier_settings(), _switch("FRAMEBUFFER_SRGB"), _switch("RASTERIZER_DISCARD")]
     settings += [_indexed_switch("SCISSOR_TEST", index) for index in range(_VIEWPORTS)]  # Mesa heeds any that is on
     for way in ("PACK", "UNPACK"):

@@ -109,7 +109,7 @@ class WindowContext(Context):
 
     @property
     def size(self) -> tuple[int, int]:
-        """Of framebuffer 0, in pixels."""
+        """The width and height of framebuffer 0, in pixels."""
         self.owner.check()
         return self._glfw.get_framebuffer_size(self.window)
 

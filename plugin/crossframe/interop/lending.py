@@ -52,7 +52,7 @@ def lend(machine: Machine, context: CallerContext, loans: Sequence[Loan]) -> Ite
 
 
 def _gl_turn(context: CallerContext, kinds: set[Any]) -> AbstractContextManager[None]:
-    """With nothing to copy there are only queries, which no state bears on."""
+    """Guard the caller's GL state during copies. With nothing to copy there are only queries, which need no guard."""
     if ByTransfer in kinds or ByShader in kinds:
         return context.for_copies(transfers=ByTransfer in kinds)
     context.reclaim()

@@ -71,7 +71,7 @@ class SharedImage(Shared):
         return self._foreign.layout.name
 
     def _for_gl(self) -> ForeignImage:
-        """For a pipeline in the same context, which copies it within GL."""
+        """The checked GL image, for a pipeline in the same context, which copies it within GL."""
         self._bridge._context.reclaim()
         self._foreign.check()
         return self._foreign

@@ -59,7 +59,7 @@ def try_route(machine: Drivers, route: type[Channel]) -> None:
 
 
 def _copy(source: Array, target: Array) -> None:
-    """With no kernel, which would have to be compiled."""
+    """Copy bytes on the current stream without a kernel, which would have to be compiled."""
     if isinstance(target, np.ndarray):
         target[...] = source
     else:

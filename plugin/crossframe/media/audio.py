@@ -77,7 +77,7 @@ class AudioReader:
         return self.samples(first, round((start + duration) * self.rate) - first)
 
     def samples(self, first: int, count: int) -> Samples:
-        """The same, counted in samples."""
+        """Read `count` samples, from sample number `first` on."""
         result = np.zeros((count, self.channels), self._dtype)
         period = self.track.length * self.rate if self.track.length else None
         position, end = max(first, 0), first + count

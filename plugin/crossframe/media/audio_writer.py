@@ -89,7 +89,7 @@ class AudioCopier:
 
 
 class AudioEncoder:
-    """The same, through an encoder. Where the source is silent or has ended, so is this."""
+    """Puts a track into an output through an encoder. Where the source is silent or has ended, it writes silence."""
 
     def __init__(self, output: Any, track: AudioTrack, codec: str, rate: int, start: Fraction) -> None:
         rates = av.Codec(codec, "w").audio_rates

@@ -73,7 +73,7 @@ def _matrix_steps(size: tuple[int, int], sides: str, format: str) -> list[tuple[
 
 
 def _as_meant(frame: av.VideoFrame, color: Color) -> av.VideoFrame:
-    """With the tags that we go by, and none that swscale might refuse or act on."""
+    """Give a frame the colour tags that we go by, and none that swscale might refuse or act on."""
     if frame.format.name.startswith("yuvj") and not color.full_range:  # to swscale the name alone means full range
         stored, frame = frame, av.VideoFrame(frame.width, frame.height, frame.format.name.replace("yuvj", "yuv"))
         for target, source in zip(frame.planes, stored.planes, strict=True):
@@ -132,7 +132,7 @@ class Packer:
 
 
 class PalettePacker:
-    """For GIF. Each frame gets its own 255 colours, so no frame waits for a later one."""
+    """Turns arrays into GIF frames. Each gets its own 255 colours, so no frame waits for a later one."""
 
     def __init__(self, size: tuple[int, int]) -> None:
         self._graph = graph = av.filter.Graph()

@@ -38,7 +38,7 @@ def _run_ahead(frames: Iterator[Any], lead: int) -> Generator[Any]:
 
 
 class Decoder:
-    """For one file, from one thread at a time."""
+    """Decodes one file's frames by index. Use it from one thread at a time."""
 
     def __init__(self, path: Path, index: Index, hwaccel: Any = None, lead: int = 0) -> None:
         """`lead` is how many frames a thread of its own decodes before they are asked for."""

@@ -150,7 +150,7 @@ class Encoding:
             raise EncodingError("options", f"{self.encoder} has no option '{name}'", fix)
 
     def on_nvenc(self, device: int, quality: int | None, options: Mapping[str, Any]) -> Encoding:
-        """The same on NVENC. Raises `EncodingError`, with the reason, unless the card really opens it."""
+        """This encoding, moved to NVENC. Raises `EncodingError`, with the reason, unless the card really opens it."""
         codec = CODECS[self.codec]
         if not codec.nvenc or not codec.quality or self.layout.name not in _420:
             raise EncodingError("codec", f"NVENC does not encode {self.codec} as {self.layout.name}")

@@ -49,7 +49,7 @@ class Nvdec:
         self._packing = FromPlanes(planes, interleaved=True)
 
     def read(self, index: int, target: Array) -> None:
-        """On the current stream."""
+        """Decode a frame, and convert it into `target` on the current stream."""
         frame, stream = self._decoded(index), self._cuda.get_current_stream()
         luma, chroma = frame.planes
         size = self._packing.planes.dtype.itemsize

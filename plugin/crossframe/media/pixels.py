@@ -59,7 +59,7 @@ def is_opaque(array: Pixels) -> bool:
 
 
 def unpremultiply(values: Pixels) -> None:
-    """In place, on float RGBA. Colour with no alpha is light that only adds, and stays."""
+    """Divide float RGBA by its alpha, in place. Colour with no alpha is light that only adds, and stays."""
     alpha = values[..., 3:]
     values[..., :3] /= namespace(values).where(alpha > 0, alpha, np.float32(1))
 

@@ -60,7 +60,7 @@ class SegmentJoiner(VideoWriter):
     """Made as for the whole video. Its encoder only describes the stream."""
 
     def join(self, segments: Sequence[tuple[Path, Fraction]], end: Fraction) -> None:
-        """In place of `write` and `finish`. Each segment comes with the time of its first frame."""
+        """Copy segments into the file, in place of `write` and `finish`. Each comes with its first frame's time."""
         with failing_as(NodeError, self._path):
             # Each encoder began its own decoding times, before its first frame, so they are all made anew.
             decoded = decoding_stamps([packet.pts for packet in self._packets(segments, with_data=False)])

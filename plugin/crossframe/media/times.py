@@ -27,7 +27,7 @@ class Times:
 
     @classmethod
     def measure(cls, stamps: Sequence[int], last: int, tick: Fraction, rates: Iterable[Fraction | None]) -> Times:
-        """From sorted stamps and the last frame's length (0 if unknown). `rates` are the header's guesses."""
+        """Work out the times from sorted stamps, the last frame's length (0 if unknown) and the header's `rates`."""
         ticks = np.asarray(stamps, np.int64) - stamps[0]
         usual = int(np.median(np.diff(ticks))) if len(ticks) > 1 else last or math.ceil(1 / (30 * tick))
         # A header with no idea gives its time base for the rate.

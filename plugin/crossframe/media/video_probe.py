@@ -86,7 +86,7 @@ class Index:
         return cls(sorted(set(stamps)), sorted(keys) if stamped else [], stamped, last[1])
 
     def starting_at(self, stamp: int | None) -> Index:
-        """Without the frames before the first that decodes, which refer to a part that was cut off."""
+        """This index without the frames before the first that decodes, which refer to a part that was cut off."""
         lost = bisect.bisect_left(self.stamps, stamp) if self.stamped and stamp is not None else 0
         return Index(self.stamps[min(lost, len(self.stamps) - 1) :], self.keys, self.stamped, self.last)
 
@@ -95,7 +95,7 @@ class Index:
 
 
 def _lacks_end(path: Path, format: str, size: int, end: int) -> bool:
-    """For the formats whose readers take a cut for the end of the file."""
+    """Whether a file is cut short, for the formats whose readers would take a cut for the end."""
     if format not in ("avi", "gif"):
         return format == "yuv4mpegpipe" and end != size
     with open(path, "rb") as file:
@@ -117,7 +117,7 @@ class Picture:
 
     @classmethod
     def of(cls, path: Path, stream: Any, frame: Any, matrix: MatrixName | None, range: RangeName | None) -> Picture:
-        """From the first frame, and from the container where the frame does not say."""
+        """Describe a stream by its first frame, and by the container where the frame does not say."""
         require_size(path, frame.width, frame.height)
         layout = Layout.of(frame.format.name)
         extras = {kind.name: bytes(frame.side_data[kind]) for kind in frame.side_data}

@@ -36,7 +36,7 @@ class Muxer:
         self._audio: AudioCopier | AudioEncoder | None = None
 
     def add_audio(self, track: AudioTrack, start: Fraction, end: Fraction | None) -> None:
-        """After the video stream. `start` and `end` are the video's, in the track's time."""
+        """Add the sound, after the video stream. `start` and `end` are the video's, in the track's time."""
         self._audio = add_audio(self.output, track, start, end)
 
     def mux(self, packet: Any) -> None:
@@ -51,7 +51,7 @@ class Muxer:
         self.output.close()
 
     def close(self) -> None:
-        """After `finish`, or in its place."""
+        """Release the file, after `finish` or in its place."""
         if self._audio:
             self._audio.close()
         with contextlib.suppress(av.FFmpegError, OSError), self._fifo or contextlib.nullcontext():
@@ -107,7 +107,7 @@ class VideoWriter:
         self.write_packed(self._pack(array), start, end)
 
     def write_packed(self, frame: av.VideoFrame, start: Fraction, end: Fraction) -> None:
-        """The same for a frame that is already in the encoder's pixel format."""
+        """Add a frame that is already in the encoder's pixel format."""
         stamp = max(round((start - self._start) / self._tick), self._next_stamp)
         self._next_stamp, self._end = stamp + 1, end
         frame.duration = self._durations[stamp] = max(round((end - self._start) / self._tick) - stamp, 1)

@@ -49,7 +49,7 @@ class Planes:
 
     @functools.cached_property
     def offsets(self) -> list[int]:
-        """In bytes, for each plane and then the end."""
+        """Where each plane starts, in bytes, and then where the last one ends."""
         return [0, *itertools.accumulate(rows * columns * self.dtype.itemsize for rows, columns in self.shapes)]
 
     def views(self, data: Pixels) -> list[Pixels]:
@@ -60,7 +60,7 @@ class Planes:
             view[...] = plane_view(plane, self.dtype)
 
     def frame(self, data: Pixels, copy: bool = True) -> av.VideoFrame:
-        """Without `copy` the frame may be a view of `data`."""
+        """Wrap the planes' bytes as PyAV's frame. Without `copy` it may be a view of `data`."""
         if not copy and self.layout.name == "yuv420p":
             return av.VideoFrame.from_numpy_buffer(data.reshape(-1, self.size[0]), "yuv420p")
         frame = av.VideoFrame(*self.size, self.layout.name)
@@ -123,7 +123,7 @@ class _PlanesPacking:
 
 
 class FromPlanes(_PlanesPacking):
-    """For a reader: planes to an upright frame of any format."""
+    """A reader's `Packing`: converts YUV planes to an upright frame of any format."""
 
     def __init__(self, planes: Planes, interleaved: bool = False) -> None:
         super().__init__(planes, "unpack", planes.orientation.size(*planes.size), interleaved)
@@ -140,7 +140,7 @@ class FromPlanes(_PlanesPacking):
 
 
 class ToPlanes(_PlanesPacking):
-    """For a writer: frames like `have` to planes, by way of `want`."""
+    """A writer's `Packing`: converts frames like `have` to `want`, and then to YUV planes."""
 
     def __init__(self, planes: Planes, have: Image, want: Image) -> None:
         super().__init__(planes, "pack", planes.shapes[1][::-1])
@@ -154,5 +154,5 @@ class ToPlanes(_PlanesPacking):
         self._launch(self._pointers(target), self._pitches, frame, self._transparent)
 
     def saw_transparency(self) -> bool:
-        """In any frame whose planes have reached the host."""
+        """Whether any frame whose planes have reached the host had transparency."""
         return self._transparent is not None and bool(self._transparent.get()[0])

@@ -42,7 +42,7 @@ class SharedMemory(Protocol):
         """After `setup`: whether this input of a GL node may be a `gl.Slot` in place of a texture."""
 
     def gives_slot(self, index: int) -> bool:
-        """The same for an output."""
+        """After `setup`: whether this output of a GL node may be a `gl.Slot` in place of a texture."""
 
 
 class Live(Protocol):
@@ -71,7 +71,7 @@ Wire = Packing
 
 
 class HostWork(Protocol):
-    """For a host source or sink."""
+    """How the threads of a host source or sink work."""
 
     threads: int
     """How many `process` calls may run at once. The frames must then be independent."""

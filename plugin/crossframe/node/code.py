@@ -56,7 +56,7 @@ class UserCode:
         return self._find(node)
 
     def _find(self, node: str | None) -> Any:
-        """With no node, a file is run once, and again only when it has changed."""
+        """Load the function or class. With no node, its file is run once, and again only when it has changed."""
         if callable(self.home):
             return self.home
         scope = self._scope

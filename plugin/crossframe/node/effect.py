@@ -30,7 +30,7 @@ def _alpha(image: Image) -> tuple[str, str]:
 
 
 class PixelEffect(Node[P]):
-    """Its GLSL defines `vec4 effect(ivec2 p)`, with `p` counted from the top left.
+    """A GL node whose GLSL defines `vec4 effect(ivec2 p)`, with `p` counted from the top left.
 
     Each numeric parameter sets the uniform of its name, and a choice such as `edge: clamp` defines `EDGE_CLAMP`.
     `glsl/effect.glsl` and `glsl/input.glsl` say what else the code can use.
@@ -56,7 +56,7 @@ class PixelEffect(Node[P]):
         return list(map(Code.read, paths))
 
     def uniforms(self) -> Mapping[str, Any]:
-        """Those that are no plain copy of a parameter. Asked for whenever the parameters change."""
+        """The uniforms that are no plain copy of a parameter. It is called whenever the parameters change."""
         return {}
 
     def setup(self, ctx: NodeContext) -> None:
@@ -79,7 +79,7 @@ class PixelEffect(Node[P]):
         self.add_pass(self.code(ctx), dict(zip(self.names(ctx), ctx.inputs, strict=True)), ctx.outputs[0])
 
     def add_table(self, name: str, values: Array) -> None:
-        """From `code`: a NumPy frame that the GLSL reads as one more input."""
+        """Upload a NumPy frame that the GLSL reads as one more input. Call it from `code`."""
         format = format_for(values.dtype, 4 if values.ndim == 3 else 1)
         texture = self.ctx.own(Texture(self.ctx.gl, Image(values.shape[1], values.shape[0], format, "data")))
         texture.write(values)

@@ -30,7 +30,7 @@ _STANDARD = os.path.realpath(sysconfig.get_path("stdlib"))
 
 
 def file_digest(path: Path) -> str:
-    """Empty for a file that cannot be read."""
+    """The SHA-256 of a file, or "" if it cannot be read."""
     try:
         return hashlib.sha256(path.read_bytes()).hexdigest()
     except OSError:

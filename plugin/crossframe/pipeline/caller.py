@@ -43,7 +43,7 @@ def borrowed_context(machine: Machine) -> CallerContext | None:
 
 
 class CallersFrames(Caller):
-    """With `reuse`, the arrays of results are lent until the next turn."""
+    """Fills inputs from the caller's frames, and collects results. With `reuse` those are lent until the next turn."""
 
     side: StageSide = "array"
     """Where results are taken, unless the caller's own frames say otherwise."""

@@ -94,7 +94,7 @@ class EditableRun:
             self._go_to(self._resume.start, self._resume.following)
 
     def _nodes(self, test: Callable[[GraphNode], bool]) -> set[str]:
-        """Those of the last plan that have had a frame, and pass the test."""
+        """The names of the last plan's nodes that have had a frame, and pass the test."""
         ran = self.run.instances.have_run()
         return {node.name for node in (self.run.plan.graph if ran else ()) if node.name in ran and test(node)}
 

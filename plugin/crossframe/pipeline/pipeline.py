@@ -78,7 +78,7 @@ class Pipeline:
         return Processor(editable, frames)
 
     def _own(self, run: Run) -> Run:
-        """It is closed with the pipeline, if not before."""
+        """Have a run closed with the pipeline, and close those that were abandoned."""
         self.machine.owner.check()
         for earlier in self._runs:
             if earlier.abandoned:

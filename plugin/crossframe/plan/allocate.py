@@ -10,7 +10,7 @@ from .graph import Graph, GraphNode, Port
 
 @dataclass(frozen=True)
 class Allocation:
-    """With neither kind of window, each frame is read in the stage that makes it, and one frame of memory serves."""
+    """How many windows of one output exist at once. With none, a single frame serves: its own stage reads it."""
 
     shared_windows: int
     """In memory that GL and arrays share. Array nodes read it there too, whichever side made it."""

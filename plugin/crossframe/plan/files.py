@@ -32,7 +32,7 @@ def written_twice(path: Path, writer: str) -> PipelineError:
 
 
 def refuse_overwrites(graph: Graph, inputs: Mapping[Path, str]) -> None:
-    """As far as the declarations tell. The run checks each real path again, as it is written."""
+    """Refuse declared outputs that are inputs or each other. The run checks each real path again as it is written."""
     written: dict[Path, str] = {}
     for node in graph:
         for output in node.description.files_written:

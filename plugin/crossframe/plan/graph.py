@@ -151,7 +151,7 @@ class Graph:
         return found
 
     def readers(self, port: Port) -> list[GraphNode]:
-        """Once for each link."""
+        """The nodes that read an output, once for each link."""
         return self._readers.get(port, [])
 
     def upstream(self, roots: Iterable[str], *, same_frame: bool = False) -> list[str]:

@@ -70,7 +70,7 @@ class Plan:
 
     @functools.cached_property
     def nodes(self) -> tuple[GraphNode, ...]:
-        """Those that run, stage by stage."""
+        """The nodes that run, stage by stage."""
         return tuple(sorted(self.graph, key=lambda node: node.stage))
 
     @property
@@ -165,7 +165,7 @@ def _only_end(graph: Graph) -> str:
 
 
 def _timeline(whole: Graph, settings: Settings) -> Timeline:
-    """From the sources of every output, so that looking at one node gives the same frames as a full render."""
+    """Agree on a timeline among every output's sources, so that one node's frames are those of a full render."""
     timed = set(whole.upstream(node.name for node in whole if node.writes))
     sources = {node.name: node.traits.source for node in whole if node.name in timed and node.traits.source}
     return agree(settings.fps, settings.frames, sources)

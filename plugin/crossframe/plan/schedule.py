@@ -43,7 +43,7 @@ class Schedule:
         return self._replay(self.following, self.start) if self.frames is None or self.frames else range(0)
 
     def starting_at(self, index: int, following: int) -> Schedule:
-        """Without the frames before `index`."""
+        """This schedule without the frames before `index`."""
         frames = None if self.frames is None else self.frames[bisect.bisect_left(self.frames, index) :]
         start = max(index, self.start) if frames is None else frames[0] if frames else index
         return dataclasses.replace(self, frames=frames, start=start, following=following)

@@ -85,7 +85,7 @@ class App:
             self._report()
 
     def _show_window(self) -> None:
-        """At the picture's own size, but large enough to read and small enough for the display."""
+        """Show the window at the picture's own size, but large enough to read and small enough for the display."""
         handle, monitor = self._window.window, glfw.get_primary_monitor()
         if self._player.picture:
             density = self._window.size[0] / glfw.get_window_size(handle)[0]

@@ -33,11 +33,11 @@ class Mouse:
 
     @property
     def resting(self) -> Reading | None:
-        """With the button up. None before the first click."""
+        """The reading with the button up, or None before the first click."""
         return self._click and (*self._at, -self._click[0], -self._click[1])
 
     def read(self) -> Reading | None:
-        """For one frame. Even a click that fell between two frames is seen by one."""
+        """Take the reading for one frame. Even a click that fell between two frames is seen by one."""
         fresh, self._fresh = self._fresh, False
         self.changed = fresh and not self.held
         if self._click is None or not (self.held or fresh):

@@ -22,7 +22,7 @@ class Playhead:
 
     @property
     def length(self) -> int | None:
-        """None if nothing sets one."""
+        """The number of frames, or None if nothing sets one."""
         return None if self.timeline.open_ended else self.timeline.frames
 
     @property

@@ -17,7 +17,7 @@ _RED, _GREY = (0.45, 0.05, 0.05), (0.1, 0.1, 0.1)
 
 
 class Area(NamedTuple):
-    """In the window's pixels, from the bottom left."""
+    """A rectangle in the window's pixels, from the bottom left."""
 
     left: int
     bottom: int

@@ -15,7 +15,7 @@ from ..media.pixels import recode
 
 
 def save_still(picture: Texture, folder: Path, name: str, suffix: str) -> Path:
-    """At the frame's own size, encoded for the kind of file as `write` would. A name in use gets a number."""
+    """Save a frame at its own size, encoded for the kind of file as `write` would. A name in use gets a number."""
     path = _claim(folder, re.sub(r"[^\w.-]+", "_", name), suffix)
     try:
         have, is_exr = picture.image, suffix == ".exr"

@@ -60,7 +60,7 @@ class Watch:
 
 
 def _events(folders: list[str]) -> Generator[set[Any], None, None]:
-    """Each step gives the changes since the last, within a few milliseconds."""
+    """Watch folders. Each step gives the changes since the last, within a few milliseconds."""
     while not folders:
         yield set()
     yield from watchfiles.watch(
@@ -80,7 +80,7 @@ def _is_hidden(name: str) -> bool:
 
 
 def _folders(top: Path) -> Iterator[str]:
-    """Nearest first."""
+    """A folder and those below it that are not hidden, nearest first."""
     found = [str(top)]
     for folder in found:
         yield folder

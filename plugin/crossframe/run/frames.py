@@ -69,7 +69,7 @@ class Viewpoint:
         return [*graph.upstream([*in_file, *(each.name for each in graph)], same_frame=True), *upstream]
 
     def meta(self, flight: FrameInFlight) -> dict[str, Any]:
-        """Its values are the notes' own."""
+        """The meta that this node sees. Its values are shared with the notes: copy them before they can be changed."""
         meta = dict(flight.meta or ())
         for name in self.visible if flight.notes else ():
             for key, value in flight.notes.get(name, {}).items():
@@ -81,7 +81,7 @@ class Viewpoint:
 
 
 class NodeFrame(Frame):
-    """Its meta is made when it is first asked for. Call `keep_meta` after the node, if `has_meta`."""
+    """The `Frame` that a node gets. Its meta is made on first use; call `keep_meta` after the node if `has_meta`."""
 
     __slots__ = ("_flight", "_given", "_meta", "_viewpoint", "has_meta")
 

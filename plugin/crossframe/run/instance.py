@@ -88,12 +88,12 @@ class Instance:
 
     @contextlib.contextmanager
     def calling(self) -> Iterator[None]:
-        """For any call to the node outside the loop."""
+        """Wrap a call to the node outside the loop: it gets its own modules and GL state, and its errors name it."""
         with blame(self.spec), self._scope or contextlib.nullcontext(), self._own_state or contextlib.nullcontext():
             yield
 
     def guarded(self, method: Callable[..., None]) -> Callable[..., None]:
-        """For the loop: a method of the node, in its own scope and GL state if it has those."""
+        """Wrap one of the node's methods for the loop, in its own modules and GL state if it has those."""
         for guard in (self._scope, self._own_state):
             method = _within(guard, method) if guard else method
         return method
@@ -134,12 +134,12 @@ class Instance:
         self._note_sources(self.files_to_watch(), ())
 
     def tell(self, facts: Mapping[str, Any]) -> None:
-        """For a node that outlives an edit."""
+        """Update what the context says, for a node that outlives an edit."""
         self.ctx._record.facts |= facts
 
     @property
     def files_read(self) -> list[Path]:
-        """It can grow in `setup`."""
+        """The node's input files. It may declare more in `setup`."""
         return self.ctx._record.files_read
 
     @property
@@ -147,12 +147,12 @@ class Instance:
         return self._generations
 
     def paths_named(self) -> set[Path]:
-        """Those in its parameters that it has not declared as inputs or outputs. It may well read them."""
+        """The paths in its parameters that the node has declared as neither inputs nor outputs. It may read them."""
         record = self.ctx._record
         return set() if record.files_written else record.folder.named.difference(record.files_read)
 
     def files_to_watch(self) -> list[Path]:
-        """Of a source's files, which may be many thousands, the first and the last stand for all."""
+        """Files whose change makes the node stale. Of a source's many files, the first and last stand for all."""
         assert self.description
         files, paths = self.files_read, self.paths_named()
         return [*(files[:1] + files[-1:] if self.description.traits.source else files), *filter(os.path.isfile, paths)]

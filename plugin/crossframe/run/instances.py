@@ -42,7 +42,7 @@ class Instances:
         return self._running.get(name) or _member(self._running[name.partition(".")[0]], name)
 
     def everyone(self) -> Iterable[Instance]:
-        """Those that have been described, whether they run or not."""
+        """Every instance that has been described, whether it runs or not."""
         roots = {**self._spare, **self._running}.values()
         return (each for root in roots for each in root.family() if each.description)
 
@@ -107,7 +107,7 @@ class Instances:
                 self._set_up(plan, node, self[node.name], files)
 
     def _described(self, plan: Plan, node: GraphNode) -> Instance:
-        """From a family that has not been set up, all of which is described as the plan has it."""
+        """An instance that has not been set up, with its helpers, all described as the plan has them."""
         self._fresh(node.spec)
         root = self._spare[_root(node.spec).name]
         for instance in reversed(list(root.family())):
@@ -140,7 +140,7 @@ class Instances:
             instance.set_up({**_facts(plan, node, instance), "files": files}, None, on_gl=True)
 
     def _close(self, names: Iterable[str]) -> None:
-        """Latest first, and all of them even if one raises."""
+        """Close these families, the latest first, and all of them even if one raises."""
         with ExitStack() as stack:
             for name in list(names):
                 for instance in reversed(list(self._running.pop(name).family())):

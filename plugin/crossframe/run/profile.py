@@ -64,7 +64,7 @@ class _GlClock:
 
 
 class _CudaClock:
-    """The same for the engine's CUDA stream."""
+    """Marks in the engine's CUDA stream. Reading one waits for it, and gives seconds since the first."""
 
     def __init__(self, device: Any) -> None:
         self._device = device
@@ -144,7 +144,7 @@ class Profile(Observer):
 
     @contextlib.contextmanager
     def _timed_hand_over(self, to_arrays: HandOver) -> Iterator[None]:
-        """On the GPU it costs what GL's clock sees pass, less what CUDA's does in between."""
+        """Time a hand-over. On the GPU it costs what GL's clock sees pass, less what CUDA's does in between."""
         cost, gl, cuda = self._cost(HAND_OVER), self._gl, self._cuda
         with contextlib.ExitStack() as stack:
             outer = gl and cuda and gl.mark()

@@ -97,7 +97,7 @@ class Run:
         self._array_phase: Phase = [(stage.age, steps) for stage, steps in reversed(staged) if stage.side != "gl"]
 
     def _protect_inputs(self) -> None:
-        """Those that the plan knows, and those that the nodes have found or loaded since."""
+        """Keep outputs off the inputs that the plan knows, and off what the nodes have found or loaded since."""
         if self.plan.writing:
             self.files.declare(self.plan)
             for instance in self.instances.everyone():

@@ -72,7 +72,7 @@ class _Worker:
         self._free()
 
     def close(self, close_node: Callable[[], None]) -> None:
-        """If the wait for the threads is interrupted, the node and the rings are left to them."""
+        """Stop the threads, then close the node. If the wait is interrupted, they keep the node and the rings."""
         self._threads.stop()
         with ExitStack() as stack:
             stack.callback(close_node)
@@ -86,8 +86,8 @@ class _Reading(NamedTuple):
 
 
 class Reader(_Worker):
-    """It reads ahead only while frames are asked for as the schedule has them: a decoder that has gone too far must
-    seek. The last frame stays in its slot, so asking for it again reads nothing."""
+    """Runs a host source in threads. It reads ahead only while frames come as the schedule has them: a decoder that
+    has gone too far must seek. The last frame stays in its slot, so asking for it again reads nothing."""
 
     schedule: Schedule
 
@@ -223,7 +223,7 @@ class Writer(_Worker):
 
 
 def through_host(process: Callable[..., None], outputs: Sequence[Image]) -> Callable[..., None]:
-    """On a GPU, a host node with both inputs and outputs: the stage waits for it."""
+    """Wrap a host node that has both inputs and outputs, for a GPU. The stage waits for its copies."""
     results = [np.empty(image.shape, image.format.dtype) for image in outputs]
 
     def call(frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:

@@ -183,7 +183,7 @@ class UnparsedValue(str):
     """An override as typed after `--set`, to be read as YAML would read it."""
 
     def read(self, flag: str) -> tuple[Any, Mark]:
-        """Only what is wholly in brackets or quotes is parsed, so that `#ff0000` and `[draft] a.mp4` are plain text."""
+        """Parse only what is wholly in brackets or quotes, so that `#ff0000` and `[draft] a.mp4` are plain text."""
         if len(self) > 1 and self[0] + self[-1] in ("[]", "{}", "''", '""'):
             return yaml.parse(self, flag)[0], Mark(flag=flag)
         return yaml.guess(str(self)), Mark(text=CommandLineText(self), flag=flag)

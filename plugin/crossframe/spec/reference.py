@@ -60,7 +60,7 @@ def _type_name(entry: dict[str, Any], definitions: dict[str, Any]) -> str:
 
 
 def json_schema(test: type[BaseModel]) -> dict[str, Any]:
-    """For a whole pipeline file. `test` is the model of one entry under `tests:`."""
+    """The JSON Schema of a whole pipeline file. `test` is the model of one entry under `tests:`."""
     types = registry().types
     models: list[type[BaseModel]] = [Settings, Common, Animation, test, *(kind.params_model for kind in types.values())]
     references, whole = models_json_schema([(model, "validation") for model in dict.fromkeys(models)])

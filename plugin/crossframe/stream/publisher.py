@@ -94,7 +94,7 @@ class Publisher:
             self._undo = undo.pop_all()
 
     def wait_for_receivers(self, count: int) -> None:
-        """Those that have left again count too, or one that died at once would be waited for."""
+        """Wait until this many have connected. Those that have left count too, or one that died would be waited for."""
 
         def enough() -> bool:
             return self._joined >= count

@@ -19,7 +19,7 @@ def _colour(frame: Pixels) -> Pixels:
 
 
 def psnr(actual: Pixels, expected: Pixels, keep: Pixels) -> float:
-    """In dB, with full scale as the peak. Infinite for equal pictures."""
+    """The peak signal-to-noise ratio in dB, with full scale as the peak. Infinite for equal pictures."""
     squares = np.square(_colour(actual).astype(np.float64) - _colour(expected))
     with np.errstate(divide="ignore"):
         return float(-10 * np.log10(squares[keep].mean()))

@@ -43,7 +43,7 @@ def as_typed(item: pytest.Item, path: Path) -> str:
 
 
 def accept_command(item: pytest.Item) -> str:
-    """As `Checker` takes it."""
+    """The command that accepts this test's new pictures, in the form that `Checker` takes."""
     address = f"{as_typed(item, item.path)}::{item.nodeid.partition('::')[2]}"
     device = item.config.getoption("crossframe_device")
     flags = [] if device == "auto" else [f"--crossframe-device={device}"]

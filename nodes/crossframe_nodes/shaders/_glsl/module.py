@@ -54,7 +54,7 @@ class Function:
 
 
 class Module:
-    """Only declarations are parsed. Whatever makes no sense is passed over, and left for the compiler to report."""
+    """A GLSL source, of which only the declarations are parsed. Nonsense is left for the compiler to report."""
 
     def __init__(self, source: Preprocessor) -> None:
         self.source = source
@@ -173,7 +173,7 @@ class Module:
         return token.error(f"the shader does not compile: this '{token.text}' {fault}", self.source.quote(token.where))
 
     def skip_to(self, at: int, *stops: str) -> int:
-        """From `at` on and outside inner brackets: one of `stops`, a closing bracket, or another declaration."""
+        """Find the next of `stops`, a closing bracket or a declaration, from `at` on and outside inner brackets."""
         while self.word(at) not in (*stops, ")", "]", "}", "") and not self._name_after(at):
             at = self.partner.get(at, at) + 1
         return at

@@ -17,7 +17,7 @@ def define_powers(module: Module) -> None:
 
 
 def bound_literals(module: Module) -> None:
-    """In WebGL a literal such as `1e39` is infinity, where NVIDIA's compiler refuses it."""
+    """Replace literals such as `1e39`, which WebGL takes as infinity and NVIDIA's compiler refuses."""
     for word in module.names:
         if word[0] in "0123456789." and "e" in word.lower() and "x" not in word.lower() and "l" not in word.lower():
             value = float(word.rstrip("fFuU"))

@@ -42,7 +42,7 @@ class Input(_Model):
 
     @property
     def glsl_type(self) -> str | None:
-        """None for one that arrives as a picture."""
+        """The input's GLSL type, or None if it arrives as a picture."""
         return _GLSL_TYPES.get(self.type)
 
     def start(self) -> Any:

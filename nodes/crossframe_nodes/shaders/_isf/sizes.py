@@ -20,7 +20,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def evaluate_side(text: str, values: Mapping[str, Any], where: Location) -> int:
-    """In whole pixels, and at least 1. `values` has `WIDTH`, `HEIGHT` and the inputs."""
+    """Evaluate a pass's width or height, as whole pixels from 1. `values` has `WIDTH`, `HEIGHT` and the inputs."""
     import simpleeval
 
     numbers = {name: float(value) for name, value in values.items() if isinstance(value, int | float)}

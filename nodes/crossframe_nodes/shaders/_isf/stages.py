@@ -48,7 +48,7 @@ class Stages:
         """The pictures that the code reads."""
 
     def _read(self, code: Code) -> tuple[Module, str]:
-        """Also gives the statements that must run before its `main`."""
+        """Parse one stage's code. Also gives the statements that must run before its `main`."""
         source = Preprocessor(self._ctx, _HOST)
         source.add(self._declarations, self._folder)
         source.add(code, self._folder)
@@ -70,7 +70,7 @@ class Stages:
 
     @functools.cached_property
     def _as_one(self) -> tuple[Module, list[Code], str]:
-        """Both stages read afresh, and edited to share a shader."""
+        """Parse both stages afresh, and edit them to share one shader."""
         assert self._vertex_code
         (fragment, tail), vertex = self._read_fragment(), self._read(self._vertex_code)[0]
         tail = inline(vertex, fragment) + tail

@@ -17,7 +17,7 @@ from .pins import HostArray
 
 
 class Alignment(NamedTuple):
-    """In bytes."""
+    """What host buffers and counters must be aligned to, in bytes."""
 
     address: int
     """A bound buffer must start at a multiple of this."""

@@ -117,7 +117,7 @@ class _HostMark(threading.Event):
 
 
 class HostQueues:
-    """The same order with NumPy arrays as the GPU side. The caller's "stream" is its own thread."""
+    """`GpuQueues` with no GPU: threads copy between NumPy arrays, and the caller's "stream" is its own thread."""
 
     def __init__(self) -> None:
         self._queues: list[queue.Queue[Any]] = [queue.Queue(), queue.Queue()]
