@@ -13,7 +13,7 @@ import crossframe
 from crossframe import EndOfStream, NodeError, PipelineError, UsageError, to_numpy
 from crossframe.node.registry import registry
 from crossframe.pipeline import editable
-from support import python, shader, write
+from support import python, run_python, shader, write
 
 FETCH = "texelFetch(iChannel{}, ivec2(p), 0)"
 CLOCK = shader("o = vec4(iFrame, iTime, 0, 1);")
@@ -345,3 +345,87 @@ def test_bad_calls(call):
         with pytest.raises(UsageError):
             call(processor)
         assert step(processor) == [0]
+
+
+def test_frames_in_flight_do_not_go_into_a_later_frame_s_place():
+    place = np.zeros((2, 4, 4), "f4")
+    with opened({"clock": CLOCK}, 4) as pipeline, pipeline.processor() as processor:
+        processor.submit(), processor.submit()
+        assert step(processor, into=place) == [0, 1, 2]
+
+
+def test_a_shader_that_is_saved_broken_loses_no_frame_and_no_state(tmp_path):
+    code = f"void mainImage(out vec4 o, vec2 p) {{ o = 1.0 + {FETCH.format(0)}; }}"
+    nodes = {
+        "before": {"type": "feedback", "input": "count"},
+        "count": {"type": "shader", "file": str(write(tmp_path / "count.glsl", code)), "input": "before"},
+        "out": {"type": "write", "input": "count", "path": str(tmp_path / "%d.npy")},
+    }
+    with opened(nodes) as pipeline, pipeline.processor(write=True) as processor:
+        step(processor, 2)
+        write(tmp_path / "count.glsl", code.replace("1.0", "oops"))
+        with pytest.raises(crossframe.ShaderError):
+            processor.edit(document(nodes))
+        step(processor, 2)
+    assert [np.load(tmp_path / f"{index}.npy")[0, 0, 0] for index in range(4)] == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("wrong", [{"crop.sise": "1x1"}, {"crop.size": "9000x9"}])
+def test_before_the_first_frame_nothing_is_planned_from_a_guess_or_spoilt_by_a_wrong_setting(wrong):
+    nodes = {"camera": {"type": "input"}, "crop": {"type": "crop", "input": "camera", "size": "1400x2"}}
+    camera = {"camera": np.ones((2, 1500), "f4")}
+    with opened(nodes) as pipeline, pipeline.processor() as processor:
+        processor.seek(7)
+        assert (processor.index, list(processor.replay)) == (7, [])
+        with pytest.raises(PipelineError):
+            processor.submit(camera, set=wrong)
+        assert processor.submit(camera) == 7
+
+
+def test_an_array_that_is_set_may_be_reused():
+    nodes, reused = (
+        {"a": python(lambda level: np.full((2, 4, 4), level[0]), params={"level": np.zeros(1)})},
+        np.zeros(1),
+    )
+    with opened(nodes, 4) as pipeline, pipeline.processor() as processor:
+        for reused[0] in range(4):
+            processor.submit(set={"a.params.level": reused})
+        assert reds(processor) == [0, 1, 2, 3]
+
+
+def test_a_seek_is_exact_after_other_times_and_across_an_edit():
+    with opened(SUMMED) as pipeline, pipeline.processor("out") as processor:
+        processor.submit(time=100)
+        processor.seek(3)
+        processor.submit(), processor.flush()
+        assert float(processor.receive()[-1].array[0, 0, 1]) == pytest.approx(0.1 + 0.2 + 0.3)
+        processor.seek(8)
+        processor.warm_up()
+        processor.edit(document({**SUMMED, "gain": {**GAIN, "params": {"gain": 2}}}))
+        assert step(processor) == [2 * 36]
+
+
+@pytest.mark.parametrize("frames", [lambda: slice(0, None, 2), lambda: (2 * n for n in range(9))])
+def test_the_chosen_frames_and_the_pipeline_s_overrides_outlive_an_edit(frames):
+    pipeline = crossframe.open_pipeline(document(SUMMED), set={"gain.params.gain": 10})
+    with pipeline, pipeline.processor("gain", frames=frames()) as processor:
+        processor.submit(), processor.submit()
+        processor.edit(document(SUMMED))
+        assert step(processor) == [0, 20, 40]
+
+
+def test_a_pipe_goes_on_after_a_node_has_failed():
+    code = """
+        import crossframe
+        def fail(image, frame): assert frame.index != 1
+        nodes = {"clip": {"type": "read", "path": "-"}, "f": {"type": "python", "function": fail, "input": "clip"}}
+        with crossframe.open_pipeline({"nodes": nodes}, window=1) as pipeline, pipeline.processor() as processor:
+            for seed in range(4):
+                try:
+                    processor.submit(set={"seed": seed})
+                except crossframe.NodeError:
+                    pass
+        print([(frame.index, int(frame.array.max())) for frame in processor.receive()])
+    """
+    pipe = "YUV4MPEG2 W2 H2 F1:1 Cmono XCOLORRANGE=FULL\n" + "".join(f"FRAME\n{letter * 4}" for letter in "ABCD")
+    assert run_python(code, input=pipe).stdout == "[(0, 65), (2, 67), (3, 68)]\n"

@@ -117,7 +117,7 @@ class CallersFrames(Caller):
         return self._links[key]
 
     def check(self, plan: Plan) -> None:
-        """Whether the frames in hand are what the plan needs."""
+        """Raise `UsageError` unless the frames in hand are what the plan needs."""
         for node in plan.graph if plan is not self._checked else ():
             if node.executor != "caller" and ability(node.spec.kind, "describe_given"):
                 raise UsageError("it was given no frame", fix=f"Add {node.name}=... to the call.", node=node.name)

@@ -10,10 +10,11 @@ from typing import Any
 
 from ..errors import CrossframeError, UsageError
 from ..interop.machine import Machine
+from ..node.time import DEFAULT_FPS, Timeline
 from ..plan.graph import GraphNode
 from ..plan.plan import Plan, make_plan
 from ..plan.request import Request
-from ..plan.schedule import Schedule
+from ..plan.schedule import Schedule, select_frames
 from ..run.calls import Caller
 from ..run.frames import FrameInFlight
 from ..run.instances import Instances
@@ -21,11 +22,16 @@ from ..run.observer import Observer
 from ..run.outputs import Outputs
 from ..run.run import Run
 from ..spec.document import Document
+from ..spec.nodes import input_nodes
+from ..values import snapshot
 from .parameters import new_numbers
 
 
 class EditableRun:
-    """Nothing is planned before `start` or `update`. Frames in flight are finished before any change of plan."""
+    """Nothing is planned before `start` or `update`. Frames in flight are finished before any change of plan.
+
+    A turn moves every stage on by one window of frames.
+    """
 
     def __init__(
         self,
@@ -54,6 +60,19 @@ class EditableRun:
             self.update(self.document, self.request)
         return self.run
 
+    @property
+    def rest(self) -> Schedule:
+        """The frames that have yet to come in."""
+        if not self.waits_for_frames():
+            return self.start().rest
+        return self._resume or select_frames(
+            self.request.frames, Timeline(DEFAULT_FPS, 1, open_ended=True), endless=True
+        )
+
+    def waits_for_frames(self) -> bool:
+        """Whether no plan can be made yet, because the first frames that the caller gives will decide it."""
+        return not self.run.loaded and not self.request.given and bool(input_nodes(self.document))
+
     def _require_open(self) -> None:
         self.run.machine.owner.check()
         if self.run.closed:
@@ -70,7 +89,8 @@ class EditableRun:
         if check:
             check(plan)
         renew = self._renew
-        if (request.results, request.given) != (self.request.results, self.request.given):
+        replaying = run.loaded and bool(run.rest.replay) and not request.write and not self._nodes(_is_stream)
+        if replaying or (request.results, request.given) != (self.request.results, self.request.given):
             renew = renew | self._nodes(_has_state)
         keep = run.instances.keepable(plan, renew)
         if request.write and (lost := {name.partition(".")[0] for name in self._nodes(_has_files)} - keep):
@@ -80,14 +100,14 @@ class EditableRun:
                 node=min(lost),
             )
         if run.loaded:
-            self._resume = run.rest
+            self._resume = dataclasses.replace(run.rest, following=0) if replaying else run.rest
         if (
             self._resume
             and not request.write
             and any(_is_stream(node) and node.name not in keep for node in plan.graph)
         ):
             self._resume = plan.schedule  # a stream that is opened again counts from its start
-        self._diverged |= self._resume is not None
+        self._diverged |= bool(run.instances.have_run()) and not replaying
         run.load(plan, keep)
         self.document, self.request, self._renew = document, request, set()
         if self._resume:
@@ -107,7 +127,7 @@ class EditableRun:
     def set(self, values: Mapping[str, Any]) -> None:
         """Numbers reach the running nodes with the next frame that comes in. Any other change needs a new plan."""
         self._require_open()
-        document = self.document.override(values)
+        document = self.document.override(snapshot(values))
         specs = new_numbers(self.run, self.document, document) if self.run.loaded else None
         if specs is None:
             self.edit(document)
@@ -118,10 +138,11 @@ class EditableRun:
         self._diverged |= bool(specs)
 
     def edit(self, document: Document) -> None:
-        if self.run.loaded or self._resume:
-            self.update(document, self.request)
-        else:
+        self._require_open()
+        if not self.run.loaded and not self.request.given and input_nodes(document):
             self.document = document
+        else:
+            self.update(document, self.request)
 
     def reset(self) -> None:
         """Make the stateful nodes anew."""
@@ -135,6 +156,9 @@ class EditableRun:
         """Have stateful nodes replay what they need of the frames before this one."""
         if self.request.write:
             raise UsageError("a processor that writes cannot seek", fix="Choose its frames with `frames=`.")
+        if self.waits_for_frames():
+            self._resume = self.rest.starting_at(index, 0)
+            return
         rest = self.start().rest
         if index == rest.start and not self._diverged:
             return
@@ -151,6 +175,7 @@ class EditableRun:
 
     def enter(self, time: Fraction | None, meta: Mapping[str, Any] | None) -> FrameInFlight | None:
         """Let the next frame in, and turn if it fills the window. None at the end."""
+        self._diverged |= time is not None
         with self._moving() as run:
             entered = run.admit(1, time, meta)
             if not run.room:
@@ -192,13 +217,11 @@ class EditableRun:
                     run.close()
                     raise
                 failed = error.node if isinstance(error, CrossframeError) else None
-                self._renew |= self._nodes(
-                    lambda node: (
-                        _has_state(node) or _is_stream(node) or node.executor == "worker" or node.name == failed
-                    )
-                )
-                rest = run.unfinished
-                self._resume = rest.starting_at(rest.start, rest.start)
+                self._renew |= self._nodes(lambda node: node.name == failed or _is_spoilt_by_failure(node))
+                # A stream cannot give the dropped frames again. A replay that was under way starts over.
+                streams = self._nodes(_is_stream)
+                rest = run.rest if streams else run.unfinished
+                self._resume = rest.starting_at(rest.start, 0 if rest.replay and not streams else rest.start)
                 run.unload()
                 raise
 
@@ -209,6 +232,11 @@ def _is_stream(node: GraphNode) -> bool:
 
 def _has_state(node: GraphNode) -> bool:
     return node.is_stateful and not _has_files(node)
+
+
+def _is_spoilt_by_failure(node: GraphNode) -> bool:
+    """It may be halfway through a frame. Only a stream in a worker is kept: a pipe cannot be opened again."""
+    return _has_state(node) or _is_stream(node) != (node.executor == "worker")
 
 
 def _has_files(node: GraphNode) -> bool:

@@ -32,7 +32,10 @@ def new_numbers(run: Run, old: Document, new: Document) -> list[NodeSpec] | None
 
 
 def _can_take(run: Run, spec: NodeSpec) -> bool:
-    """A new node is described on trial where a key may be unknown, or an effect's colour may change its output."""
+    """Whether the running node can take this spec's numbers as it would take animated ones.
+
+    A new key may be misspelt, and an effect's colour may change its format. A trial node's `describe` tells both.
+    """
     running, planned = run.instances[spec.name], run.plan.graph[spec.name]
     change = kind_of_change(running.spec, spec)
     reads_data = any(path.suffix != ".py" for path in planned.description.files_read)  # too slow to read again

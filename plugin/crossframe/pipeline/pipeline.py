@@ -15,7 +15,6 @@ from ..interop.machine import Machine
 from ..limits import MAX_WINDOW
 from ..node.node import Node
 from ..node.params import Folder
-from ..node.traits import ability
 from ..plan.plan import Plan, make_plan
 from ..plan.request import Frames, Request, Wanted
 from ..run.instances import Instances
@@ -23,7 +22,7 @@ from ..run.observer import Observer
 from ..run.outputs import Outputs
 from ..run.run import Run
 from ..spec.document import Document
-from ..spec.nodes import NodeSpec, node_types
+from ..spec.nodes import NodeSpec, input_nodes
 from ..spec.settings import read_settings
 from .caller import CallersFrames, borrowed_context
 from .editable import EditableRun
@@ -54,6 +53,7 @@ class Pipeline:
         self.machine = machine(self.settings.route)
         self.last_run: Summary | None = None
         self._window = window
+        self._overrides: Mapping[str, Any] = {}
         self._runs: list[Run] = []
         self._described: weakref.WeakKeyDictionary[Plan, Instances] = weakref.WeakKeyDictionary()
         """The nodes that answered for a plan. Its first run takes them over, since a pipe cannot be opened twice."""
@@ -65,8 +65,9 @@ class Pipeline:
         With `write` the pipeline's outputs are written too. Without it, no name means the pipeline's end.
         """
         links: Sequence[str | None] = _named(names) or ([] if write else [None])
+        frames = list(frames) if isinstance(frames, Iterator) else frames  # each new plan reads them
         processor = self._processor(links, write=write, frames=frames, endless=True)
-        if not any(ability(kind, "describe_given") for kind in node_types(self.document).values()):
+        if not input_nodes(self.document):
             _started(processor)  # or else the first frames that are given decide the plan
         return processor
 
@@ -75,7 +76,7 @@ class Pipeline:
         asked = Request(tuple(map(Wanted, links)), window=self._window, **request)
         editable = EditableRun(self.document, asked, self.machine, caller=frames)
         self._own(editable.run)
-        return Processor(editable, frames)
+        return Processor(editable, frames, self._overrides)
 
     def _own(self, run: Run) -> Run:
         """Have a run closed with the pipeline, and close those that were abandoned."""
@@ -133,8 +134,7 @@ class Pipeline:
         texture that is lent until the next call. Raises `EndOfStream` once the pipeline has ended.
         """
         if not all(isinstance(name, str) for name in names):
-            takers = [name for name, kind in node_types(self.document).items() if ability(kind, "describe_given")]
-            fix = f"Write process({[*takers, 'camera'][0]}=...)."
+            fix = f"Write process({[*input_nodes(self.document), 'camera'][0]}=...)."
             raise UsageError("inputs are given by their nodes' names", fix=fix)
         self._for_process = processor = self._for_process or self._processor([], endless=True, lockstep=True)
         processor._submit(names or [None], inputs, into)
@@ -247,5 +247,8 @@ def open_pipeline(
         raise UsageError(f"there is no context {context!r}", fix='Use "headless", or "current" for your own.')
     document = (source if isinstance(source, Document) else Document.load(source)).override(set or {})
     if context == "current":
-        return Pipeline(document, lambda in_file: callers_machine(device, route or in_file)[0], window)
-    return Pipeline(document, lambda in_file: Machine(device, route or in_file), window)
+        pipeline = Pipeline(document, lambda in_file: callers_machine(device, route or in_file)[0], window)
+    else:
+        pipeline = Pipeline(document, lambda in_file: Machine(device, route or in_file), window)
+    pipeline._overrides = dict(set or {})
+    return pipeline

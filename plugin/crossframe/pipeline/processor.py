@@ -10,12 +10,11 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, Self
 
-from ..errors import UsageError, suggest
+from ..errors import PipelineError, UsageError, suggest
 from ..node.node import EndOfStream
-from ..node.traits import ability
 from ..plan.request import Wanted
 from ..spec.document import Document
-from ..spec.nodes import node_types
+from ..spec.nodes import input_nodes
 from ..values import snapshot
 from .caller import CallersFrames
 from .editable import EditableRun
@@ -28,18 +27,18 @@ class Processor:
     afresh. A processor that writes is then closed, and its outputs are left as they were before it.
     """
 
-    def __init__(self, editable: EditableRun, frames: CallersFrames) -> None:
-        self._editable, self._frames = editable, frames
+    def __init__(self, editable: EditableRun, frames: CallersFrames, set: Mapping[str, Any] | None = None) -> None:
+        self._editable, self._frames, self._overrides = editable, frames, set or {}
 
     @property
     def index(self) -> int:
         """The frame that the next `submit` renders."""
-        return self._editable.start().rest.start
+        return self._editable.rest.start
 
     @property
     def replay(self) -> range:
         """The earlier frames that stateful nodes must see first, as after a `seek`."""
-        return self._editable.start().rest.replay
+        return self._editable.rest.replay
 
     def submit(
         self,
@@ -59,10 +58,15 @@ class Processor:
         when, meta = _seconds(time), _meta(meta)
         if not isinstance(inputs, Mapping | None):
             raise UsageError("inputs are given by their nodes' names", fix='Write submit({"camera": image}).')
+        editable, before = self._editable, self._editable.document
         if set is not None:
             self.set(set)
-        links = [wanted.link for wanted in self._editable.request.results]
-        return self._submit(links, inputs or {}, into, when, meta)
+        try:
+            return self._submit([wanted.link for wanted in editable.request.results], inputs or {}, into, when, meta)
+        except PipelineError:
+            if set and not editable.run.loaded and not editable.request.given:  # only the first plan could check them
+                editable.document = before
+            raise
 
     def _submit(
         self,
@@ -76,6 +80,8 @@ class Processor:
         run, request = editable.run, editable.request
         if inputs.keys() - request.given.keys():
             self._require_input_nodes(inputs)
+        if into is not None and not request.lockstep:
+            editable.flush()  # earlier frames must not go there
         with frames.holding(inputs, into, len(links)) as (given, sides):
             results, lockstep = tuple(map(Wanted, links, sides)), request.lockstep or into is not None
             if not run.loaded or (results, given, lockstep) != (request.results, request.given, request.lockstep):
@@ -87,16 +93,17 @@ class Processor:
                 if not flight.warmup:
                     return flight.index
         editable.flush()
-        raise EndOfStream(f"the pipeline ended after {run.rest.following} frames")
+        count = run.plan.frames[-1] + 1 if run.plan.frames and not run.rest.frames else run.rest.following
+        raise EndOfStream(f"the pipeline ended after {count} frames")
 
     def _require_input_nodes(self, inputs: Mapping[str, Any]) -> None:
-        known = [name for name, kind in node_types(self._editable.document).items() if ability(kind, "describe_given")]
+        known = input_nodes(self._editable.document)
         for name in inputs:
             if name not in known:
                 raise UsageError(f"there is no `input` node '{name}'", fix=suggest(str(name), known, "input nodes"))
 
     def warm_up(self, meta: Mapping[str, Any] | None = None) -> None:
-        """Render the first frame of `replay`, if there is one. Otherwise `submit` renders them all in one call."""
+        """Render the first frame of `replay`, if any. Call it in a loop to stay responsive: `submit` does them all."""
         if self.replay:
             self._editable.enter(None, _meta(meta))
 
@@ -116,8 +123,12 @@ class Processor:
         self._editable.set(values)
 
     def edit(self, source: str | os.PathLike[str] | Mapping[str, Any] | Document) -> None:
-        """Go on with this file or dict. A node is kept, with its state, if its keys, files and inputs are the same."""
-        self._editable.edit(source if isinstance(source, Document) else Document.load(source))
+        """Go on with this file or dict. A node is kept, with its state, if its keys, files and inputs are the same.
+
+        The overrides of `open_pipeline` still apply. Those of `set` do not.
+        """
+        document = source if isinstance(source, Document) else Document.load(source)
+        self._editable.edit(document.override(self._overrides))
 
     def reset(self) -> None:
         """Forget the state of every node, as at a cut. The index goes on."""
@@ -133,7 +144,7 @@ class Processor:
         """Flush, move the output files into place, and close. Finished frames can still be received."""
         run = self._editable.run
         with run:
-            if run.closed or run.instances.have_run():
+            if run.closed or (run.instances.have_run() and (run.loaded or self._editable.request.write)):
                 self._editable.start()
                 self.flush()
                 run.finish()

@@ -35,8 +35,11 @@ def _allocation(producer: GraphNode, readers: Sequence[GraphNode]) -> Allocation
 
 
 def _windows_held(producer: GraphNode, readers: Sequence[GraphNode]) -> int:
-    """Within each side's part of a turn the later stages run first, so a window is read just before it would be
-    overwritten. But all of GL's part comes first, so what arrays read of it needs one more."""
+    """How many windows of an output must exist for its last reader to find its own.
+
+    On each side the later stages run first, so a window is read just before it would be overwritten. But all GL's
+    stages run before the arrays', so a GL output that arrays read needs one window more.
+    """
     made = producer.stage
     return max(
         (reader.read_stage.age - made.age + (made.side == "gl" and reader.side == "array") for reader in readers),

@@ -17,7 +17,7 @@ DEFAULT_SIZE = (1280, 720)
 def describe(graph: Graph, settings: Settings, given: Mapping[str, Given], describer: Describer) -> Graph:
     """A delayed node comes before its input, so it starts from a guess, and rounds follow until the guesses hold.
 
-    What a node says against a guess counts only then: until then its output is guessed too.
+    A node that refuses a guessed input may accept the real one, so only the last round's errors are raised.
     """
     rounds = _Rounds(graph, settings, given, describer)
     delayed = [node for node in graph if node.traits.delayed]

@@ -23,6 +23,8 @@ class Outline(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Question:
+    """What a node is told when it is asked to describe itself."""
+
     inputs: Mapping[str, Image]
     default: Image
     given: Image | None = None

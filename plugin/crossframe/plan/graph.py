@@ -82,6 +82,8 @@ class GraphNode:
     stage: Stage = field(default_factory=Stage)
     read_stage: Stage = field(default_factory=Stage)
     """Where the inputs are read. Only for a delayed node can this be later than `stage`."""
+    depth: int = 0
+    """How many links the longest path to the node has."""
 
     @property
     def name(self) -> str:
@@ -100,6 +102,11 @@ class GraphNode:
     def before(self) -> list[str]:
         """The nodes that must come first in each frame."""
         return [] if self.traits.delayed else [link.node for link in self.links]
+
+    @property
+    def rank(self) -> tuple[Stage, int, bool]:
+        """A frame passes the nodes in this order. Those of one rank are siblings: no order holds between them."""
+        return self.stage, self.depth, not self.outputs
 
     @property
     def writes(self) -> bool:

@@ -68,10 +68,10 @@ class Plan:
         """How many turns a frame takes through all the stages."""
         return self.stages[-1].age + 1
 
-    @functools.cached_property
+    @property
     def nodes(self) -> tuple[GraphNode, ...]:
         """The nodes that run, stage by stage."""
-        return tuple(sorted(self.graph, key=lambda node: node.stage))
+        return self.graph.nodes
 
     @property
     def vertices(self) -> tuple[GraphNode, ...]:

@@ -23,7 +23,7 @@ class Schedule:
     history: int | None = 0
     """How many frames to replay before one that is kept. None: all."""
     following: int = 0
-    """Stateful nodes have seen what they need of the frames before this one."""
+    """The index after the last frame that was rendered. No frame before it is replayed."""
 
     def __iter__(self) -> Iterator[tuple[int, bool]]:
         """Each index to render, and whether it only warms up."""
@@ -63,7 +63,7 @@ def select_frames(frames: Frames, timeline: Timeline, *, endless: bool = False) 
         if start < 0 or step < 1 or (stop is not None and stop < 0):
             raise PipelineError("frames count upwards from 0")
         if stop is None and (timeline.frames is None or (endless and timeline.open_ended)):
-            return Schedule(None, start)
+            return Schedule(None if step == 1 else range(start, 2**31, step), start)
         stop = (end or start + 1) if stop is None else stop
         kept = range(start, stop if end is None else min(stop, end), step)
         asked = f"the range {start}:{stop} holds no frame"
@@ -90,8 +90,8 @@ def _indices(numbers: Iterable[int], frames: Frames) -> list[int]:
 def histories(graph: Graph) -> dict[str, int | None]:
     """How many earlier frames each node needs of its inputs. None: all.
 
-    A file's `history:` may be less than the node's true need, and the pictures then depend on the exact replay. So
-    beside it every delayed node counts as closing a loop, which is the rule that such files were written for.
+    A delayed node needs all if it closes a loop. In a file that sets `history:` anywhere it always does: such a file's
+    pictures depend on exactly which frames are replayed, and that must stay as it was in release 1e37e57.
     """
     cautious = _file_sets_history(graph)
 

@@ -12,7 +12,7 @@ from .graph import Graph, Stage
 
 
 def stage(graph: Graph) -> Graph:
-    """Give each node the earliest stage that it can have."""
+    """Give each node the earliest stage that it can have, and put the nodes in the order in which they run."""
     delayed = [node for node in graph if node.traits.delayed]
 
     def earliest(floors: Mapping[str, Stage]) -> dict[str, Stage]:
@@ -40,7 +40,13 @@ def stage(graph: Graph) -> Graph:
         readers = [reads[reader.name] for port in node.outputs for reader in graph.readers(port)]
         if readers and not node.inputs:  # a source waits until it is needed, so that its frames are not held
             stages[node.name] = reads[node.name] = min(readers).last_on(node.side)
-    return Graph.of(node.replace(stage=stages[node.name], read_stage=reads[node.name]) for node in graph)
+    depths: dict[str, int] = {}
+    for node in graph:
+        depths[node.name] = max((depths[name] + 1 for name in node.before), default=0)
+    staged = (
+        node.replace(stage=stages[node.name], read_stage=reads[node.name], depth=depths[node.name]) for node in graph
+    )
+    return Graph.of(sorted(staged, key=lambda node: node.rank))
 
 
 def loops_through_both_sides(graph: Graph) -> bool:

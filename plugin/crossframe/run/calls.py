@@ -28,7 +28,7 @@ class Caller:
         raise NotImplementedError
 
     def take(self, position: int, frame: Any) -> Any:
-        """What to keep of a result, which is lent."""
+        """Copy what the caller wants of a result's texture or array, which is lent only for this call."""
 
     def deliver(self, plan: Plan, flights: Sequence[FrameInFlight]) -> None:
         """These frames have passed every stage. Each has what `take` gave in its `results`."""

@@ -66,6 +66,14 @@ class Instance:
         for helper in self.helpers.values():
             yield from helper.family()
 
+    @property
+    def may_hold_a_device(self) -> bool:
+        """Whether it may have what only one node can have at a time: a port, a camera, the end of a stream."""
+        return any(
+            (each.description and each.description.traits.stream) or not is_ours(each.node.setup)
+            for each in self.family()
+        )
+
     def outline(self, spec: NodeSpec) -> Outline:
         helpers = {label: self._helper_spec(spec, label) for label in self.helpers}
         return Outline(self._outline_traits, {**self._extras, **helpers})
@@ -121,7 +129,11 @@ class Instance:
         return self.description
 
     def set_up(self, facts: Mapping[str, Any], placement: object, *, on_gl: bool) -> None:
-        """`facts` are for the context. `placement` is whatever else the node cannot outlive a change of."""
+        """Call the node's `setup`.
+
+        `facts` are what its context says of the pipeline, such as `timeline`. If an edit changes one that the node has
+        read, or changes `placement`, the node must be made anew.
+        """
         self.is_set_up, self._placement = True, placement
         self.ctx._record.facts |= facts
         if on_gl and not all(is_ours(method) for name in _MAY_CALL_GL if (method := ability(self.node, name))):

@@ -28,7 +28,7 @@ def _member(root: Instance, name: str) -> Instance:
 
 
 class Instances:
-    """`callers` are the nodes that the caller has made, by name."""
+    """A family is a node of the file with its helpers. `callers` are the nodes that the caller has made, by name."""
 
     def __init__(self, machine: Machine, callers: Mapping[str, Node[Any]] | None = None) -> None:
         self.callers = callers or {}
@@ -92,19 +92,27 @@ class Instances:
         return {root for root, verdict in verdicts.items() if verdict}
 
     def set_up(self, plan: Plan, files: OutputFiles, keep: Collection[str]) -> None:
-        """Close all families but those to `keep`, and set up what the plan lacks."""
-        self._close([name for name in self._running if name not in keep])
-        for node in plan.dropped:
-            if plan.writing and node.traits.side == "gl":  # a shader that does not compile is an error wherever it is
-                self._try(plan, node, files)
-        for node in plan.nodes:
-            if not node.is_result:
-                root = _root(node.spec)
-                if root.name not in self._running:
-                    self._described(plan, node)
-                    self._running[root.name] = self._spare.pop(root.name)
-                self._running[root.name].adopt(root)
-                self._set_up(plan, node, self[node.name], files)
+        """Set up what the plan lacks, and close all families but those to `keep`.
+
+        Those are closed last, and stay if this raises, unless they may hold something that their successors need.
+        """
+        self._close([name for name, root in self._running.items() if name not in keep and root.may_hold_a_device])
+        before = dict(self._running)
+        self._running = {name: root for name, root in before.items() if name in keep}
+        try:
+            for node in plan.dropped:
+                if plan.writing and node.traits.side == "gl":  # a shader that does not compile is an error anywhere
+                    self._try(plan, node, files)
+            self._set_up(plan, files, [node for node in plan.nodes if _root(node.spec).name not in keep])
+        except BaseException:
+            self._close([name for name in self._running if name not in keep])
+            self._running = before
+            raise
+        _close_families([root for name, root in before.items() if name not in keep])
+        self._set_up(plan, files, [node for node in plan.nodes if _root(node.spec).name in keep])
+
+    def has_all_of(self, plan: Plan) -> bool:
+        return all(node.is_result or _root(node.spec).name in self._running for node in plan.nodes)
 
     def _described(self, plan: Plan, node: GraphNode) -> Instance:
         """An instance that has not been set up, with its helpers, all described as the plan has them."""
@@ -120,17 +128,20 @@ class Instances:
                     raise PipelineError("its files have changed since the plan was made", fix="Plan again.")
         return _member(root, node.name)
 
-    def _set_up(self, plan: Plan, node: GraphNode, instance: Instance, files: OutputFiles) -> None:
-        facts = {**_facts(plan, node, instance), "files": files}
-        if instance.is_set_up:
-            instance.tell(facts)
-            instance.node.params = instance.spec.params
-            return
-        try:
-            instance.set_up(facts, _placement(plan, node), on_gl=node.memory == "gl")
-        except BaseException:
-            self._close([_root(node.spec).name])
-            raise
+    def _set_up(self, plan: Plan, files: OutputFiles, nodes: Iterable[GraphNode]) -> None:
+        for node in (node for node in nodes if not node.is_result):
+            root = _root(node.spec)
+            if root.name not in self._running:
+                self._described(plan, node)
+                self._running[root.name] = self._spare.pop(root.name)
+            self._running[root.name].adopt(root)
+            instance = self[node.name]
+            facts = {**_facts(plan, node, instance), "files": files}
+            if instance.is_set_up:
+                instance.tell(facts)
+                instance.node.params = instance.spec.params
+            else:
+                instance.set_up(facts, _placement(plan, node), on_gl=node.memory == "gl")
 
     def _try(self, plan: Plan, node: GraphNode, files: OutputFiles) -> None:
         instance = self._described(plan, node)
@@ -140,15 +151,19 @@ class Instances:
             instance.set_up({**_facts(plan, node, instance), "files": files}, None, on_gl=True)
 
     def _close(self, names: Iterable[str]) -> None:
-        """Close these families, the latest first, and all of them even if one raises."""
-        with ExitStack() as stack:
-            for name in list(names):
-                for instance in reversed(list(self._running.pop(name).family())):
-                    stack.callback(instance.close)
+        _close_families([self._running.pop(name) for name in list(names)])
 
     def close(self) -> None:
         self._spare.clear()
         self._close(self._running)
+
+
+def _close_families(roots: Iterable[Instance]) -> None:
+    """Close the latest first, and all of them even if one raises."""
+    with ExitStack() as stack:
+        for root in roots:
+            for instance in reversed(list(root.family())):
+                stack.callback(instance.close)
 
 
 def _facts(plan: Plan, node: GraphNode, instance: Instance) -> dict[str, Any]:
@@ -166,5 +181,6 @@ def _facts(plan: Plan, node: GraphNode, instance: Instance) -> dict[str, Any]:
 
 
 def _placement(plan: Plan, node: GraphNode) -> object:
-    slots = worker_slots(node, plan.window, plan.ages) if node.executor == "worker" and node.traits.stream else None
-    return node.memory, node.executor, slots, plan.settings.seed
+    if node.executor == "worker" and node.traits.stream:  # its ring holds frames that cannot be read again
+        return worker_slots(node, plan.window, plan.ages)
+    return node.memory, node.executor, plan.settings.seed

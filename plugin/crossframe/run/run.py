@@ -65,15 +65,21 @@ class Run:
         return self.machine.current(with_gl=self._uses_gl)
 
     def load(self, plan: Plan, keep: Collection[str] = ()) -> None:
-        """Go over to this plan, at the start of its schedule. Of the nodes so far, only the families in `keep` stay.
+        """Go over to this plan, at the start of its schedule. Only the nodes in `keep` stay, with their helpers.
 
-        Frames in flight are dropped. If it raises, the run is no longer `loaded`.
+        Frames in flight are dropped. If it raises and the run is still `loaded`, the earlier plan stands.
         """
         self._uses_gl |= plan.uses_gl
         with self.current():
+            self._settle()
+            try:
+                self.instances.set_up(plan, self.files, keep)
+            except BaseException:
+                if self.loaded and not self.instances.has_all_of(self.plan):
+                    self.unload()
+                raise
             self.unload()
             self.plan, self.window = plan, plan.window
-            self.instances.set_up(plan, self.files, keep)
             self._protect_inputs()
             self._observer.begin(plan, self.machine)
             self._prepare_steps()
@@ -256,11 +262,16 @@ class Run:
         self._protect_inputs()
         self.files.commit()
 
-    def unload(self) -> None:
-        """Drop the frames in flight and their storage, inside `current()`. The nodes stay."""
+    def _settle(self) -> None:
         if self.loaded and self.machine.cuda:
             with contextlib.suppress(CrossframeError, RuntimeError):  # a faulting kernel has been reported already
                 self.wait()
+
+    def unload(self) -> None:
+        """Drop the frames in flight and their storage, inside `current()`. The nodes stay."""
+        self._settle()
+        for reader in self._calls.readers if self.loaded else ():
+            reader.drop_unfinished()
         self.loaded = False
         self._gl_phase = self._array_phase = []
         self._storage.close()

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from ..node.traits import packing_of
 from ..plan.schedule import Schedule
 from .frames import FrameInFlight, NodeFrame, Viewpoint
 from .instance import Instance
+from .meta import Note
 from .threads import PATIENCE, Threads, outcome
 
 
@@ -82,7 +83,7 @@ class _Worker:
 class _Reading(NamedTuple):
     at: tuple[int, Fraction | None]
     slot: int
-    notes: Future[dict[str, dict[str, Any]]]
+    notes: Future[dict[str, list[Note]]]
 
 
 class Reader(_Worker):
@@ -105,6 +106,13 @@ class Reader(_Worker):
 
     def follow(self, schedule: Schedule) -> None:
         self.schedule, self._coming = schedule, iter(())
+
+    def drop_unfinished(self) -> None:
+        """Free the slots of frames that have entered, and will now never reach `process`."""
+        if self._entered:
+            self._free_slots.extend({reading.slot for reading in (*self._entered, self._shown) if reading})
+            self._entered.clear()
+            self._latest = self._shown = None
 
     def advance(self, flight: FrameInFlight) -> None:
         """Wait until a thread has read this frame. Raises `EndOfStream` if there is none."""
@@ -144,7 +152,7 @@ class Reader(_Worker):
             wait([reading.notes])
         self._free_slots.append(reading.slot)
 
-    def _read(self, flight: FrameInFlight, slot: int) -> dict[str, dict[str, Any]]:
+    def _read(self, flight: FrameInFlight, slot: int) -> dict[str, list[Note]]:
         if self._ended:
             raise EndOfStream
         for ring in self._rings:

@@ -18,6 +18,7 @@ from ..node.code import UserCode
 from ..node.node import Node
 from ..node.params import Colorspace, Folder, Params, Size
 from ..node.registry import load_type, registry
+from ..node.traits import ability
 from ..values import same
 from .animation import Animation, Curve, find_animations
 from .document import Document, Key, keys_at, replaced
@@ -167,8 +168,10 @@ def read_node(document: Document, name: str, entry: Mapping[str, Any]) -> NodeSp
         return dataclasses.replace(spec, params=spec.params_at(0.0, 0, spec.folder))
 
 
-def node_types(document: Document) -> dict[str, type[Node[Any]]]:
-    return {name: read_node(document, name, entry).kind for name, entry in read_settings(document).nodes.items()}
+def input_nodes(document: Document) -> list[str]:
+    """The names of the nodes that get their frames from the caller. It checks every node's keys on the way."""
+    specs = [read_node(document, name, entry) for name, entry in read_settings(document).nodes.items()]
+    return [spec.name for spec in specs if ability(spec.kind, "describe_given")]
 
 
 def _find_type(spec: NodeSpec, name: str) -> type[Node[Any]]:
