@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 from crossframe.cluster.store import Store
@@ -79,58 +78,6 @@ def test_a_change_is_named_and_starts_over(stopped, change, flags, named):
     assert result.stderr.splitlines()[0].partition("because this has changed: ")[2].endswith(named)
     assert set(stopped.rendered()) >= set(range(22))
     assert len(stopped.take()) > 20
-
-
-LEVEL = "def paint(image): image[...] = {} / 255"
-
-
-@pytest.mark.parametrize(
-    ("function", "files", "edited"),
-    [
-        ("fx:paint", {"fx.py": LEVEL}, "fx.py"),
-        ("pkg.m:paint", {"pkg/m.py": LEVEL}, "pkg/m.py"),
-        ("elsewhere:paint", {"site/elsewhere.py": LEVEL}, "site/elsewhere.py"),
-        (
-            "fx.py:paint",
-            {"fx.py": "import importlib\ndef paint(image): importlib.import_module('l' + 'ate').paint(image)"},
-            "late.py",
-        ),
-        (
-            "fx.py:paint",
-            {"fx.py": "from pathlib import Path\ndef paint(image, at: Path): image[...] = int(at.read_text()) / 255"},
-            "level.txt",
-        ),
-        (
-            "fx.py:paint",
-            {"fx.py": "import pathlib\ndef paint(a, at: pathlib.Path): a[...] = int((at / 'n').read_text()) / 255"},
-            "levels/n",
-        ),
-    ],
-)
-def test_frames_of_old_and_new_code_are_never_joined(tmp_path, monkeypatch, function, files, edited):
-    def save(level):
-        for name, text in {edited: LEVEL if edited.endswith(".py") else "{}", **files}.items():
-            (tmp_path / name).parent.mkdir(exist_ok=True)
-            (tmp_path / name).write_text(text.replace("{}", str(level)))
-
-    monkeypatch.syspath_prepend(tmp_path / "site")
-    save(10)
-    params = {} if edited.endswith(".py") else {"at": edited.partition("/")[0]}
-    write(tmp_path / "stop.py", "import os\ndef stop(a, frame): assert frame.index < 5 or os.environ['GO'] == 'on'")
-    nodes = {
-        "a": {"type": "solid"},
-        "b": {"type": "python", "input": "a", "function": function, "params": params},
-        "c": {"type": "python", "input": "b", "function": "stop.py:stop"},
-        "out": {"type": "write", "input": "c", "path": "out/%d.npy"},
-    }
-    file = write(tmp_path / "p.yaml", json.dumps({"size": "2x2", "frames": 6, "nodes": nodes}))
-    monkeypatch.setenv("GO", "off")
-    assert "finished parts are kept" in cli("render", file, "--resume", "--part-frames", 2).stderr
-    save(20)
-    monkeypatch.setenv("GO", "on")
-    result = cli("render", file, "--resume", "--part-frames", 2)
-    assert f"has changed: {tmp_path / edited.removesuffix('/n')}\n" in result.stderr
-    assert [np.load(tmp_path / f"out/{index}.npy")[0, 0, 0] for index in range(6)] == [20] * 6
 
 
 def test_a_file_that_nothing_loads_keeps_the_parts(stopped):

@@ -106,3 +106,85 @@ def test_an_exception_that_a_library_stores_is_no_kept_input():
         colours[...] = 0.2
 
     assert level(paint) == 51 and stored
+
+
+def levels(folder, files, frames=2, **functions):
+    """The first value of each function's frames, in a pipeline file in this folder."""
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write(folder / name, text)
+    nodes, last = {"solid": {"type": "solid"}}, "solid"
+    for name, function in functions.items():
+        nodes[name], last = {"type": "python", "input": last, "function": function}, name
+    file = write(folder / "p.yaml", json.dumps({"size": "2x2", "frames": frames, "nodes": nodes}))
+    with crossframe.open_pipeline(file) as pipeline:
+        return [[int(each.array[0, 0, 0]) for each in pair] for pair in pipeline.frames(*functions)]
+
+
+def on_path(folder, how="insert(0, "):
+    return f"import os, sys\nsys.path.{how}os.path.join(os.path.dirname(__file__), {folder!r}))\n"
+
+
+COUNT = "import state\ndef paint(image):\n    state.calls += 1\n    image[...] = state.calls / 255"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a/fx.py": COUNT, "b/fx.py": COUNT, "state.py": "calls = 0"},
+        {"a/fx.py": on_path("../lib") + COUNT, "b/fx.py": on_path("../lib") + COUNT, "lib/state.py": "calls = 0"},
+    ],
+)
+def test_a_helper_that_two_folders_of_one_pipeline_import_is_one_module(tmp_path, files):
+    assert levels(tmp_path, files, frames=1, a="a/fx.py:paint", b="b/fx.py:paint") == [[1, 2]]
+
+
+@pytest.mark.parametrize("form", [TOP, INSIDE])
+@pytest.mark.parametrize("how", ["insert(0, ", "append("])
+@pytest.mark.parametrize("statement", [IMPORTS[0][0], IMPORTS[3][0]])
+def test_a_folder_that_code_adds_to_the_path_is_its_own(tmp_path, form, how, statement):
+    code = on_path("lib", how) + form.format(statement=statement, name="util")
+    files = {"a/fx.py": code, "b/fx.py": code, "a/lib/util.py": "LEVEL = 10", "b/lib/util.py": "LEVEL = 20"}
+    assert levels(tmp_path, files, a="a/fx.py:paint", b="b/fx.py:paint") == [[10, 20]] * 2
+
+
+def test_a_shared_helper_imports_from_its_own_folder_first(tmp_path):
+    files = {"sub/fx.py": TOP.format(statement="import util, shared", name="shared"), "sub/util.py": "LEVEL = 20"}
+    files |= {"fx.py": TOP.format(statement="import shared", name="shared"), "util.py": "LEVEL = 10"}
+    files |= {"shared.py": "from util import LEVEL"}
+    assert levels(tmp_path, files, a="sub/fx.py:paint", b="fx.py:paint") == [[10, 10]] * 2
+
+
+def test_a_helper_in_another_node_s_folder_is_not_found_and_the_error_says_why(tmp_path):
+    code = TOP.format(statement="import util", name="util")
+    files = {"a/fx.py": code, "b/fx.py": code, "a/util.py": "LEVEL = 10"}
+    with pytest.raises(crossframe.PipelineError, match="Other nodes' folders are not searched"):
+        levels(tmp_path, files, a="a/fx.py:paint", b="b/fx.py:paint")
+
+
+def test_a_helper_may_wait_for_a_thread_that_imports_another(tmp_path):
+    waits = """
+        import threading
+        def load():
+            global LEVEL
+            from inner import LEVEL
+        thread = threading.Thread(target=load, daemon=True)
+        thread.start()
+        thread.join(20)
+        """
+    files = {"fx.py": TOP.format(statement="import util", name="util"), "util.py": waits, "inner.py": "LEVEL = 10"}
+    assert levels(tmp_path, files, a="fx.py:paint", b="fx.py:paint") == [[10, 10]] * 2
+
+
+def test_threads_that_import_at_once_each_get_their_own_folder_s_helper(tmp_path):
+    late = "import time\ntime.sleep(0.05)\nLEVEL = {}"
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        def load():
+            import util
+            return util.LEVEL
+        job = ThreadPoolExecutor().submit(load)
+        def paint(image): image[...] = job.result(20) / 255
+        """
+    files = {"a/fx.py": code, "b/fx.py": code, "a/util.py": late.format(10), "b/util.py": late.format(20)}
+    assert levels(tmp_path, files, a="a/fx.py:paint", b="b/fx.py:paint") == [[10, 20]] * 2

@@ -1,5 +1,9 @@
 """Saved files, good and broken."""
 
+import contextlib
+import os
+import time
+
 import pytest
 
 from crossframe.preview.watch import Watch
@@ -109,3 +113,51 @@ def test_a_save_during_the_load_is_not_missed(tmp_path):
     watch.follow([path], read_since=path.stat().st_mtime_ns - 1)
     assert [watch.saved(), watch.saved()] == [True, False]
     watch.close()
+
+
+def next_save(watch):
+    deadline = time.monotonic() + 30
+    while not watch.saved():
+        assert time.monotonic() < deadline
+    return True
+
+
+@pytest.mark.parametrize("how", ["folder", "link"])
+def test_a_replaced_folder_or_link_on_the_way_to_a_file_is_a_save(studio, tmp_path, how):
+    studio.save("old/look.glsl", "1")
+    studio.save("new/look.glsl", "2")
+    current = tmp_path / "current"
+    current.symlink_to("old") if how == "link" else (tmp_path / "old").rename(current)
+    with contextlib.closing(Watch()) as watch:
+        watch.follow([current / "look.glsl"], time.time_ns())
+        assert not watch.saved() and not watch.saved()
+        current.rename(tmp_path / "before")
+        current.symlink_to("new") if how == "link" else (tmp_path / "new").rename(current)
+        assert next_save(watch)
+
+
+def test_a_file_name_that_is_no_utf_8_does_not_end_the_watch(studio, player):
+    (studio.folder / os.fsdecode(b"caf\xe9.txt")).touch()
+    assert not any(player.poll() for _ in range(20))
+    studio.edit("previewed_helper.py", "AMOUNT = 1")
+    assert studio.pixel() == [8, 2, 2, 2]
+
+
+def test_a_log_that_a_function_writes_does_not_reload_it_for_ever(studio):
+    studio.save("log.py", "import pathlib\ndef log(image, to: pathlib.Path): to.write_text('a frame')")
+    player = studio.open(
+        "nodes: {a: {type: solid}, b: {type: python, input: a, function: log.py:log, params: {to: l}}}"
+    )
+    reloads = 0
+    for _ in range(40):
+        reloads += player.poll()
+        studio.settle()
+    assert player.error is None and reloads <= 2
+
+
+def test_an_optional_helper_is_taken_up_when_it_is_made(studio):
+    studio.save("fx.py", "try: from local import GAIN\nexcept ImportError: GAIN = 0\ndef paint(a): a[...] = GAIN")
+    studio.open("nodes: {a: {type: solid}, b: {type: python, input: a, function: fx.py:paint}}")
+    assert studio.pixel()[0] == 0
+    studio.edit("local.py", "GAIN = 1")
+    assert studio.pixel()[0] == 255

@@ -7,12 +7,17 @@ import itertools
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.machinery import PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from .. import __version__
 from ..errors import OUR_PACKAGES, PipelineError
+from ..node.loader import Scope, found_elsewhere, usual_path
+from ..node.modules import places, top_name
 from ..plan.files import real_path
 from ..run.run import Run
 from ..spec.document import Document
@@ -24,6 +29,12 @@ Identity = dict[str, str]
 _NO_EFFECT = ("nodes", "tests", "route", "window")
 _HASHED_BYTES = 1 << 24
 _MOST_FILES = 10_000
+_CHANGING = "changing"
+"""The stamp of a path that changed while its part was rendered."""
+_MODULE = "module "
+"""Starts a source that is a module's name, and whose stamp says where Python finds it."""
+_STARTS_PROCESSES = {"multiprocessing", "concurrent", "subprocess", "joblib"}
+_PACK_STAMPS: weakref.WeakKeyDictionary[ModuleType, str] = weakref.WeakKeyDictionary()
 
 
 def digest(value: Any) -> str:
@@ -44,6 +55,8 @@ def identify(document: Document, run: Run, frames: range) -> Identity:
         facts[f"node '{name}'"] = _spelled(entry, marks.children.get("nodes", Mark()).children.get(name, Mark()))
     for node in [*plan.nodes, *(node for node in plan.dropped if node.traits.source)]:
         files = run.instances[node.name].files_read if node.name in plan.graph else node.description.files_read
+        if named := node.description.paths:  # one spelling is another file from another folder
+            facts[f"the paths that '{node.name}' names"] = sorted(map(os.path.realpath, named))
         if node.traits.source and len(files) > 1:  # a sequence, which may be very long
             facts[f"the files that '{node.name}' reads"] = [_stamp(path, by_content=False) for path in files]
         else:
@@ -85,16 +98,54 @@ def sources_used(run: Run) -> dict[str, str]:
         used |= {path: stamp_of(path) for path in instance.paths_named() if real_path(path) not in written}
         used |= _pack_sources(instance.spec.kind.__module__)
         for scope in instance.scopes:
-            used |= scope.sources
-    return {os.path.abspath(path): stamp for path, stamp in used.items()}
+            used |= _for_child_processes(scope) | dict(scope.sources)
+    modules = found_elsewhere() if any(instance.scopes for instance in instances) else {}
+    return {os.path.abspath(path): stamp for path, stamp in used.items()} | {
+        _MODULE + name: digest(found) for name, found in modules.items() if _found_at(name) == found
+    }
 
 
-def _pack_sources(module: str) -> dict[Path, str]:
-    """What is loaded of the package that a node's class comes from. Ours goes by its version."""
-    top = module.partition(".")[0]
-    names = () if top in OUR_PACKAGES else [name for name in list(sys.modules) if name.partition(".")[0] == top]
-    files = filter(None, (getattr(sys.modules.get(name), "__file__", None) for name in names))
-    return {path: stamp_of(path) for path in map(Path, files)}
+def _for_child_processes(scope: Scope) -> dict[Path, str]:
+    """What another process imports cannot be seen, so code that may start one is taken to use every file near it."""
+    folders = () if scope.imported.isdisjoint(_STARTS_PROCESSES) else map(Path, scope.folders)
+    return {path: stamp_of(path) for folder in folders for glob in ("*.py", "*/*.py") for path in folder.glob(glob)}
+
+
+def _found_at(module: str) -> list[str]:
+    return places(PathFinder.find_spec(module, usual_path()))
+
+
+def sources_of_part(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str]:
+    """Join `sources_used` from before and after a part. A path that has appeared since is one that a node made."""
+    changed = {path for path, stamp in before.items() if after.get(path, stamp) != stamp and not is_code(path)}
+    return {
+        path: _CHANGING if path in changed else stamp
+        for path, stamp in {**after, **before}.items()
+        if stamp or path not in changed
+    }
+
+
+def without_outputs(parts: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
+    """The sources of several parts, less the paths that changed during all of them: a node writes those, as a log."""
+    changing = {path for part in parts for path, stamp in part.items() if stamp == _CHANGING and len(parts) > 1}
+    outputs = {path for path in changing if all(part.get(path, _CHANGING) == _CHANGING for part in parts)}
+    return [{path: stamp for path, stamp in part.items() if path not in outputs} for part in parts]
+
+
+def is_code(source: str) -> bool:
+    return source.endswith(".py") or source.startswith(_MODULE)
+
+
+def _pack_sources(name: str) -> dict[Path, str]:
+    """The loaded files of the package that this module is in, unless it is ours, which the version stands for.
+
+    Each is stamped once, because Python does not run a pack again when it is edited.
+    """
+    top = top_name(name)
+    loaded = [each for key, each in list(sys.modules.items()) if top_name(key) == top and top not in OUR_PACKAGES]
+    files = {module: Path(file) for module in loaded if (file := getattr(module, "__file__", None))}
+    _PACK_STAMPS.update({module: stamp_of(path) for module, path in files.items() if module not in _PACK_STAMPS})
+    return {path: _PACK_STAMPS[module] for module, path in files.items()}
 
 
 def stamp_of(path: Path) -> str:
@@ -116,4 +167,9 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 
 def edited(sources: Mapping[str, str]) -> list[str]:
-    return sorted(path for path, stamp in sources.items() if stamp_of(Path(path)) != stamp)
+    """Those sources whose stamp no longer holds."""
+    return sorted(source for source, stamp in sources.items() if _stamp_now(source) != stamp)
+
+
+def _stamp_now(source: str) -> str:
+    return digest(_found_at(source.removeprefix(_MODULE))) if source.startswith(_MODULE) else stamp_of(Path(source))

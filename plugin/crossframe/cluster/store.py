@@ -17,7 +17,7 @@ import filelock
 
 from ..errors import NodeError, UsageError
 from ..node.files import Part
-from .identity import Identity, differences, digest, edited
+from .identity import Identity, differences, digest, edited, without_outputs
 
 VERSION = 2
 """Of all that is stored here, the built-in nodes' parts included."""
@@ -70,15 +70,15 @@ class Store:
             lock.release()
 
     def begin(self, *, resume: bool) -> tuple[list[range], list[str]]:
-        """The parts that need not be rendered again, in order, and the edited files that spoil others.
+        """Clear away the parts that cannot be used, and write the state.
 
-        All else is cleared away.
+        Gives the parts that are left, in order, and the edited files that spoilt others.
         """
         done: list[range] = []
         spoilers: set[str] = set()
         finished = sorted(self._finished() if resume else (), key=lambda frames: frames.start)
         spoilt = functools.cache(lambda sources: edited(dict(sources)))
-        for frames, sources in zip(finished, self.sources(finished), strict=True):
+        for frames, sources in zip(finished, without_outputs(self.sources(finished)), strict=True):
             spoilers.update(changed := spoilt(tuple(sources.items())))
             if not changed and (not done or frames.start >= done[-1].stop):
                 done.append(frames)
@@ -136,7 +136,7 @@ class Store:
         return found
 
     def sources(self, ranges: Sequence[range]) -> list[dict[str, str]]:
-        """What each part was made from, as `sources_used` gave it."""
+        """What each part was made from: paths and modules, each with its stamp."""
         with self.writing():
             return [_read(self._place(frames) / _MANIFEST).get("sources", {}) for frames in ranges]
 
@@ -169,7 +169,7 @@ class Draft:
         return self._folders[node, path.parent] / path.name
 
     def require_wanted(self) -> None:
-        """Dask cannot stop a running task, so a command that gives up removes the drafts."""
+        """Raise if the draft was removed. That is how a command stops a task, since Dask cannot."""
         if not self.folder.exists():
             raise NodeError(f"{self.folder} was removed", fix="Is another render writing the same files?")
 

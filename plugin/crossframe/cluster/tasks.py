@@ -10,7 +10,7 @@ from pathlib import Path
 from ..errors import CrossframeWarning, NodeError, PipelineError
 from ..pipeline.pipeline import Summary, start_run
 from ..run.outputs import Outputs
-from .identity import differences, edited, identify, sources_used
+from .identity import differences, edited, identify, is_code, sources_of_part, sources_used
 from .job import Job, require_splittable
 from .store import Store
 
@@ -43,8 +43,7 @@ def render_part(job: Job, whole: Survey, frames: range) -> Summary:
         summary = pipeline.complete(run, lambda done, total: draft.require_wanted())
         if summary.frames != len(frames):
             raise NodeError(f"a source ended before frame {frames[summary.frames]}, short of the length that it gave")
-        # A path that was no file at first is one that the node writes.
-        draft.sources = {path: stamp for path, stamp in (sources_used(run) | at_first).items() if stamp}
+        draft.sources = sources_of_part(at_first, sources_used(run))
         return summary
 
 
@@ -55,7 +54,7 @@ def join(job: Job, whole: Survey, ranges: Sequence[range]) -> None:
         _require_same(differences(whole.store.identity, identify(job.document, run, whole.frames)))
         distinct = {tuple(sources.items()) for sources in whole.store.sources(ranges)}
         changed = sorted({path for sources in distinct for path in edited(dict(sources))})
-        _require_same([path for path in changed if path.endswith(".py")])
+        _require_same(list(filter(is_code, changed)))
         for path in changed:  # which is no fault if the node itself writes it
             cause = f"{path} changed during the render. If a node reads it, the frames may be of both versions."
             warnings.warn(cause, CrossframeWarning, stacklevel=1)

@@ -21,6 +21,8 @@ _FIXES = {
     "'Frame' object has no attribute": "A frame has index, time, seconds, seed and meta. Its size is an input's shape.",
     "'Animated' object cannot be": "Annotate the parameter as `int`, and its animation is rounded.",
     "no known parent package": "Import a file beside this one by its plain name, as a script would.",
+    "No module named": "Install it, or put it beside the importing file or the pipeline. Other nodes' folders are not "
+    "searched.",
 }
 
 
@@ -43,9 +45,9 @@ class UserCode:
     name: str
     home: Path | str | Callable[..., Any]
     folder: Path | None = None
-    """Its imports look here."""
+    """Where its imports look first."""
     pipeline_folder: Path | None = None
-    """And then here."""
+    """Where its imports look next."""
 
     @property
     def _scope(self) -> Scope:

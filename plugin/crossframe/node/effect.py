@@ -68,7 +68,7 @@ class PixelEffect(Node[P]):
         self.build(ctx)
 
     def _warn_of_bytes(self, ctx: NodeContext) -> None:
-        """[255, 128, 0] is a valid colour, but in an integer format it is yellow."""
+        """Warn of a colour written from 0 to 255. An integer format clips [255, 128, 0] to yellow."""
         for key, value in self.params:
             if key in ("color", "colors") and value and not ctx.outputs[0].format.is_float and np.max(value) > 16:
                 problem = ctx.error("a colour runs from 0 to 1, so this one is clipped", key, fix="Divide by 255.")

@@ -20,7 +20,7 @@ class ContextRecord:
     facts: dict[str, Any] = field(default_factory=dict)
     """What the context says of the pipeline around the node."""
     asked: set[str] = field(default_factory=set)
-    """The facts that the node has read. It outlives an edit only if these stay the same."""
+    """The names of the facts that the node has read. The node outlives an edit only if those stay the same."""
 
     @property
     def files_read(self) -> list[Path]:

@@ -38,7 +38,7 @@ class Registry:
         return self.types[name]
 
     def add_pack(self, name: str, only: Collection[str] | None = None, *, quietly: bool = False) -> None:
-        """Add a pack's types, or `only` some. A name that is taken stays so, which is a problem unless `quietly`."""
+        """Add a pack's types, or `only` some. A name's first class keeps it, with a warning unless `quietly`."""
         for module in self._modules(name):
             for kind in vars(module).values():
                 if is_node_class(kind) and kind.type_name and (only is None or kind.type_name in only):
@@ -85,7 +85,7 @@ def load_type(code: UserCode) -> type[Node[Any]]:
 
 @functools.cache
 def registry() -> Registry:
-    """The built-in pack's reserved names come first, then other packs, then its later types: those break no pack."""
+    """All installed node types. Packs win over all but the reserved built-ins, so a new built-in breaks no pack."""
     found = Registry()
     found.add_pack(_BUILT_IN, only=importlib.import_module(_BUILT_IN).RESERVED_TYPES)
     for entry in entry_points(group="crossframe.nodes"):

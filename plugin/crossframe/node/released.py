@@ -64,9 +64,17 @@ class ReleasedContext:
     def files_read(self) -> list[Path]:
         return self._record.files_read
 
+    @files_read.setter
+    def files_read(self, paths: list[Path]) -> None:
+        self._record.files_read[:] = paths
+
     @property
     def files_written(self) -> list[OutputPath]:
         return self._record.files_written
+
+    @files_written.setter
+    def files_written(self, paths: list[OutputPath]) -> None:
+        self._record.files_written[:] = paths
 
     @property
     def owned(self) -> ExitStack:

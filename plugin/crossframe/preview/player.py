@@ -22,7 +22,7 @@ from ..spec.settings import read_settings
 from .mouse import Mouse, Reading
 from .playhead import Playhead
 from .views import CONVERT, Views
-from .watch import Watch
+from .watch import Watch, saved_since
 
 
 class _Picture(CallersFrames):
@@ -53,7 +53,7 @@ class Player:
         self.is_stream = False
         """Frames come once, in order."""
         self.may_skip = True
-        """No frame depends on an earlier one."""
+        """True if no frame depends on an earlier one, so that playing may drop frames."""
         self._load, self._machine = load, machine
         self._picture, self._watch = _Picture(machine), Watch()
         self._following = 0
@@ -62,6 +62,10 @@ class Player:
         self._track: dict[int, Reading | None] = {}
         """The mouse in each frame of a stateful graph, so that a replay paints what was painted."""
         self._files: set[Path] = set()
+        self._touched: set[Path] = set()
+        """The paths in parameters that changed between the start of the last load and the end of its first frame."""
+        self._written: set[Path] = set()
+        """Those that did so twice in a row. A node writes them itself, so they are not watched."""
         self._read_since = time.time_ns()
         self._document = document = load()
         self._new_processor()
@@ -90,7 +94,7 @@ class Player:
 
     @property
     def _mouse_wants_redraw(self) -> bool:
-        """No next frame is coming that would see it."""
+        """Whether the mouse has changed, and no next frame is coming that would show it."""
         return self.mouse.changed and not self.is_stream and (not self.playhead.playing or self.playhead.length == 1)
 
     @property
@@ -180,6 +184,9 @@ class Player:
         self._following = index + 1
         if self._is_first_frame:  # the user's functions may import when they are first called
             self._is_first_frame = False
+            named = [path for each in self._editable.run.instances.everyone() for path in each.paths_named()]
+            touched = {path for path in named if saved_since(path, self._read_since)}
+            self._touched, self._written = touched, touched & self._touched
             self._follow()
         if index == wanted:
             self.shown, self._stale = (self.view, index), False
@@ -210,7 +217,7 @@ class Player:
         self._follow()
 
     def _fail(self, error: CrossframeError) -> None:
-        """A graph that did not load cannot say which files it reads, so the mend is looked for more widely."""
+        """Keep the error, and watch the whole folder: a graph that did not load cannot say which files it reads."""
         error.node = None if error.node == CONVERT else error.node
         self.error, self._edited, self._stale = error, True, True
         named = [error.where.file] if error.where else []
@@ -224,7 +231,7 @@ class Player:
         self._files |= set(filter(None, [self._document.path]))
         for instance in self._editable.run.instances.everyone():
             self._files.update(instance.files_to_watch(), *(scope.sources for scope in instance.scopes))
-        self._watch.follow(self._files, self._read_since, below)
+        self._watch.follow(self._files - self._written, self._read_since, below)
 
     def stop(self) -> None:
         self._watch.close()

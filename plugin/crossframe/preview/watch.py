@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import os
+import time
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import watchfiles
+from watchfiles._rust_notify import WatchfilesRustInternalError
 
 _MOST_FOLDERS = 200
+_CLOCK_STEP = 10_000_000
+"""Nanoseconds by which a file's time may lag behind the clock."""
 
 
 class Watch:
     def __init__(self) -> None:
         self._files: set[str] = set()
+        self._above: set[str] = set()
+        """The folders and links on the way to the files. Replacing one changes what the files are."""
         self._below: Path | None = None
+        self._folders: list[str] = []
         self._events: Generator[set[Any], None, None] | None = None
-        self._changed = False
+        self._changed, self._asked_at = False, 0
 
     def follow(self, paths: Iterable[Path], read_since: int, below: Path | None = None) -> None:
         """Watch these files and no others, and whatever is not hidden `below` a folder.
@@ -27,27 +33,40 @@ class Watch:
         A file that is new here and was saved after `read_since`, by `time.time_ns`, counts as changed.
         """
         paths = list(paths)
-        links = {os.path.join(os.path.realpath(path.parent), path.name) for path in paths}
-        files = links | set(map(os.path.realpath, paths))
+        files = {*map(_entry, paths), *map(os.path.realpath, paths)}
+        parents = {parent for path in [*paths, *map(Path, files)] for parent in path.parents}
+        above = set(map(_entry, parents))
         below = below and below.resolve()
-        folders = {*map(os.path.dirname, files), *itertools.islice(_folders(below) if below else (), _MOST_FOLDERS)}
-        events = _events(list(filter(os.path.isdir, folders)))
+        near = itertools.islice(_folders(below) if below else (), _MOST_FOLDERS)
+        folders = list({*map(os.path.dirname, files | above), *near})
+        events = _events(folders)
         early = next(events)  # which starts it
         self._below = None  # the user's own code may just have written there
-        self._changed |= self._matter(next(self._events, ()) if self._events else ())
-        for file in files - self._files:
-            with contextlib.suppress(OSError):
-                self._changed |= os.stat(file).st_mtime_ns >= read_since
+        self._changed |= self._ask() or any(saved_since(file, read_since) for file in files - self._files)
         self.close()
-        self._files, self._below, self._events = files, below, events
+        self._files, self._above, self._below, self._folders, self._events = files, above, below, folders, events
         self._changed |= self._matter(early)
 
+    def _ask(self) -> bool:
+        """Whether a file has changed since the last call."""
+        since, self._asked_at = self._asked_at, time.time_ns()
+        try:
+            return self._matter(next(self._events, ()) if self._events else ())
+        except WatchfilesRustInternalError:  # it ends at a file name that is not UTF-8, and loses the other events
+            self._events = _events(self._folders)
+            return self._ask() or any(saved_since(file, since - _CLOCK_STEP) for file in self._files)
+
     def _matter(self, events: Iterable[tuple[Any, str]]) -> bool:
-        return any(path in self._files or (self._below and not _is_hidden(Path(path).name)) for _, path in events)
+        return any(
+            path in self._files
+            or (path in self._above and change != watchfiles.Change.modified)
+            or (self._below and Path(path).is_relative_to(self._below) and not _is_hidden(Path(path).name))
+            for change, path in events
+        )
 
     def saved(self) -> bool:
         """Whether a file has changed, once a call finds them all at rest: one may be half written before that."""
-        if self._events and self._matter(next(self._events, ())):
+        if self._ask():
             self._changed = True
             return False
         changed, self._changed = self._changed, False
@@ -59,12 +78,23 @@ class Watch:
         self._events = None
 
 
-def _events(folders: list[str]) -> Generator[set[Any], None, None]:
+def saved_since(path: str | Path, when: int) -> bool:
+    """Whether a file was written at or after a time by `time.time_ns`."""
+    try:
+        return os.stat(path).st_mtime_ns >= when
+    except OSError:
+        return False
+
+
+def _entry(path: Path) -> str:
+    """The real place of a path's last name, which may be a link."""
+    return os.path.join(os.path.realpath(path.parent), path.name)
+
+
+def _events(folders: Iterable[str]) -> Generator[set[Any], None, None]:
     """Watch folders. Each step gives the changes since the last, within a few milliseconds."""
-    while not folders:
-        yield set()
     yield from watchfiles.watch(
-        *folders,
+        *(folder for folder in folders if os.path.isdir(folder) and folder.isprintable()),
         watch_filter=None,
         recursive=False,
         debounce=5,

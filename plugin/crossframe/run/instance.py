@@ -22,6 +22,7 @@ from ..node.loader import Scope
 from ..node.node import Node
 from ..node.traits import Traits, ability
 from ..plan.describer import Description, Outline, Question
+from ..plan.files import real_path
 from ..spec.nodes import NodeSpec
 from ..values import same
 from .faults import blame, is_ours
@@ -46,7 +47,7 @@ class Instance:
         self._since = time.time_ns()
         self._stamps: dict[Path, object] = {}
         self._generations: dict[Scope, int] = {}
-        self._scope = min(spec.folder.scopes, key=lambda scope: scope.folders, default=None)
+        self._scope = min(spec.folder.scopes, key=lambda scope: scope.folder, default=None)
         self._note_sources(spec.folder.read, spec.folder.scopes)
         with self.calling():
             self.node = spec.kind(spec.params) if node is None else node
@@ -122,8 +123,7 @@ class Instance:
                         f"its frames would be {width}x{height}; each side must be from 1 to {MAX_FRAME_SIDE}"
                     )
         ctx.outputs, record = list(images.values()), ctx._record
-        written = tuple(record.files_written)
-        paths = frozenset(record.folder.named.difference(record.files_read, (output.path for output in written)))
+        written, paths = tuple(record.files_written), frozenset(self.paths_named())
         self.description = Description(Traits.of(self.node), images, tuple(record.files_read), written, paths)
         self._note_sources(self.files_to_watch(), record.folder.scopes)
         return self.description
@@ -161,7 +161,8 @@ class Instance:
     def paths_named(self) -> set[Path]:
         """The paths in its parameters that the node has declared as neither inputs nor outputs. It may read them."""
         record = self.ctx._record
-        return set() if record.files_written else record.folder.named.difference(record.files_read)
+        named = {path: real_path(path) for path in record.folder.named.difference(record.files_read)}
+        return {path for path, real in named.items() if not any(out.covers(real) for out in record.files_written)}
 
     def files_to_watch(self) -> list[Path]:
         """Files whose change makes the node stale. Of a source's many files, the first and last stand for all."""

@@ -40,7 +40,7 @@ class Outputs:
         self._lock = threading.Lock()
 
     def declare(self, plan: Plan) -> None:
-        """A file that one node's parameters name may well be its input, so no other node may replace it."""
+        """Protect a plan's inputs, and claim its outputs. A file that one node names is protected from the others."""
         self.protect(plan.inputs)
         for node in plan.whole:
             written = {output.path for output in node.description.files_written}
@@ -53,7 +53,7 @@ class Outputs:
                         self._claim(path, node.name)
 
     def protect(self, inputs: Mapping[Path, str]) -> None:
-        """Refuse to replace these real paths, each of which has its reader."""
+        """Refuse to replace these files from now on. `inputs` maps each real path to the name of its reader."""
         with self._lock:
             self._readers |= inputs
             for path in self._writers.keys() & inputs.keys():

@@ -108,7 +108,7 @@ class Run:
             self.files.declare(self.plan)
             for instance in self.instances.everyone():
                 assert instance.description
-                code = [path for scope in instance.scopes for path in scope.sources]
+                code = [path for scope in instance.scopes for path, digest in scope.sources.items() if digest]
                 later = instance.files_read[len(instance.description.files_read) :]
                 self.files.protect(dict.fromkeys(map(real_path, [*later, *code]), instance.spec.name))
 
