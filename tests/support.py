@@ -1,6 +1,8 @@
 """Helpers for every suite."""
 
+import contextlib
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -85,4 +87,12 @@ def run_python(code, *, env=None, **options):
 
 
 def open_fds():
-    return len(os.listdir("/proc/self/fd"))
+    """How many files are open, other than /dev/nvidia0 and so on: the driver closes one of those a moment after a run.
+
+    Memory that CUDA exports is /dev/nvidiactl, which counts.
+    """
+    count = 0
+    for fd in os.listdir("/proc/self/fd"):
+        with contextlib.suppress(FileNotFoundError):  # closed since it was listed
+            count += not re.fullmatch(r"/dev/nvidia\d+", os.readlink(f"/proc/self/fd/{fd}"))
+    return count

@@ -1,7 +1,5 @@
 """A producer whose every pixel says which frame it is from. As a script: `producing.py PATH DEVICE FRAMES`."""
 
-import os
-import re
 import sys
 
 import numpy as np
@@ -11,12 +9,6 @@ import crossframe
 
 def pattern(index, width=33, height=7):
     return ((np.arange(height * width * 4) * 7 + index) % 251).astype(np.uint8).reshape(height, width, 4)
-
-
-def open_fds():
-    """Those of the kinds that a stream passes or makes. The drivers open and close others as their pools grow."""
-    targets = [os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd")]
-    return sorted(re.sub(r"\d+", "", target) for target in targets if not re.fullmatch(r"/dev/nvidia\d+", target))
 
 
 def numbered(frame):

@@ -10,7 +10,8 @@ import pytest
 
 from crossframe import CrossframeWarning, PipelineError, Receiver
 from crossframe.stream import StreamError, describe_stream
-from stream.producing import open_fds, pattern, produce
+from stream.producing import pattern, produce
+from support import open_fds
 
 OFFER = {
     "type": "offer",

@@ -14,8 +14,8 @@ from crossframe import CrossframeWarning, FallbackWarning, MachineError, Receive
 from crossframe.cuda import driver
 from crossframe.stream import StreamError, StreamTimeout
 from stream import producing
-from stream.producing import open_fds, pattern, produce
-from support import random_frame, run_python
+from stream.producing import pattern, produce
+from support import open_fds, random_frame, run_python
 
 
 def checked_indices(receiver, pause=0):

@@ -102,9 +102,14 @@ def _bound_to_opengl() -> Iterator[None]:
 def loaded_glx() -> ctypes.CDLL | None:
     """libGLX, if the host program has loaded it."""
     try:
-        glx = ctypes.CDLL("libGLX.so.0", mode=os.RTLD_NOLOAD)
+        return _glx()
     except (OSError, AttributeError):  # Windows has no RTLD_NOLOAD
         return None
+
+
+@functools.cache
+def _glx() -> ctypes.CDLL:
+    glx = ctypes.CDLL("libGLX.so.0", mode=os.RTLD_NOLOAD)
     for name in ("Context", "Display", "Drawable", "ReadDrawable"):
         getattr(glx, f"glXGetCurrent{name}").restype = ctypes.c_void_p
     glx.glXMakeContextCurrent.argtypes = [ctypes.c_void_p] * 4
