@@ -87,12 +87,12 @@ def run_python(code, *, env=None, **options):
 
 
 def open_fds():
-    """How many files are open, other than /dev/nvidia0 and so on: the driver closes one of those a moment after a run.
+    """How many files are open, other than those that the drivers' own threads close a moment after a run.
 
-    Memory that CUDA exports is /dev/nvidiactl, which counts.
+    These are Mesa's shader cache and /dev/nvidia0. Memory that CUDA exports is /dev/nvidiactl, which counts.
     """
     count = 0
     for fd in os.listdir("/proc/self/fd"):
         with contextlib.suppress(FileNotFoundError):  # closed since it was listed
-            count += not re.fullmatch(r"/dev/nvidia\d+", os.readlink(f"/proc/self/fd/{fd}"))
+            count += not re.search(r"^/dev/nvidia\d|/mesa_shader_cache", os.readlink(f"/proc/self/fd/{fd}"))
     return count
