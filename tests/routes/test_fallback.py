@@ -144,13 +144,17 @@ def test_each_driver_call_fails_in_turn(already_off):
     with FaultyDriver(already_off).installed() as recorder:
         outcome()
     assert len(set(recorder.calls)) > 8
-    before = device_memory(), open_fds()
-    # With every shared route off, the copies of `bounce` are the last resort.
-    for name in sorted(set(recorder.calls) - {"cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync"}):
-        with FaultyDriver([name, *already_off]).installed():
-            _, given = outcome()
-        assert len(given) <= 1, name
-    assert (device_memory(), open_fds()) == before
+
+    def held_after_every_fault():
+        # With every shared route off, the copies of `bounce` are the last resort.
+        for name in sorted(set(recorder.calls) - {"cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync"}):
+            with FaultyDriver([name, *already_off]).installed():
+                _, given = outcome()
+            assert len(given) <= 1, name
+        return device_memory(), open_fds()
+
+    # The first round may be a route's first use in this process, which loads kernels for good. A leak would recur.
+    assert held_after_every_fault() == held_after_every_fault()
 
 
 @pytest.mark.gpu
