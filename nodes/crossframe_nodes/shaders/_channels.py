@@ -67,7 +67,7 @@ def channel_number(name: str) -> int | None:
     return int(match[1]) if match and int(match[1]) < MAX_CHANNELS else None
 
 
-def packing(
+def wire(
     ctx: NodeContext, declared: Sequence[str], channels: Channels, buffers: Sequence[str], key: Key
 ) -> dict[str, Wiring]:
     """Each sampler that something feeds. A number stands for that `iChannel`, or else for the `declared` in order."""

@@ -12,7 +12,7 @@ from crossframe import FORMATS, Image, InputFile, NodeContext, suggest
 from crossframe.gl import Code
 
 from .._values import Number
-from ._channels import MAX_CHANNELS, BufferName, BufferOrPath, Channels, Feeds, Key, Text, TextOrPath, Wiring, packing
+from ._channels import MAX_CHANNELS, BufferName, BufferOrPath, Channels, Feeds, Key, Text, TextOrPath, Wiring, wire
 from ._clocks import FIRST_DATE, Date
 from ._export import read_export, refusal
 from ._feeds import Canvas
@@ -71,7 +71,7 @@ class Shader(PassesNode[ShaderParams], type="shader"):
             piece, channels = passes[name]
             tab = self._tabs[name] = Tab(ctx, [*common, piece])
             key = ("channels",) if name == "Image" else ("buffers", name, "channels")
-            wired[name] = packing(ctx, tab.declared, channels, buffers, key)
+            wired[name] = wire(ctx, tab.declared, channels, buffers, key)
         self._refuse_strays(ctx, wired)
         for name, tab in self._tabs.items():
             tab.connect(wired[name])
