@@ -108,6 +108,11 @@ class FallbackWarning(CrossframeWarning):
     """A faster way was refused and a slower one, with the same pixels, is in use."""
 
 
+def is_ours(thing: object) -> bool:
+    """Whether a class or a function is Crossframe's own, and not a pack's or a user's."""
+    return str(getattr(thing, "__module__", "")).partition(".")[0] in OUR_PACKAGES
+
+
 def suggest(name: str, known: Iterable[str], what: str = "names") -> str:
     """The fix for a wrong name: the nearest valid one, then the choices."""
     choices = sorted(known)

@@ -17,7 +17,7 @@ from typing import Any
 from .. import __version__
 from ..errors import OUR_PACKAGES, PipelineError
 from ..node.loader import Scope, found_elsewhere, usual_path
-from ..node.modules import places, top_name
+from ..node.modules import code_digest, places, top_name
 from ..plan.files import real_path
 from ..run.run import Run
 from ..spec.document import Document
@@ -80,7 +80,7 @@ def _stamp(path: Path, *, by_content: bool) -> Any:
     try:
         status = path.stat()
         if by_content and status.st_size <= _HASHED_BYTES:
-            return hashlib.sha256(path.read_bytes()).hexdigest()
+            return code_digest(path.read_bytes())
     except OSError as error:
         raise PipelineError(f"cannot read {path}: {error.strerror}") from None
     return [os.path.realpath(path), status.st_size, status.st_mtime_ns]
@@ -97,9 +97,10 @@ def sources_used(run: Run) -> dict[str, str]:
     for instance in instances:
         used |= {path: stamp_of(path) for path in instance.paths_named() if real_path(path) not in written}
         used |= _pack_sources(instance.spec.kind.__module__)
-        for scope in instance.scopes:
-            used |= _for_child_processes(scope) | dict(scope.sources)
-    modules = found_elsewhere() if any(instance.scopes for instance in instances) else {}
+    scopes = dict.fromkeys(scope for instance in instances for scope in instance.scopes)
+    for scope in scopes:
+        used |= _for_child_processes(scope) | dict(scope.sources)
+    modules = found_elsewhere() if scopes else {}
     return {os.path.abspath(path): stamp for path, stamp in used.items()} | {
         _MODULE + name: digest(found) for name, found in modules.items() if _found_at(name) == found
     }

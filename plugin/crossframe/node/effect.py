@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..arrays import Array
-from ..errors import OUR_PACKAGES, CrossframeWarning
+from ..errors import CrossframeWarning, is_ours
 from ..formats import Image, format_for
 from ..gl import Code, PixelPass, Texture
 from .context import NodeContext
@@ -52,7 +52,7 @@ class PixelEffect(Node[P]):
     def code(self, ctx: NodeContext) -> list[Code]:
         module = Path(inspect.getfile(type(self)))
         paths = [module.parent / name for name in self.files or [f"{module.stem}.glsl"]]
-        ctx.reads(paths if type(self).__module__.partition(".")[0] not in OUR_PACKAGES else ())
+        ctx.reads(() if is_ours(type(self)) else paths)
         return list(map(Code.read, paths))
 
     def uniforms(self) -> Mapping[str, Any]:

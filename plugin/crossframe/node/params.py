@@ -21,6 +21,7 @@ from pydantic import (
 
 from ..errors import missing, suggest
 from ..limits import MAX_FRAME_SIDE
+from .files import PIPE
 from .loader import Scope
 
 _OWN_SPACES = ("srgb", "linear", "data")
@@ -69,7 +70,7 @@ def _resolve(value: Any, info: ValidationInfo) -> Path:
     if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
         raise ValueError("expected a path")
     if value == "-":
-        return Path("-")
+        return PIPE
     folder = folder_of(info)
     folder.named.add(path := folder.resolve(value))
     return path

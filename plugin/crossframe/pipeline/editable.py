@@ -18,8 +18,6 @@ from ..plan.schedule import Schedule, select_frames
 from ..run.calls import Caller
 from ..run.frames import FrameInFlight
 from ..run.instances import Instances
-from ..run.observer import Observer
-from ..run.outputs import Outputs
 from ..run.run import Run
 from ..spec.document import Document
 from ..spec.nodes import input_nodes
@@ -33,19 +31,10 @@ class EditableRun:
     A turn moves every stage on by one window of frames.
     """
 
-    def __init__(
-        self,
-        document: Document,
-        request: Request,
-        machine: Machine,
-        *,
-        caller: Caller | None = None,
-        observer: Observer | None = None,
-        files: Outputs | None = None,
-    ) -> None:
+    def __init__(self, document: Document, request: Request, machine: Machine, *, caller: Caller) -> None:
         self.document, self.request = document, request
-        self._caller = caller or Caller()
-        self.run = Run(machine, Instances(machine), caller=self._caller, observer=observer, files=files)
+        self._caller = caller
+        self.run = Run(machine, Instances(machine), caller=caller)
         self._resume: Schedule | None = None
         """Where to go on, while no plan is loaded."""
         self._renew: set[str] = set()
@@ -63,15 +52,15 @@ class EditableRun:
     @property
     def rest(self) -> Schedule:
         """The frames that have yet to come in."""
-        if not self.waits_for_frames():
+        if not self._waits_for_frames(self.document):
             return self.start().rest
         return self._resume or select_frames(
             self.request.frames, Timeline(DEFAULT_FPS, 1, open_ended=True), endless=True
         )
 
-    def waits_for_frames(self) -> bool:
+    def _waits_for_frames(self, document: Document) -> bool:
         """Whether no plan can be made yet, because the first frames that the caller gives will decide it."""
-        return not self.run.loaded and not self.request.given and bool(input_nodes(self.document))
+        return not self.run.loaded and not self.request.given and bool(input_nodes(document))
 
     def _require_open(self) -> None:
         self.run.machine.owner.check()
@@ -139,7 +128,7 @@ class EditableRun:
 
     def edit(self, document: Document) -> None:
         self._require_open()
-        if not self.run.loaded and not self.request.given and input_nodes(document):
+        if self._waits_for_frames(document):
             self.document = document
         else:
             self.update(document, self.request)
@@ -156,7 +145,7 @@ class EditableRun:
         """Have stateful nodes replay what they need of the frames before this one."""
         if self.request.write:
             raise UsageError("a processor that writes cannot seek", fix="Choose its frames with `frames=`.")
-        if self.waits_for_frames():
+        if self._waits_for_frames(self.document):
             self._resume = self.rest.starting_at(index, 0)
             return
         rest = self.start().rest

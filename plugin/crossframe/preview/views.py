@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from ..errors import PipelineError, suggest
+from ..node.files import PIPE
 from ..plan.graph import Graph
 from ..spec.document import Document
 
@@ -19,7 +19,7 @@ class Views:
     def __init__(self, graph: Graph, names: Iterable[str]) -> None:
         nodes = [graph[name] for name in names]
         for node in nodes:
-            if node.traits.source and getattr(node.spec.params, "path", None) == Path("-"):
+            if node.traits.source and getattr(node.spec.params, "path", None) == PIPE:
                 with node.spec.blame("path"):
                     cause = "a preview cannot read standard input, which plays only once"
                     raise PipelineError(cause, fix="Save it to a file, and read that.")

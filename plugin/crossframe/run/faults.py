@@ -6,13 +6,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import NoReturn
 
-from ..errors import OUR_PACKAGES, CrossframeError, NodeError
+from ..errors import CrossframeError, NodeError, is_ours
 from ..node.node import EndOfStream
 from ..spec.nodes import NodeSpec
-
-
-def is_ours(thing: object) -> bool:
-    return str(getattr(thing, "__module__", "")).partition(".")[0] in OUR_PACKAGES
 
 
 def fail(spec: NodeSpec, error: Exception, index: int | None = None) -> NoReturn:

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any, Protocol
 
-from ..errors import PipelineError
+from ..errors import PipelineError, is_ours
 from ..formats import Image
 from ..gl.api import check_gl
 from ..gl.state import OwnState
@@ -25,7 +25,7 @@ from ..plan.describer import Description, Outline, Question
 from ..plan.files import real_path
 from ..spec.nodes import NodeSpec
 from ..values import same
-from .faults import blame, is_ours
+from .faults import blame
 
 _MAY_CALL_GL = ("setup", "build", "advance", "process", "run", "remember")
 
@@ -135,7 +135,7 @@ class Instance:
         read, or changes `placement`, the node must be made anew.
         """
         self.is_set_up, self._placement = True, placement
-        self.ctx._record.facts |= facts
+        self.tell(facts)
         if on_gl and not all(is_ours(method) for name in _MAY_CALL_GL if (method := ability(self.node, name))):
             self._own_state = OwnState()
         with self.calling():
@@ -146,7 +146,7 @@ class Instance:
         self._note_sources(self.files_to_watch(), ())
 
     def tell(self, facts: Mapping[str, Any]) -> None:
-        """Update what the context says, for a node that outlives an edit."""
+        """Update what the context says: before `setup`, and again if the node outlives an edit."""
         self.ctx._record.facts |= facts
 
     @property
@@ -162,7 +162,8 @@ class Instance:
         """The paths in its parameters that the node has declared as neither inputs nor outputs. It may read them."""
         record = self.ctx._record
         named = {path: real_path(path) for path in record.folder.named.difference(record.files_read)}
-        return {path for path, real in named.items() if not any(out.covers(real) for out in record.files_written)}
+        written = record.files_written
+        return {path for path, real in named.items() if not any(real == it.path or it.covers(real) for it in written)}
 
     def files_to_watch(self) -> list[Path]:
         """Files whose change makes the node stale. Of a source's many files, the first and last stand for all."""

@@ -43,8 +43,7 @@ class Outputs:
         """Protect a plan's inputs, and claim its outputs. A file that one node names is protected from the others."""
         self.protect(plan.inputs)
         for node in plan.whole:
-            written = {output.path for output in node.description.files_written}
-            named = {real_path(path) for path in node.description.paths if os.path.isfile(path)} - written
+            named = {real_path(path) for path in node.description.paths if os.path.isfile(path)}
             self._named_by |= dict.fromkeys(named, node.name.partition(".")[0])
         for node in plan.graph:
             for path, matches in node.description.files_written:

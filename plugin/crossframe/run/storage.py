@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any, Protocol
+from typing import Any
 
 from ..formats import Image
 from ..gl import Texture
@@ -13,23 +12,14 @@ from ..interop.channel import Channel
 from ..interop.machine import Machine
 from ..plan.graph import GraphNode, Port, Stage
 from ..plan.plan import Plan
+from .calls import NodeCalls
 from .steps import Ring, Step, slot_step
-
-
-class Calls(Protocol):
-    """How the plan's nodes are called."""
-
-    def process(self, node: GraphNode, inputs: Sequence[Ring], outputs: Sequence[Ring]) -> Step: ...
-
-    def remember(self, node: GraphNode, ring: Ring) -> Step: ...
-
-    def uses_slot(self, node: GraphNode, method: str, index: int) -> bool: ...
 
 
 class Storage:
     """An output that outlives its stage gets a ring. Any other gets a single frame, reused after its last read."""
 
-    def __init__(self, plan: Plan, machine: Machine, calls: Calls, owner: ExitStack) -> None:
+    def __init__(self, plan: Plan, machine: Machine, calls: NodeCalls, owner: ExitStack) -> None:
         self._plan, self._machine, self._calls, self._owner = plan, machine, calls, owner
         self.channels: dict[Port, Channel] = {}
         self.direct: set[Port] = set()
