@@ -11,6 +11,7 @@ class Discard(Node[Params], type="discard"):
 
     inputs = (1, None)
     side = "any"
+    takes_arrays = True
 
     def describe(self, ctx: NodeContext) -> None:
         return None

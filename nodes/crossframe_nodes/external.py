@@ -93,8 +93,8 @@ class External(Node[ExternalParams], type="external"):
         return images
 
     def setup(self, ctx: NodeContext) -> None:
-        self._size = ctx.outputs[0].size
-        request = Request(*self._size, self.params.outputs, ctx.machine.cuda.uuid if ctx.machine.cuda else None)
+        self._size = width, height = ctx.outputs[0].size
+        request = Request(width, height, self.params.outputs, ctx.machine.cuda.uuid if ctx.machine.cuda else None)
         self._producer = self._call("", self._class, request, **self.params.params)
 
     def _call(self, method: str, function: Any, *arguments: Any, **keywords: Any) -> Any:

@@ -3,46 +3,70 @@
 from collections.abc import Sequence
 from typing import Any
 
-from crossframe import Frame, Image, Node, NodeContext, Params
-from crossframe.gl import Texture
+from crossframe import ArrayType, Frame, Image, Node, NodeContext, Params, namespace
+from crossframe.gl import Buffer, BufferRange, Texture
 
 
 class Feedback(Node[Params], type="feedback"):
-    """The previous frame of any node, even of one that reads this. Before the first frame it is all zeros.
+    """The previous frame of any picture or array, even of a node that reads this. At first it is all zeros.
 
-    A loop through both GL and arrays runs with a window of 1.
+    A ragged array starts with no rows. A loop through both GL and arrays, through a batch or through a parameter runs
+    with a window of 1.
     """
 
     side = "any"
+    takes_arrays = True
     delayed = True
     history = 1
 
-    def describe(self, ctx: NodeContext) -> Image:
+    def describe(self, ctx: NodeContext) -> Image | ArrayType:
+        source = ctx.inputs[0]
         image = ctx.output()
-        if (image.size, image.format) != (ctx.inputs[0].size, ctx.inputs[0].format):
+        changes = (
+            (image.size, image.format) != (source.size, source.format)
+            if isinstance(source, Image)
+            else ctx.size or ctx.format
+        )
+        if changes:
             key = "size" if ctx.size else "format"
             raise ctx.error(f"a feedback has its input's {key}", key, fix=f"Move `{key}:` to '{ctx.links[0]}'.")
-        return image
+        return image if isinstance(source, Image) else source
 
     def setup(self, ctx: NodeContext) -> None:
         self._ctx = ctx
         self._previous: Any = None
+        self._ragged = isinstance(ctx.inputs[0], ArrayType) and ctx.inputs[0].ragged
+        self._rows = 0
 
     def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         (output,) = outputs
-        if self._previous is None and isinstance(output, Texture):
-            self._previous = self._ctx.own(Texture(self._ctx.gl, output.image))
-            self._previous.clear()
-        elif self._previous is None:
-            self._previous = self._ctx.xp.zeros_like(output)
+        if self._previous is None:
+            self._previous = self._zeros_like(output)
         _copy(self._previous, output)
+        frame.set_rows(0, self._rows)
+
+    def _zeros_like(self, output: Any) -> Any:
+        ctx = self._ctx
+        zeros: Texture | BufferRange
+        if isinstance(output, Texture):
+            zeros = ctx.own(Texture(ctx.gl, output.image))
+        elif isinstance(output, BufferRange):
+            zeros = BufferRange.of(ctx.own(Buffer(ctx.gl, output.type.nbytes + 3)), output.type)
+        else:
+            return namespace(output).zeros_like(output)
+        zeros.clear()
+        return zeros
 
     def remember(self, value: Any) -> None:
-        _copy(value, self._previous)
+        target = self._previous
+        if self._ragged:
+            self._rows = value.rows if isinstance(value, BufferRange) else len(value)
+            target = target if isinstance(value, BufferRange) else target[: self._rows]
+        _copy(value, target)
 
 
 def _copy(source: Any, target: Any) -> None:
-    if isinstance(target, Texture):
+    if isinstance(target, Texture | BufferRange):
         target.copy_from(source)
     else:
         target[...] = source

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from crossframe import Frame, Image, Node, NodeContext, Params, PipelineError, UsageError
+from crossframe import ArrayKeys, ArrayType, Frame, Image, Node, NodeContext, PipelineError, UsageError
 
 
-class InputParams(Params):
+class InputParams(ArrayKeys):
     takes: Literal["array", "texture"] = "array"
     """What `crossframe plan` assumes. `process` goes by what it is given."""
 
@@ -15,13 +15,18 @@ class Input(Node[InputParams], type="input"):
     """A frame that a program hands over: `pipeline.process(name=array_or_texture)`.
 
     It has the size and format of what is given. Its own `size:` insists on a size, and its own `format:` converts.
+    With `shape:` or `dtype:` it takes an array, a list, a number or text.
     """
 
     inputs = (0, 0)
-    fixed = ("takes",)
+    fixed = tuple(InputParams.model_fields)
     live = True
 
-    def describe(self, ctx: NodeContext) -> Image:
+    def describe(self, ctx: NodeContext) -> Image | ArrayType:
+        if array := self.params.array_type():
+            if ctx.size or ctx.format or ctx.colorspace or self.params.takes == "texture":
+                raise ctx.error("an array has a `shape` and a `dtype`, and none of a picture's keys")
+            return array
         self.side = "gl" if self.params.takes == "texture" else "array"
         return ctx.output()
 

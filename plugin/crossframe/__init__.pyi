@@ -29,6 +29,7 @@ from .formats import format_for as format_for
 from .interop.bridge import Bridge as Bridge
 from .interop.machine import Machine as Machine
 from .limits import MAX_FRAME_SIDE as MAX_FRAME_SIDE
+from .links import ArrayType as ArrayType
 from .node.abilities import Packing as Packing
 from .node.abilities import Wire as Wire
 from .node.code import UserCode as UserCode
@@ -41,12 +42,14 @@ from .node.node import EndOfStream as EndOfStream
 from .node.node import Node as Node
 from .node.params import Animated as Animated
 from .node.params import AnyPath as AnyPath
+from .node.params import ArrayKeys as ArrayKeys
 from .node.params import Colorspace as Colorspace
 from .node.params import InputFile as InputFile
 from .node.params import Params as Params
 from .node.params import Rate as Rate
 from .node.params import Size as Size
 from .node.time import Frame as Frame
+from .node.time import Origin as Origin
 from .node.time import Source as Source
 from .node.time import Timeline as Timeline
 from .pipeline.caller import RenderedFrame as RenderedFrame

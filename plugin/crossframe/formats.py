@@ -78,6 +78,10 @@ class Image:
         return (self.height, self.width, 4) if self.format.channels == 4 else (self.height, self.width)
 
     @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.format.dtype
+
+    @property
     def nbytes(self) -> int:
         return self.width * self.height * self.format.pixel_bytes
 

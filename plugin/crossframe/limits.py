@@ -7,3 +7,9 @@ MAX_NESTING = 32
 MAX_VALUES = 40_000
 """Values in a pipeline file once its aliases are expanded."""
 MAX_WINDOW = 1024
+MAX_ARRAY_AXES = 16
+MAX_ARRAY_BYTES = 1 << 30
+MAX_TEXT = 1024
+"""Characters in one piece of text on a link."""
+MAX_DRIVING_VALUES = 4096
+"""Numbers in an output that drives a parameter."""

@@ -2,41 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import types
 import typing
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from crossframe import (
-    FORMATS,
-    AnyPath,
-    Array,
-    CrossframeWarning,
-    Frame,
-    Lender,
-    NodeContext,
-    NodeError,
-    UserCode,
-    as_array,
-    convert,
-    format_for,
-    store,
-    suggest,
-    users_code,
-)
+from crossframe import AnyPath, Array, Frame, Lender, NodeContext, NodeError, UserCode, users_code
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
-_FAR_OVER_WHITE = 8
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
 def input_order(ctx: NodeContext, arguments: Sequence[str]) -> list[int]:
     """Which input each argument gets: the one of its own name in an `inputs:` mapping, else the next that is left."""
-    names = ctx.input_names
+    return matching_order(ctx.input_names, arguments)
+
+
+def matching_order(names: Sequence[str], arguments: Sequence[str]) -> list[int]:
     unnamed = (index for index, name in enumerate(names) if name not in arguments[: len(names)])
     return [
         names.index(argument) if argument in names else next(unnamed)
@@ -66,43 +53,69 @@ class UserFunction:
         params: Mapping[str, Any],
         count: int,
         under: tuple[str | int, ...] = (),
+        *,
+        batched: bool = False,
+        pure: bool = False,
     ) -> None:
-        self._ctx = ctx
-        self._under = under
+        self._ctx, self._code, self._under = ctx, code, under
         self._name = f"{code.name}()"
         self._target = code.load(ctx.name)
-        self.stateful = not inspect.isroutine(self._target)
+        self._frame_name = "frames" if batched else "frame"
         named = self._parameters_after_inputs(key, count)
-        self._wants_frame = any(parameter.name == "frame" for parameter in named)
-        fields: dict[str, Any] = {
-            f"field_{index}": (
-                self._type_of(parameter),
-                Field(... if parameter.default is parameter.empty else None, alias=parameter.name),
+        self._wants_frame = any(parameter.name == self._frame_name for parameter in named)
+        if batched and any(parameter.name == "frame" for parameter in named):
+            raise ctx.error(
+                "a batch has no one `frame`", *under, key, fix="Name the parameter `frames`: it gets their list."
             )
-            for index, parameter in enumerate(named)
-            if parameter.name != "frame" and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        }
+        named = [parameter for parameter in named if parameter.name != self._frame_name]
+        self._for_init = self._init_parameters()
+        self._is_closed = inspect.isclass(self._target) and (batched or bool(self._for_init))
+        self._is_kept = self._is_closed and not under and (pure or ctx.history == 0)
+        self.stateful = not (inspect.isroutine(self._target) or self._is_kept or pure)
+        self._for_call = {parameter.name for parameter in named}
+        from_params = [each for each in self._for_init if each.name != "device" or "device" in params]
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in named)
-        if not takes_any:
-            self._require(named, params)
-        config = ConfigDict(extra="allow" if takes_any else "forbid", arbitrary_types_allowed=True)
-        self._model = create_model(code.name, __config__=config, **fields)
+        self._require([*named, *from_params] if not takes_any else from_params, params, takes_any)
+        self._model = self._params_model([*named, *from_params], takes_any)
+        self._started = False
         self._bind(params)
 
-    def _require(self, named: Sequence[inspect.Parameter], params: Mapping[str, Any]) -> None:
+    def _init_parameters(self) -> list[inspect.Parameter]:
+        """Those of a class's `__init__` that have no default."""
+        parameters: Any = ()
+        with contextlib.suppress(ValueError):  # a class written in C has no signature
+            parameters = inspect.signature(self._target).parameters.values() if inspect.isclass(self._target) else ()
+        required = [each for each in parameters if each.default is each.empty and each.kind not in _VARIADIC]
+        for each in required:
+            if self._ctx.varies(*self._under, "params", each.name):
+                cause = f"'{each.name}' cannot be animated: __init__ reads it once, before the first frame"
+                raise self._ctx.error(cause, *self._under, "params", each.name, fix="Move the parameter to __call__.")
+        return required
+
+    def _params_model(self, parameters: Sequence[inspect.Parameter], takes_any: bool) -> type[BaseModel]:
+        by_name = {each.name: each for each in parameters if each.kind not in _VARIADIC}
+        fields: dict[str, Any] = {
+            f"field_{index}": (self._type_of(each), Field(... if each.default is each.empty else None, alias=name))
+            for index, (name, each) in enumerate(by_name.items())
+        }
+        config = ConfigDict(extra="allow" if takes_any else "forbid", arbitrary_types_allowed=True)
+        return create_model(self._code.name, __config__=config, **fields)
+
+    def _require(self, named: Sequence[inspect.Parameter], params: Mapping[str, Any], takes_any: bool) -> None:
         """Explain the two mistakes that would otherwise read as a missing or an unknown key."""
         known = {parameter.name for parameter in named}
-        if inspect.isclass(self._target):
+        if inspect.isclass(self._target) and not takes_any:
             for name in params.keys() & inspect.signature(self._target).parameters.keys() - known:
-                fix = "The class is made with no arguments: move the parameter to __call__."
+                fix = "__init__ gets only those with no default: drop the default, or move the parameter to __call__."
                 raise self._ctx.error(f"'{name}' is a parameter of __init__", *self._under, "params", name, fix=fix)
-        for each in named if known.issuperset(params) else ():
-            if each.default is each.empty and each.kind != each.VAR_POSITIONAL and each.name not in (*params, "frame"):
+        for each in named if takes_any or known.issuperset(params) else ():
+            if each.default is each.empty and each.kind != each.VAR_POSITIONAL and each.name not in params:
+                more = f", or link one more input. A parameter named `{self._frame_name}` has the time"
                 raise self._ctx.error(
                     f"the argument '{each.name}' is missing from the call to {self._name}",
                     *self._under,
                     "params",
-                    fix="Give it under `params:`, or link one more input. A parameter named `frame` has the time.",
+                    fix=f"Give it under `params:`{more * (each not in self._for_init)}.",
                 )
 
     def _parameters_after_inputs(self, key: str, count: int) -> list[inspect.Parameter]:
@@ -145,85 +158,49 @@ class UserFunction:
             for name, field in self._model.model_fields.items()
             if field.alias in params
         }
-        self._params, self._keywords = params, {**given, **(checked.model_extra or {})}
+        device = self._ctx.machine.cuda
+        offered = {"device": f"cuda:{device.ordinal}" if device else "cpu", **given}
+        arguments = {each.name: offered[each.name] for each in self._for_init}
+        keywords = {name: value for name, value in given.items() if name in self._for_call}
+        is_stale = self._started and any(params.get(name) != self._params.get(name) for name in arguments)
+        self._params: Mapping[str, Any] = params
+        self._arguments, self._keywords = arguments, {**keywords, **(checked.model_extra or {})}
+        if is_stale:  # the caller has set one
+            self.start()
 
     def start(self) -> None:
         """Make the class's instance, if it is a class. Call this in `setup`."""
         self._lender = Lender(self._ctx.machine, self._name)
+        if not self._started:
+            self._owned = self._ctx.own(contextlib.ExitStack())
+        self._owned.close()
+        self._started = True
+        if self._is_kept:
+            self._call: Any = self._ctx.keep((self._code, self._arguments), self._make, _close)
+        else:
+            self._call = self._make()
+            if self._is_closed:
+                self._owned.callback(_close, self._call)
+
+    def _make(self) -> Any:
         with users_code(NodeError, self._name):
-            self._call: Any = self._target() if inspect.isclass(self._target) else self._target
+            return self._target(**self._arguments) if inspect.isclass(self._target) else self._target
 
     def call(
-        self, frame: Frame, params: Mapping[str, Any], arrays: Sequence[Array], use_result: Callable[[Any], None]
+        self,
+        frame: Frame | Sequence[Frame],
+        params: Mapping[str, Any],
+        arrays: Sequence[Array],
+        use_result: Callable[[Any], None],
     ) -> None:
         """Lend it the arrays. See `Lender.call`."""
         if params is not self._params:
             self._bind(params)
-        keywords = {**self._keywords, "frame": frame} if self._wants_frame else self._keywords
+        keywords = {**self._keywords, self._frame_name: frame} if self._wants_frame else self._keywords
         self._lender.call(self._call, arrays, keywords, use_result)
 
 
-class Function(UserFunction):
-    """A function from the node's input frames to its output frames."""
-
-    def __init__(
-        self, ctx: NodeContext, code: UserCode, key: str, params: Mapping[str, Any], input_format: str | None
-    ) -> None:
-        super().__init__(ctx, code, key, params, len(ctx.inputs))
-        self._formats = [
-            FORMATS[input_format] if input_format else format_for("float32", image.format.channels)
-            for image in ctx.inputs
-        ]
-        order = input_order(ctx, self._array_names)
-        self._reorder = None if order == sorted(order) else order
-        self._reviewed = False
-
-    def run(
-        self, frame: Frame, params: Mapping[str, Any], inputs: Sequence[Array], outputs: Mapping[str, Array]
-    ) -> None:
-        """`outputs` has the one key "" unless the function returns a dict."""
-        arrays = [
-            array if sole and image.format is format else convert(array, format)
-            for array, image, format, sole in zip(
-                inputs, self._ctx.inputs, self._formats, self._ctx.sole_reader, strict=True
-            )
-        ]
-        if self._reorder:
-            arrays = [arrays[index] for index in self._reorder]
-        self.call(frame, params, arrays, lambda result: self._store(result, arrays, outputs))
-
-    def _store(self, result: Any, arrays: Sequence[Array], outputs: Mapping[str, Array]) -> None:
-        if "" in outputs:
-            if isinstance(result, Mapping):
-                raise NodeError(
-                    f"{self._name} returned a dict",
-                    fix=f"Declare `outputs: [{', '.join(map(str, result))}]` on the node.",
-                )
-            if result is None and not arrays:
-                raise NodeError(f"{self._name} returned nothing, and has no input to change in place")
-            result = {"": arrays[0] if result is None else result}
-        elif outputs and not isinstance(result, Mapping):
-            raise NodeError(f"{self._name} must return a dict with the keys {', '.join(outputs)}")
-        for name, target in outputs.items():
-            if name not in result:
-                raise NodeError(f"{self._name} returned no '{name}'", fix=suggest(name, map(str, result), "keys"))
-            if not hasattr(result[name], "__dlpack__"):
-                raise NodeError(
-                    f"{self._name} returned a {type(result[name]).__name__}", fix="Return an array or a tensor."
-                )
-            store(target, result[name])
-            if not self._reviewed:
-                self._review(as_array(result[name]), target)
-        self._reviewed = True
-
-    def _review(self, result: Array, target: Array) -> None:
-        """Warn of a first frame that was stored by the rules, and is surely not what was meant."""
-        if result.dtype.kind == "f" and target.dtype.kind == "u" and (result > _FAR_OVER_WHITE).mean() > 0.5:
-            cause = f"{self._name} returned floats up to {float(result.max()):g}, which are clipped to 1"
-            fix = "Divide by 255, or return uint8. To keep such values, set `format: rgba32f`."
-        elif target.ndim == 2 and result.ndim == 3 and (result[..., :3] != result[..., :1]).any():
-            cause = f"{self._name} returned colour, but the node has one channel, and keeps only red"
-            fix = "Set `format: rgba8` on the node."
-        else:
-            return
-        warnings.warn(str(self._ctx.error(cause, fix=fix)), CrossframeWarning, stacklevel=1)
+def _close(instance: Any) -> None:
+    if callable(getattr(instance, "close", None)):
+        with users_code(NodeError, f"{type(instance).__name__}.close()"):
+            instance.close()

@@ -7,51 +7,58 @@ from typing import Any
 
 from pydantic import Field
 
-from crossframe import FORMATS, Array, Colorspace, FormatName, Frame, Image, Node, NodeContext, Params, Size, UserCode
+from crossframe import Array, ArrayKeys, ArrayType, FormatName, Frame, Image, Node, NodeContext, UserCode
 
-from ._function import Function
-
-
-class Output(Params):
-    size: Size | None = None
-    format: FormatName | None = None
-    colorspace: Colorspace | None = None
-
-    def applied_to(self, image: Image) -> Image:
-        width, height = self.size or image.size
-        format = FORMATS[self.format] if self.format else image.format
-        return image.replace(width=width, height=height, format=format, colorspace=self.colorspace or image.colorspace)
+from .._outputs import Outputs, declared_outputs
+from ._linked import LinkedFunction
 
 
-class PythonParams(Params):
+class PythonParams(ArrayKeys):
     function: UserCode
     """`effects.py:edges` or `package.module:edges`: a function, or a class whose instance keeps state."""
     params: dict[str, Any] = Field(default_factory=dict)
     """Passed by name, and checked against the signature."""
     input_format: FormatName | None = None
-    """What the inputs arrive as. By default float32; the input's own format is the fastest."""
-    outputs: list[str] | dict[str, Output | None] | None = None
-    """The keys of the dict that it returns, each with a `size`, `format` or `colorspace` if need be. With `[]` it
-    returns nothing, and runs as an output of the pipeline."""
+    """What pictures arrive as. By default float32; the input's own format is the fastest."""
+    outputs: Outputs = None
+    """The keys of the dict that it returns. A picture may have a `size`, `format` or `colorspace`; an array has a
+    `shape` or a `dtype`. With `[]` it returns nothing, and runs as an output of the pipeline."""
+    batch: int | None = Field(None, ge=1, le=1024)
+    """Call it with this many frames at once, stacked."""
+    pure: bool = False
+    """The result depends on the inputs and `params` alone, so for inputs that never change it is computed once."""
 
 
 class Python(Node[PythonParams], type="python"):
     """Run a Python function on CuPy arrays, or on NumPy arrays without a GPU."""
 
     inputs = (0, None)
-    fixed = ("function", "input_format", "outputs")
+    fixed = tuple(PythonParams.model_fields.keys() - {"params"})
+    takes_arrays = True
+    may_overwrite_input = True
 
-    def describe(self, ctx: NodeContext) -> dict[str, Image]:
+    def describe(self, ctx: NodeContext) -> dict[str, Image | ArrayType]:
         params = self.params
-        self._function = Function(ctx, params.function, "function", params.params, params.input_format)
+        self.batch, self.pure = params.batch, params.pure
+        outputs = declared_outputs(ctx, params, params.outputs)
+        self._function = LinkedFunction(
+            ctx,
+            params.function,
+            "function",
+            params.params,
+            params.input_format,
+            outputs,
+            batch=self.batch,
+            pure=self.pure,
+        )
         self.history = None if self._function.stateful else 0
-        declared = [""] if params.outputs is None else params.outputs
-        outputs = declared if isinstance(declared, dict) else dict.fromkeys(declared)
-        self._names = list(outputs)
-        return {name: (output or Output()).applied_to(ctx.output()) for name, output in outputs.items()}
+        return outputs
 
     def setup(self, ctx: NodeContext) -> None:
         self._function.start()
 
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        self._function.run(frame, self.params.params, inputs, dict(zip(self._names, outputs, strict=True)))
+        self._function.run(frame, self.params.params, inputs, outputs)
+
+    def process_batch(self, frames: Sequence[Frame], inputs: Sequence[Any], outputs: Sequence[Array]) -> None:
+        self._function.run(frames, self.params.params, inputs, outputs)

@@ -39,7 +39,7 @@ class Shadow(Node[ShadowParams], type="shadow"):
         positions, vertices = ctx.inputs
         if "indices" not in vertices.tags:
             raise ctx.error(f"'{self.params.mesh}' is no `mesh` node", "mesh")
-        image = ctx.output(Image(*positions.size, FORMATS["r8"], "data"))
+        image = ctx.output(Image(positions.width, positions.height, FORMATS["r8"], "data"))
         if image.size != positions.size:
             raise ctx.error("a shadow has the size of its mesh", "size", fix=f"Set `size` on '{self.params.mesh}'.")
         return image

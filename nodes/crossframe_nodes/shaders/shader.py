@@ -123,7 +123,7 @@ class Shader(PassesNode[ShaderParams], type="shader"):
         )
 
     def setup(self, ctx: NodeContext) -> None:
-        floats = Image(*ctx.outputs[0].size, FORMATS["rgba32f"])
+        floats = Image(ctx.outputs[0].width, ctx.outputs[0].height, FORMATS["rgba32f"])
         canvases = {name: ctx.own(Canvas(ctx, floats)) for name in self._tabs if name != "Image"}
         feeds, standard = Feeds(ctx, canvases), Standard(ctx, self.params.date, self._mouse)
         self.passes = [

@@ -34,20 +34,27 @@ def _lines(run: Run) -> Iterator[str]:
     yield f"Frames  {count} at {plan.timeline.fps} a second, window {plan.window}{', in lockstep' * plan.lockstep}"
     if plan.history != 0:
         yield f"Replay  {_replay(plan)}"
-    width = max(len(node.name) for node in plan.nodes)
+    width = max(len(node.name) for node in plan.nodes if node.has_instance)
     for number, stage in enumerate(plan.stages, 1):
-        yield f"\nStage {number}: {_SIDES[stage.side]}"
-        for node in plan.nodes:
-            if node.stage == stage:
-                gives = "; ".join(f"{port.label} {port.image}".strip() for port in node.outputs)
-                reads = f" <- {', '.join(node.spelled_links.values())}" if node.links else ""
+        yield f"\nStage {number}: {_SIDES[stage.side]}{', a window at a time' * stage.by_window}"
+        for node in (node for node in plan.nodes if node.stage == stage):
+            if node.is_download:
+                yield f"  {node.inputs[0].name} comes to the host"
+            else:
+                gives = "; ".join(f"{port.label} {port.type}".strip() for port in node.outputs)
+                links = [*node.spelled_links.values(), *node.spec.drivers]
+                reads = f" <- {', '.join(links)}" if links else ""
+                reads += ", once" * node.is_constant + f", in batches of {node.traits.batch}" * node.by_window
                 kind = node.spec.type_name + " (host)" * (node.memory == "host")
                 yield f"  {node.name:{width}}  {kind:12}  {gives}{reads}"
     yield "\nCrossings" if run.channels else "\nNo frame crosses between GL and arrays."
     for port, channel in run.channels.items():
+        if plan.allocations[port].within and all(it.side == "array" for it in plan.graph.readers(port)):
+            continue
+        often = "once" if plan.allocations[port].is_constant else "a frame"
         way = "GL -> arrays" if plan.graph[port.node].side == "gl" else "arrays -> GL"
         note = ", no copy pass" * (port in run.direct)
-        yield f"  {port.name:{width}}  {way}  {channel.route}, {port.image.nbytes:,} bytes a frame{note}"
+        yield f"  {port.name:{width}}  {way}  {channel.route}, {port.type.nbytes:,} bytes {often}{note}"
     if refused := {route: refusal for route, refusal in machine.refusals.items() if refusal}:
         yield "\nRoutes refused"
         yield from (f"  {route}: {refusal.cause}" for route, refusal in refused.items())

@@ -53,7 +53,10 @@ def identify(document: Document, run: Run, frames: range) -> Identity:
         facts[f"`{key}`"] = repr(getattr(plan.settings, key))
     for name, entry in data["nodes"].items():
         facts[f"node '{name}'"] = _spelled(entry, marks.children.get("nodes", Mark()).children.get(name, Mark()))
-    for node in [*plan.nodes, *(node for node in plan.dropped if node.traits.source)]:
+    for node in [
+        *(node for node in plan.nodes if node.has_instance),
+        *(node for node in plan.dropped if node.traits.source),
+    ]:
         files = run.instances[node.name].files_read if node.name in plan.graph else node.description.files_read
         if named := node.description.paths:  # one spelling is another file from another folder
             facts[f"the paths that '{node.name}' names"] = sorted(map(os.path.realpath, named))

@@ -7,6 +7,7 @@ from .headless import EglDevice, HeadlessContext, list_devices
 from .objects import Buffer, Slot, Texture, TextureName, internal_format
 from .pixel import Execution, PixelPass
 from .program import Code, Program, Uniform
+from .ranges import BufferRange
 from .sampling import Filter, Sampling, Wrap
 from .window import WindowContext
 
@@ -14,6 +15,7 @@ __all__ = [
     "EGL",
     "GL",
     "Buffer",
+    "BufferRange",
     "Code",
     "Context",
     "EglDevice",

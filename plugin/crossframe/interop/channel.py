@@ -14,9 +14,10 @@ from ..cuda import Device
 from ..cuda.driver import call, release
 from ..cuda.staging import slot_stride
 from ..errors import DriverError, MachineError
-from ..formats import Image
-from ..gl import GL, Buffer, Context, Slot, Texture
+from ..formats import FORMATS, Image
+from ..gl import GL, Buffer, BufferRange, Context, Slot, Texture
 from ..gl.api import query
+from ..links import LinkType
 from .copier import Copier
 
 C = TypeVar("C")
@@ -35,9 +36,17 @@ class Drivers(Protocol):
     def token(self) -> Any: ...
 
 
-def as_frame(memory: Array, image: Image) -> Array:
-    """View the first bytes of `memory` as one frame."""
-    return memory[: image.nbytes].view(image.format.dtype).reshape(image.shape)
+def as_frame(memory: Array, kind: LinkType) -> Array:
+    """View the first bytes of `memory` as one frame's picture or array."""
+    return memory[: kind.nbytes].view(kind.dtype).reshape(kind.shape)
+
+
+def as_picture(kind: LinkType) -> Image:
+    """Routes carry pictures. An array's bytes ride in one of the widest pixel, which has room for them."""
+    if isinstance(kind, Image):
+        return kind
+    pixels = -(-kind.nbytes // FORMATS["rgba32f"].pixel_bytes)
+    return Image(min(pixels, 4096), -(-pixels // 4096), FORMATS["rgba32f"])
 
 
 def register(function: str, *arguments: int) -> Any:
@@ -49,7 +58,7 @@ def register(function: str, *arguments: int) -> Any:
 
 
 class Channel:
-    """`count` frames that GL and arrays take turns to use. Each route is a subclass.
+    """`count` pictures or arrays that GL and arrays take turns to use. Each route is a subclass.
 
     GL's turn: `store` and `load`, or shaders use `slots` directly. The arrays' turn: `fetch` a frame before reading it
     in `arrays`, and `publish` it after writing. All calls need the machine to be current.
@@ -61,17 +70,19 @@ class Channel:
     copies: ClassVar[bool] = False
     """`fetch` and `publish` do something."""
 
-    def __init__(self, machine: Drivers, image: Image, count: int) -> None:
+    def __init__(self, machine: Drivers, kind: LinkType, count: int) -> None:
         self.machine = machine
-        self.image = image
+        self.type = kind
+        self.image = image = as_picture(kind)
         self.count = count
         self.stride = slot_stride(image.nbytes)
-        self.slots: list[Slot] = []
-        """Empty if the route has no buffer."""
+        self.slots: list[Any] = []
+        """Each a `Slot`, or for an array a `BufferRange`. Empty if the route has no buffer."""
         self.arrays: list[Array] = []
         """Changed in place if a map moves the memory."""
         self.resources: list[Any] = []
         self._memory: list[int] = []
+        self._between: Texture | None = None
         self._undo = ExitStack()
         try:
             self._open()
@@ -98,15 +109,34 @@ class Channel:
         self.slots = [self._own(Slot(buffer, index * self.stride, self.image)) for index in range(self.count)]
         self._memory = [slot.name for slot in self.slots]
         self._copier = Copier(self.machine.gl, self.image)
+        if not isinstance(self.type, Image):
+            self.slots = [BufferRange.of(buffer, self.type, slot.offset) for slot in self.slots]
 
     def _view(self, memory: Array) -> None:
-        self.arrays[:] = [as_frame(memory[index * self.stride :], self.image) for index in range(self.count)]
+        self.arrays[:] = [as_frame(memory[index * self.stride :], self.type) for index in range(self.count)]
 
     def store(self, index: int, texture: Texture) -> None:
         self._copier.store(texture, self._memory[index])
 
     def load(self, index: int, texture: Texture) -> None:
         self._copier.load(texture, self._memory[index])
+
+    def store_range(self, index: int, array: BufferRange) -> None:
+        """`store` for an array, on a route with no `slots`. Its buffer must have room for `image`."""
+        with self._texture_for(array) as (copier, texture, memory):
+            copier.load(texture, memory)
+            self.store(index, texture)
+
+    def load_range(self, index: int, array: BufferRange) -> None:
+        with self._texture_for(array) as (copier, texture, memory):
+            self.load(index, texture)
+            copier.store(texture, memory)
+
+    @contextlib.contextmanager
+    def _texture_for(self, array: BufferRange) -> Iterator[tuple[Copier, Texture, int]]:
+        self._between = self._between or self._own(Texture(self.machine.gl, self.image))
+        with Slot(array.buffer, array.offset, self.image) as slot:
+            yield Copier(self.machine.gl, self.image), self._between, slot.name
 
     def arrays_begin(self) -> None:
         """The resources have just been mapped."""

@@ -15,9 +15,10 @@ from .. import cuda, gl
 from ..cuda.choose import check_device_name
 from ..cuda.driver import NoGpu, release
 from ..errors import FallbackWarning, MachineError, UsageError, suggest
-from ..formats import Image
 from ..gl.api import INSTALL_MESA
 from ..gl.context import Context, Owner, claim_process
+from ..kept import Kept
+from ..links import LinkType
 from .channel import Channel, register
 from .routes import FIRST_CHOICE, ROUTES
 from .trial import try_route
@@ -58,6 +59,8 @@ class Machine:
         self._gl = context
         self._warned: set[str] = set()
         self._token: Any = None
+        self._kept = Kept()
+        """What nodes have asked to keep from run to run."""
         if not self._cpu:
             self._start_cuda(device)
 
@@ -188,8 +191,8 @@ class Machine:
             fix = fix or refusal.fix
         raise MachineError(f"no route works here. {_list(refused)}")
 
-    def channel(self, image: Image, count: int, first: str | None = None) -> Channel:
-        """Shared memory for `count` frames. A route that passed its trial but fails now is given up too."""
+    def channel(self, image: LinkType, count: int, first: str | None = None) -> Channel:
+        """Shared memory for `count` pictures or arrays. A route that passed its trial but fails now is given up too."""
         while True:
             route = self.choose_route(first)
             try:
@@ -200,6 +203,13 @@ class Machine:
     def close(self) -> None:
         if self.owner.closed:
             return
+        try:
+            with self.current(with_gl=False):
+                self._kept.close()
+        finally:
+            self._release()
+
+    def _release(self) -> None:
         with self.current(with_gl=self._token is not None):
             if self._token is not None:
                 release("cuGraphicsUnregisterResource", self._token)

@@ -8,6 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from ..arrays import Array
 from ..formats import Image
+from ..links import LinkType
 from .context import NodeContext
 from .files import Part
 from .node import Node
@@ -21,6 +22,39 @@ class ExtraInputs(Protocol):
         A helper called `vertices` in the node `scene` can be read by others as `scene.vertices`. If it was given
         its parent's `params`, they are animated for both.
         """
+
+
+class TakesArrays(Protocol):
+    """Inputs may be arrays as well as pictures. `ctx.require_array` and `ctx.require_picture` check each.
+
+    A ragged input comes with this frame's rows only. Any node may give arrays; see `Frame.set_rows` for ragged ones.
+    """
+
+    takes_arrays: bool
+
+
+class Pure(Protocol):
+    """The outputs depend on the inputs and parameters alone. Where those never change, the node runs once."""
+
+    pure: bool
+
+
+class Batch(Protocol):
+    """An array node that works on several frames at once. Its parameters cannot be animated."""
+
+    batch: int | None
+
+    def process_batch(self, frames: Sequence[Frame], inputs: Sequence[Any], outputs: Sequence[Array]) -> None:
+        """In place of `process`, always with `batch` frames, stacked in contiguous arrays. A ragged input is a list.
+
+        A short batch is padded with repeats of its last frame, which are marked as `warmup`.
+        """
+
+
+class InPlace(Protocol):
+    """An array node with one output, which may be the very array that is its first input. That saves a copy."""
+
+    may_overwrite_input: bool
 
 
 class Delay(Protocol):
@@ -95,5 +129,5 @@ class Joinable(Protocol):
 class CallerInput(Protocol):
     """A program gives the node its frames, through `Processor.submit` or `Pipeline.process`."""
 
-    def describe_given(self, ctx: NodeContext, given: Image) -> Image:
-        """In place of `describe`, once a frame is given. The engine then fills the output, in place of `process`."""
+    def describe_given(self, ctx: NodeContext, given: Image) -> LinkType:
+        """In place of `describe`, once a picture is given. The engine then fills the output, in place of `process`."""

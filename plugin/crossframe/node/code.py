@@ -13,6 +13,7 @@ from pydantic_core import core_schema
 
 from ..errors import CrossframeError, PipelineError, suggest
 from .loader import Scope, scope_for
+from .modules import file_digest
 from .params import folder_of, require_file
 
 _FIXES = {
@@ -52,6 +53,13 @@ class UserCode:
     @property
     def _scope(self) -> Scope:
         return scope_for(self.folder, self.pipeline_folder)
+
+    def _version(self) -> Any:
+        """What differs once its file, or a module that it may import, has been edited."""
+        if callable(self.home):
+            return self.home
+        self._scope.refresh()
+        return self.name, self.home, isinstance(self.home, Path) and file_digest(self.home), self._scope.generation
 
     def load(self, node: str) -> Any:
         """The function or class. A file is run anew for each node, so that nodes share no globals."""

@@ -14,7 +14,9 @@ from pydantic import BaseModel
 
 from ..errors import Location, PipelineError
 from ..formats import Format, Image
-from .files import PIPE, OutputPath, Part
+from ..links import ArrayType, LinkType
+from .code import UserCode
+from .files import PIPE, OutputPath, Part, stamp
 from .params import Folder
 from .record import ContextRecord
 from .released import ReleasedContext
@@ -48,6 +50,10 @@ class Entry(Protocol):
     @property
     def colorspace(self) -> str | None: ...
     @property
+    def history(self) -> int | None: ...
+    @property
+    def curves(self) -> Mapping[tuple[str | int, ...], object]: ...
+    @property
     def folder(self) -> Folder: ...
     def locate(self, *key: str | int, text: bool = False) -> Location: ...
     def check(self, model: type[M], values: Mapping[str, Any], *key: str | int, folder: Folder | None = None) -> M: ...
@@ -73,7 +79,8 @@ class NodeContext(ReleasedContext):
     """The pipeline's size and format, for nodes with no input."""
 
     # Known from `setup` on:
-    outputs: list[Image]
+    outputs: list[Any]
+    """What `describe` gave, in order."""
     timeline = _Fact[Timeline]()
     frames = _Fact[Sequence[int] | None]()
     """The indices that this run keeps, in order. None: until a stream or the caller ends it."""
@@ -85,10 +92,11 @@ class NodeContext(ReleasedContext):
     outputs_read = _Fact[list[bool]]()
     """For each output, whether anything reads it. One that nothing reads may be left unfilled."""
 
-    def __init__(self, spec: Entry, machine: Machine, inputs: Mapping[str, Image], default: Image) -> None:
+    def __init__(self, spec: Entry, machine: Machine, inputs: Mapping[str, LinkType], default: Image) -> None:
         self.name = spec.name
         self.machine = machine
-        self.inputs = list(inputs.values())
+        self.inputs: list[Any] = list(inputs.values())
+        """An `Image` for each, or, in a node that `takes_arrays`, an `Image` or an `ArrayType`."""
         self.input_names = list(inputs)
         """The keys of `inputs:` where that is a mapping, otherwise "0", "1", ...; then those of `extra_inputs`."""
         self.links = list(spec.links.values())
@@ -96,7 +104,8 @@ class NodeContext(ReleasedContext):
         self.size = spec.size
         self.format = spec.format
         self.colorspace = spec.colorspace
-        """`size`, `format` and `colorspace` are the node's own keys, or None where it has none."""
+        self.history = spec.history
+        """`size`, `format`, `colorspace` and `history` are the node's own keys, or None where it has none."""
         self.folder = spec.folder.path
         self._spec = spec
         self._record = ContextRecord(spec.folder.copy(), facts={"default": default})
@@ -112,8 +121,9 @@ class NodeContext(ReleasedContext):
         return self.machine.xp
 
     def output(self, base: Image | None = None, **changes: Any) -> Image:
-        """`base` (by default the first input, or else the pipeline's image), then `changes`, then the node's keys."""
-        image = (base or (self.inputs[0] if self.inputs else self.default)).replace(**changes)
+        """`base` (by default the first picture input, or else the pipeline's), then `changes`, then the node's keys."""
+        base = base or next((kind for kind in self.inputs if isinstance(kind, Image)), None) or self.default
+        image = base.replace(**changes)
         width, height = self.size or image.size
         colorspace = self.colorspace or image.colorspace
         if width * image.height != height * image.width:  # or a player would stretch the new shape again
@@ -127,6 +137,38 @@ class NodeContext(ReleasedContext):
             exact=image.exact and colorspace == "data",
         )
 
+    def require_picture(self, index: int) -> Image:
+        """An input's type, or an error that names the link."""
+        if not isinstance(kind := self.inputs[index], Image):
+            fix = (
+                "To let a value drive a parameter, write `{link: ...}` there. To see an array, use `picture` or `draw`."
+            )
+            raise self.link_error(index, f"is an array, {kind}, but a picture is wanted here", fix=fix)
+        return kind
+
+    def require_array(self, index: int, *shapes: Sequence[int | None]) -> ArrayType:
+        """An input's type, which must be numbers in one of these shapes if any is given. None is any length."""
+        kind = self.inputs[index]
+        if isinstance(kind, Image):
+            fix = "Link an output that has a `shape`. A `tensor` node makes an array of a picture."
+            raise self.link_error(index, "is a picture, but an array is wanted here", fix=fix)
+        if kind.is_text:
+            raise self.link_error(
+                index, "is text, but numbers are wanted here", fix="Text can fill a `{template: ...}`."
+            )
+        if shapes and not any(_fits(kind.shape, shape) for shape in shapes):
+            wanted = " or ".join(str([side or "any" for side in shape]).replace("'", "") for shape in shapes)
+            fix = "Change the `shape` where it is made."
+            raise self.link_error(index, f"is {kind}, but the shape {wanted} is wanted here", fix=fix)
+        return kind
+
+    def link_error(self, index: int, cause: str, *, fix: str | None = None) -> PipelineError:
+        """An error, to raise, that points at an input. `cause` follows the link's name, as in "is too long"."""
+        label = self.input_names[index]
+        place = ("inputs", int(label) if label.isdecimal() else label)
+        key = ("input",) if self.locate("inputs") == self.locate() else place
+        return self.error(f"'{self.links[index] if index < len(self.links) else label}' {cause}", *key, fix=fix)
+
     def locate(self, *key: str | int) -> Location:
         """Where a key of this node is, as in `locate("params", "amount")`; with no key, the node itself."""
         return self._spec.locate(*key)
@@ -134,6 +176,10 @@ class NodeContext(ReleasedContext):
     def locate_text(self, *key: str | int) -> Location:
         """Where the first line of a key's text is, for code written inside the file."""
         return self._spec.locate(*key, text=True)
+
+    def varies(self, *key: str | int) -> bool:
+        """Whether a key, or one under it, is animated or follows a link. In `describe` its value is only the first."""
+        return any(place[: len(key)] == key[: len(place)] for place in self._spec.curves)
 
     def error(self, cause: str, *key: str | int, fix: str | None = None) -> PipelineError:
         """An error, to raise, that points at one of this node's keys."""
@@ -179,3 +225,27 @@ class NodeContext(ReleasedContext):
         """Close `resource` after the node, in reverse order."""
         self._record.owned.callback(resource.close)
         return resource
+
+    def keep(self, key: Any, make: Callable[[], T], close: Callable[[T], object] | None = None) -> T:
+        """What `make` gave for this node and `key` in an earlier run of the pipeline, or else what it gives now.
+
+        It is for one slow thing with no state and no GL, such as a model. A path or a `UserCode` in `key` stands for
+        its contents too. `close` is called when the pipeline closes, or once another key has taken this one's place.
+        """
+        kept = self.machine._kept
+        self._record.owned.callback(kept.leave, self)
+        return kept.take(self.name, _with_versions(key), make, close, self)
+
+
+def _fits(shape: Sequence[int], wanted: Sequence[int | None]) -> bool:
+    return len(shape) == len(wanted) and all(want in (None, have) for have, want in zip(shape, wanted, strict=True))
+
+
+def _with_versions(key: Any) -> Any:
+    if isinstance(key, UserCode):
+        return key._version()
+    if isinstance(key, Path):
+        return [(path, stamp(path)) for path in (key, *sorted(key.iterdir() if key.is_dir() else ()))]
+    if isinstance(key, Mapping):
+        return {name: _with_versions(item) for name, item in key.items()}
+    return [_with_versions(item) for item in key] if isinstance(key, list | tuple) else key

@@ -1,13 +1,23 @@
-"""The files that a node writes, as the node sees them."""
+"""The files that a node reads and writes, as the node sees them."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 PIPE = Path("-")
+
+
+def stamp(path: Path) -> tuple[int, ...] | None:
+    """What differs once a file has been saved. The first number is when it was."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
 @dataclass(frozen=True)

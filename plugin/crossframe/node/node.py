@@ -6,7 +6,7 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
-from ..formats import Image
+from ..links import LinkType
 from .context import NodeContext
 from .params import Params
 from .released import ReleasedNode
@@ -37,8 +37,8 @@ class Node(ReleasedNode, Generic[P]):
     All parameters of a host node are fixed."""
 
     side: Side = "array"
-    """What `process` gets. `gl`: textures. `array`: CuPy arrays, or NumPy without a GPU. `host`: NumPy; a source
-    then runs ahead in a thread, and a sink behind. `any`: whichever the first input already is."""
+    """What `process` gets. `gl`: textures, and buffer ranges for arrays. `array`: CuPy arrays, or NumPy without a
+    GPU. `host`: NumPy; a source then runs ahead in a thread, and a sink behind. `any`: as the first input is."""
     history: int | None = 0
     """How many earlier frames a frame depends on. None: all of them."""
     writes = False
@@ -58,7 +58,7 @@ class Node(ReleasedNode, Generic[P]):
         self.params = params
         """Replaced between frames when a parameter is animated or set."""
 
-    def describe(self, ctx: NodeContext) -> Image | Mapping[str, Image] | None:
+    def describe(self, ctx: NodeContext) -> LinkType | Mapping[str, LinkType] | None:
         """Check the node and say what it gives; the first of several outputs is the default, and a sink has none.
 
         It may open files, but GL is not current. After a delayed node it may be called again with other inputs.
@@ -69,7 +69,7 @@ class Node(ReleasedNode, Generic[P]):
         """Compile and allocate. `crossframe plan` calls this too, so create no file before the first frame."""
 
     def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        """Fill every pixel of `outputs`. Both lists are lent for the call, and `inputs` are read-only."""
+        """Fill the whole of `outputs`. Both lists are lent for the call, and `inputs` are read-only."""
         raise NotImplementedError
 
     def finish(self) -> None:

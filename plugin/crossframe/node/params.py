@@ -7,20 +7,23 @@ import re
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     PlainValidator,
     ValidationInfo,
     WithJsonSchema,
+    model_validator,
 )
 
 from ..errors import missing, suggest
 from ..limits import MAX_FRAME_SIDE
+from ..links import ArrayType
 from .files import PIPE
 from .loader import Scope
 
@@ -31,6 +34,35 @@ class Params(BaseModel):
     """A node's own keys. The docstring under each field is what `crossframe nodes` shows."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True)
+
+
+Dtype = Literal[
+    "float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+    "complex64", "complex128", "bool", "text",
+]  # fmt: skip
+
+
+class ArrayKeys(Params):
+    """The keys by which a file says that an output is an array."""
+
+    shape: list[Annotated[int, Field(ge=1)]] | None = None
+    """It makes the output an array of this shape; `[]` is one value."""
+    dtype: Dtype | None = None
+    """The array's type. By default float32."""
+    ragged: bool = False
+    """Each frame has its own number of rows, up to the first number of `shape`."""
+
+    @model_validator(mode="after")
+    def _ragged_has_rows(self) -> Self:
+        if self.ragged and not self.shape:
+            raise ValueError("`ragged` needs a `shape` whose first number is the most rows, as in [100, 4]")
+        return self
+
+    def array_type(self) -> ArrayType | None:
+        """None for a picture."""
+        if self.shape is None and self.dtype is None:
+            return None
+        return ArrayType(tuple(self.shape or ()), self.dtype or "float32", self.ragged)
 
 
 class CommandLineText(str):

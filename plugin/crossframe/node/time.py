@@ -7,7 +7,11 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from pathlib import Path
+from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from ..errors import PipelineError
 
@@ -75,10 +79,21 @@ def agree(fps: Fraction | None, frames: int | None, sources: Mapping[str, Source
     return Timeline(fps, count, clock, sources)
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where a frame's picture came from. A point in that file is at `point * scale + offset` as the source gives it."""
+
+    path: Path
+    index: int
+    """Which of the video's or sequence's frames it is, from 0."""
+    scale: tuple[float, float] = (1.0, 1.0)
+    offset: tuple[float, float] = (0.0, 0.0)
+
+
 class Frame:
     """One frame as one node sees it."""
 
-    __slots__ = ("_salt", "_timeline", "index", "meta", "warmup")
+    __slots__ = ("_rows", "_salt", "_timeline", "index", "meta", "origin", "warmup")
 
     def __init__(self, index: int, meta: dict[str, Any], warmup: bool, timeline: Timeline, salt: str) -> None:
         self.index = index
@@ -86,8 +101,20 @@ class Frame:
         """Travels with the frame from node to node."""
         self.warmup = warmup
         """The frame is rendered only to bring stateful nodes up to date: it must leave no output."""
+        self.origin: Origin | None = None
+        """A source sets it. Any other node has that of its first input."""
         self._timeline = timeline
         self._salt = salt
+        self._rows: dict[int, int] = {}
+
+    @property
+    def xp(self) -> ModuleType:
+        """`cupy` or `numpy`, whichever the node's arrays are."""
+        return np
+
+    def set_rows(self, output: int, rows: int) -> None:
+        """Say how many rows of a ragged output, by its position, are filled. The engine sets the others to zero."""
+        self._rows[output] = int(rows)
 
     @property
     def time(self) -> Fraction:

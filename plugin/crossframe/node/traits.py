@@ -27,6 +27,9 @@ class Traits:
     unsplittable: str | None = None
     joins: bool = False
     packed_bytes: int | None = None
+    pure: bool = False
+    batch: int | None = None
+    may_overwrite_input: bool = False
 
     @classmethod
     def of(cls, node: Node[Any]) -> Traits:
@@ -36,6 +39,9 @@ class Traits:
             **{name: getattr(node, name) for name in plain if hasattr(node, name)},
             joins=ability(node, "join") is not None,
             packed_bytes=packing.nbytes if packing else None,
+            pure=getattr(node, "pure", False) is True,
+            batch=getattr(node, "batch", None) if ability(node, "process_batch") else None,
+            may_overwrite_input=getattr(node, "may_overwrite_input", False) is True,
         )
 
     @property

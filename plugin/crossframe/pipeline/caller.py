@@ -10,13 +10,14 @@ from typing import Any
 
 from ..arrays import Array
 from ..errors import UsageError
-from ..formats import Image
 from ..gl import GL, Texture
 from ..gl.caller import CallerContext
 from ..gl.foreign import ForeignImage, gl_name
 from ..interop.machine import Machine
 from ..interop.mapping import claimed
 from ..interop.shared import SharedImage
+from ..links import ArrayType
+from ..node.time import Origin
 from ..node.traits import ability
 from ..plan.graph import StageSide
 from ..plan.plan import Plan
@@ -24,7 +25,7 @@ from ..plan.request import Given
 from ..run.calls import Caller
 from ..run.frames import FrameInFlight, Viewpoint
 from ..values import snapshot
-from .ports import CallersArray, CallersTexture, is_texture
+from .ports import CallersArray, CallersTexture, CallersValue, is_texture
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,10 @@ class RenderedFrame:
     time: Fraction
     meta: dict[str, Any]
     array: Array
-    """In the node's own format, top row first: CuPy on a GPU, NumPy without one."""
-    image: Image
+    """In the node's own format, top row first: CuPy on a GPU, NumPy without one. Text is always NumPy's."""
+    image: Any
+    """The `Image` that describes it, or the `ArrayType`."""
+    origin: Origin | None = None
 
 
 def borrowed_context(machine: Machine) -> CallerContext | None:
@@ -50,8 +53,8 @@ class CallersFrames(Caller):
 
     def __init__(self, machine: Machine, *, reuse: bool = False) -> None:
         self._machine = machine
-        self._ports: dict[str | int, CallersArray | CallersTexture] = {}
-        """During a call: inputs by name, and `into` by position."""
+        self._ports: dict[str | int, Any] = {}
+        """During a call: inputs by name, and `into` by position. Each is one of the classes in `ports.py`."""
         self._into: Sequence[Any] = ()
         self._links: dict[str | int, CallersTexture] = {}
         self._textures: dict[int, tuple[Texture, CallersTexture]] = {}
@@ -63,16 +66,22 @@ class CallersFrames(Caller):
 
     @contextmanager
     def holding(
-        self, inputs: Mapping[str, Any], into: Any, count: int
+        self, inputs: Mapping[str, Any], arrays: Mapping[str, ArrayType | None], into: Any, count: int
     ) -> Iterator[tuple[dict[str, Given], list[StageSide]]]:
-        """Gives what each input is, and the side of each of `count` results. Nothing is kept past the block."""
+        """Gives what each input is, and the side of each of `count` results. Nothing is kept past the block.
+
+        `arrays` has the type of each input that is no picture.
+        """
         targets = () if into is None else into if isinstance(into, tuple | list) else (into,)
         if targets and len(targets) != count:
             raise UsageError(f"`into` has {len(targets)} places for {count} results")
         values: dict[str | int, Any] = {**inputs, **dict(enumerate(targets))}  # type: ignore[dict-item]
         with ExitStack() as held:
             held.callback(self._let_go)
-            if values:
+            for name in inputs:
+                if kind := arrays.get(name):
+                    self._ports[name] = CallersValue(values.pop(name), kind, name)
+            if inputs or targets:
                 self._hold(values, held)
             self._into, ports = targets, self._ports
             given = {name: Given(ports[name].image, ports[name].side) for name in inputs}
@@ -91,6 +100,8 @@ class CallersFrames(Caller):
         for key, value in values.items():
             try:
                 self._ports[key] = self._link(key, value, held) if is_texture(value) else CallersArray(value)
+                if isinstance(key, str):
+                    _ = self._ports[key].image  # which checks that it is one
             except UsageError as error:
                 error.node = key if isinstance(key, str) else None
                 raise
@@ -123,8 +134,12 @@ class CallersFrames(Caller):
                 raise UsageError("it was given no frame", fix=f"Add {node.name}=... to the call.", node=node.name)
         self._checked = plan
         for position in range(len(self._into)):
-            port, result = self._ports[position], plan.results[position].inputs[0].image
-            if port.image.size != result.size:
+            port, result = self._ports[position], plan.results[position].inputs[0].type
+            if isinstance(result, ArrayType):
+                if not isinstance(port, CallersArray):
+                    raise UsageError(f"`into` is a texture, but the result is {result}", fix="Give an array.")
+                port.check_room(result)
+            elif port.image.size != result.size:
                 raise UsageError(
                     f"`into` is {port.image.width}x{port.image.height}, "
                     f"but the result is {result.width}x{result.height}",
@@ -133,8 +148,8 @@ class CallersFrames(Caller):
             if isinstance(port, CallersArray):
                 port.check_writable()
 
-    def fill(self, name: str, target: Any) -> None:
-        self._ports[name].read_into(target)
+    def fill(self, name: str, target: Any) -> int | None:
+        return self._ports[name].read_into(target)
 
     def take(self, position: int, frame: Any) -> Any:
         if self._into:
@@ -142,8 +157,7 @@ class CallersFrames(Caller):
             return self._into[position]
         if isinstance(frame, Texture):
             return self._keep(position, frame)
-        if self._spare and self._spare[position]:
-            array = self._spare[position].pop()
+        if self._spare and self._spare[position] and (array := self._spare[position].pop()).shape == frame.shape:
             array[...] = frame
             return array
         return frame.copy()
@@ -170,7 +184,8 @@ class CallersFrames(Caller):
                     time,
                     snapshot(viewpoint.meta(flight)),
                     flight.results.pop(viewpoint.node.name),
-                    viewpoint.node.inputs[0].image,
+                    viewpoint.node.inputs[0].type,
+                    viewpoint.origin(flight),
                 )
                 for viewpoint in self._viewpoints[1]
             )

@@ -121,6 +121,9 @@ class EditableRun:
         if specs is None:
             self.edit(document)
             return
+        family = (each.spec.name for spec in specs for each in self.run.instances[spec.name].family())
+        if constant := {name for name in family if self.run.plan.graph[name].is_constant}:
+            self.update(self.document, dataclasses.replace(self.request, varying=self.request.varying | constant))
         for spec in specs:
             self.run.set(spec)
         self.document = document

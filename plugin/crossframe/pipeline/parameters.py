@@ -9,6 +9,7 @@ from ..run.instance import Instance
 from ..run.run import Run
 from ..spec.changes import kind_of_change
 from ..spec.document import Document
+from ..spec.driven import LinkTypes
 from ..spec.nodes import NodeSpec, read_node
 from ..values import same
 
@@ -25,10 +26,14 @@ def new_numbers(run: Run, old: Document, new: Document) -> list[NodeSpec] | None
         if entry is not before[name]:
             if name not in run.plan.graph or not isinstance(entry, Mapping):
                 return None
-            specs.append(read_node(new, name, entry))
+            specs.append(read_node(new, name, entry, _driving_types(run)))
             if not _can_take(run, specs[-1]):
                 return None
     return specs
+
+
+def _driving_types(run: Run) -> LinkTypes:
+    return {link: kind for node in run.plan.graph for link, kind in node.spec.drivers.items() if kind}
 
 
 def _can_take(run: Run, spec: NodeSpec) -> bool:
@@ -37,7 +42,7 @@ def _can_take(run: Run, spec: NodeSpec) -> bool:
     A new key may be misspelt, and an effect's colour may change its format. A trial node's `describe` tells both.
     """
     running, planned = run.instances[spec.name], run.plan.graph[spec.name]
-    change = kind_of_change(running.spec, spec)
+    change = "other" if spec.curves and planned.traits.batch else kind_of_change(running.spec, spec)
     reads_data = any(path.suffix != ".py" for path in planned.description.files_read)  # too slow to read again
     if change == "numbers" and (reads_data or not isinstance(running.node, PixelEffect)):
         return True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import numbers
 from contextlib import ExitStack
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, as_array, convert, namespace, store
-from ..errors import UsageError
+from ..errors import NodeError, UsageError
 from ..formats import Format, Image, format_for
 from ..gl import Buffer, Code, Context, PixelPass, Slot, Texture
 from ..gl.foreign import ForeignImage
@@ -18,6 +19,7 @@ from ..gl.objects import transfer_format
 from ..interop.binding import is_bindable
 from ..interop.copier import Copier
 from ..interop.shared import SharedImage
+from ..links import ArrayType
 from ..plan.graph import StageSide
 
 _FRAME_TYPES = {"bool": "uint8", "float64": "float32"} | {
@@ -37,7 +39,11 @@ class CallersArray:
     side: StageSide = "array"
 
     def __init__(self, value: Any) -> None:
-        self.array = array = as_array(value)
+        self.array = as_array(value)
+
+    @functools.cached_property
+    def image(self) -> Image:
+        array = self.array
         if array.ndim not in (2, 3) or array.shape[2:] not in ((), (1,), (3,), (4,)) or not array.size:
             raise UsageError(
                 f"an array of shape {tuple(array.shape)} is no frame",
@@ -46,7 +52,13 @@ class CallersArray:
         if array.dtype.name not in _FRAME_TYPES:
             raise UsageError(f"{array.dtype.name} is no frame format", fix="Use uint8, uint16, or floats from 0 to 1.")
         channels = 1 if array.shape[2:] in ((), (1,)) else 4
-        self.image = Image(array.shape[1], array.shape[0], format_for(_FRAME_TYPES[array.dtype.name], channels))
+        return Image(array.shape[1], array.shape[0], format_for(_FRAME_TYPES[array.dtype.name], channels))
+
+    def check_room(self, result: ArrayType) -> None:
+        """Raise `UsageError` unless it can take this result, which is no picture."""
+        if result.ragged or (self.array.shape, self.array.dtype) != (result.shape, result.dtype):
+            have = f"{self.array.dtype} {list(self.array.shape)}"
+            raise UsageError(f"`into` is {have}, but the result is {result}", fix="Leave `into` out.")
 
     def check_writable(self) -> None:
         if isinstance(self.array, np.ndarray) and not self.array.flags.writeable:
@@ -56,10 +68,29 @@ class CallersArray:
         store(target, self.array)
 
     def write_from(self, frame: Array) -> None:
+        if (frame.shape, frame.dtype) == (self.array.shape, self.array.dtype):
+            self.array[...] = as_array(frame, namespace(self.array))
+            return
         target = self.array[..., 0] if self.array.shape[2:] == (1,) else self.array
         if frame.dtype != target.dtype or frame.ndim != target.ndim:
             frame = convert(frame, self.image.format)
         target[...] = as_array(frame[..., :3] if target.shape[2:] == (3,) else frame, namespace(target))
+
+
+class CallersValue:
+    """What is given to an input that has a `shape`: an array, a list, a number or text."""
+
+    side: StageSide = "array"
+    image = None
+
+    def __init__(self, value: Any, kind: ArrayType, name: str) -> None:
+        self._value, self._type, self._name = value, kind, name
+
+    def read_into(self, target: Array) -> int:
+        try:
+            return self._type.store(target, self._value, self._name)
+        except NodeError as error:
+            raise UsageError(error.cause, fix=error.fix) from None
 
 
 class CallersTexture:

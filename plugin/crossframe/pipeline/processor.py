@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import Any, Self
 
 from ..errors import PipelineError, UsageError, suggest
+from ..links import ArrayType
 from ..node.node import EndOfStream
 from ..plan.request import Wanted
 from ..spec.document import Document
@@ -78,11 +79,10 @@ class Processor:
     ) -> int:
         editable, frames = self._editable, self._frames
         run, request = editable.run, editable.request
-        if inputs.keys() - request.given.keys():
-            self._require_input_nodes(inputs)
+        arrays = self._input_types(inputs) if inputs else {}
         if into is not None and not request.lockstep:
             editable.flush()  # earlier frames must not go there
-        with frames.holding(inputs, into, len(links)) as (given, sides):
+        with frames.holding(inputs, arrays, into, len(links)) as (given, sides):
             results, lockstep = tuple(map(Wanted, links, sides)), request.lockstep or into is not None
             if not run.loaded or (results, given, lockstep) != (request.results, request.given, request.lockstep):
                 request = dataclasses.replace(request, results=results, given=given, lockstep=lockstep)
@@ -96,11 +96,17 @@ class Processor:
         count = run.plan.frames[-1] + 1 if run.plan.frames and not run.rest.frames else run.rest.following
         raise EndOfStream(f"the pipeline ended after {count} frames")
 
-    def _require_input_nodes(self, inputs: Mapping[str, Any]) -> None:
+    def _input_types(self, inputs: Mapping[str, Any]) -> Mapping[str, ArrayType | None]:
+        """The type of each input that is no picture. Raises `UsageError` for a name that is no input."""
+        run = self._editable.run
+        if run.loaded and inputs.keys() <= self._editable.request.given.keys():
+            types = {name: run.plan.whole[name].outputs[0].type for name in inputs}
+            return {name: kind for name, kind in types.items() if isinstance(kind, ArrayType)}
         known = input_nodes(self._editable.document)
         for name in inputs:
             if name not in known:
                 raise UsageError(f"there is no `input` node '{name}'", fix=suggest(str(name), known, "input nodes"))
+        return known
 
     def warm_up(self, meta: Mapping[str, Any] | None = None) -> None:
         """Render the first frame of `replay`, if any. Call it in a loop to stay responsive: `submit` does them all."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..links import ArrayType, is_ragged
 from .graph import Graph, GraphNode, Port
 
 
@@ -15,36 +17,67 @@ class Allocation:
     shared_windows: int
     """In memory that GL and arrays share. Array nodes read it there too, whichever side made it."""
     private_windows: int
-    """In textures or arrays of their own."""
+    """In textures, buffers or arrays of their own."""
     first_route: str | None
+    is_constant: bool = False
+    """In place of any number of windows there is one frame, which stays."""
+    within: Port | None = None
+    """The output whose shared memory this one overwrites. It has none of its own."""
 
 
 def allocate(graph: Graph) -> dict[Port, Allocation]:
-    return {port: _allocation(node, graph.readers(port)) for node in graph for port in node.outputs}
+    found = {port: _allocation(node, port, graph.readers(port)) for node in graph for port in node.outputs}
+    for node in graph:
+        if home := _overwritten(graph, node, found):
+            (port,), made = node.outputs, graph[home.node].stage
+            windows = [reader.read_stage.age - made.age + 1 for reader in graph.readers(port)]
+            found[home] = dataclasses.replace(found[home], shared_windows=max([found[home].shared_windows, *windows]))
+            found[port] = Allocation(0, 0, None, within=home)
+    return found
 
 
-def _allocation(producer: GraphNode, readers: Sequence[GraphNode]) -> Allocation:
+def _allocation(producer: GraphNode, port: Port, readers: Sequence[GraphNode]) -> Allocation:
     across = [reader for reader in readers if reader.side != producer.side]
     at_home = [reader for reader in readers if reader.side == producer.side]
     route = next((node.traits.route for node in (producer, *readers) if node.traits.route), None)
-    if producer.side == "gl":
-        return Allocation(_windows_held(producer, across), _windows_held(producer, at_home), route)
-    if across or producer.traits.route:
-        return Allocation(max(_windows_held(producer, readers), 1), 0, route)
-    return Allocation(0, _windows_held(producer, at_home), route)
+    if producer.side == "gl":  # shaders can read an array where it is shared, but a picture must be a texture
+        sharing = readers if across and isinstance(port.type, ArrayType) else across
+        shared, private = _windows_held(producer, sharing), _windows_held(producer, at_home)
+    elif across or producer.traits.route:
+        shared, private = max(_windows_held(producer, readers), 1), 0
+    else:
+        shared, private = 0, max(_windows_held(producer, at_home), producer.stage.by_window)
+    if producer.is_constant and (producer.side == "gl" or not shared):
+        private = max(private, any(not reader.is_constant for reader in at_home))
+    return Allocation(shared, private, route, producer.is_constant)
 
 
 def _windows_held(producer: GraphNode, readers: Sequence[GraphNode]) -> int:
     """How many windows of an output must exist for its last reader to find its own.
 
-    On each side the later stages run first, so a window is read just before it would be overwritten. But all GL's
+    On each side the older stages run first, so a window is read just before it would be overwritten. But all GL's
     stages run before the arrays', so a GL output that arrays read needs one window more.
     """
     made = producer.stage
     return max(
-        (reader.read_stage.age - made.age + (made.side == "gl" and reader.side == "array") for reader in readers),
+        (
+            max(read.age - made.age + (made.side == "gl" and read.side == "array"), read != made)
+            for read in (reader.read_stage for reader in readers)
+        ),
         default=0,
     )
+
+
+def _overwritten(graph: Graph, node: GraphNode, found: dict[Port, Allocation]) -> Port | None:
+    """Where a node can leave its output in place of its first input, which came from GL and which it alone reads."""
+    if not (node.traits.may_overwrite_input and node.memory == "device" and node.inputs and len(node.outputs) == 1):
+        return None
+    source, target = node.inputs[0], node.outputs[0]
+    home = found[source].within or source
+    is_alike = (source.type.shape, source.type.dtype) == (target.type.shape, target.type.dtype)
+    is_plain = not (is_ragged(source.type) or is_ragged(target.type) or found[target].first_route)
+    is_free = graph[home.node].side == "gl" and not found[home].is_constant and len(graph.readers(source)) == 1
+    return home if is_alike and is_plain and is_free and not node.traits.delayed else None
 
 
 def worker_slots(node: GraphNode, window: int, ages: int) -> int:
@@ -52,5 +85,7 @@ def worker_slots(node: GraphNode, window: int, ages: int) -> int:
 
     A source's frames are in flight until its stage. A sink's are until the last stage, when their meta is whole.
     """
+    if node.is_constant:
+        return 2
     in_flight = ages - node.stage.age if node.inputs else node.stage.age + 1
     return max(window * (in_flight + 1), window * in_flight + node.traits.threads)

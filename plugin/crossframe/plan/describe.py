@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from math import prod
+from typing import NamedTuple
 
 from ..errors import CrossframeError, PipelineError, suggest
 from ..formats import FORMATS, Image
+from ..limits import MAX_DRIVING_VALUES
+from ..links import ArrayType, LinkType, is_text
+from ..spec.driven import LinkTypes, NoValue
 from ..spec.settings import Settings
 from .describer import Describer, Question
 from .graph import Graph, GraphNode, Port
@@ -14,10 +19,19 @@ from .request import Given
 DEFAULT_SIZE = (1280, 720)
 
 
-def describe(graph: Graph, settings: Settings, given: Mapping[str, Given], describer: Describer) -> Graph:
+class Described(NamedTuple):
+    graph: Graph
+    types: LinkTypes
+    """Those of the links that drive parameters. If the nodes were read with others, they must be read again."""
+    error: CrossframeError | None
+    """What went wrong downstream of a guess."""
+
+
+def describe(graph: Graph, settings: Settings, given: Mapping[str, Given], describer: Describer) -> Described:
     """A delayed node comes before its input, so it starts from a guess, and rounds follow until the guesses hold.
 
-    A node that refuses a guessed input may accept the real one, so only the last round's errors are raised.
+    A node that refuses a guessed input may accept the real one, so only the last round's errors count. A node that
+    waits for the type of a link is guessed at too.
     """
     rounds = _Rounds(graph, settings, given, describer)
     delayed = [node for node in graph if node.traits.delayed]
@@ -26,21 +40,18 @@ def describe(graph: Graph, settings: Settings, given: Mapping[str, Given], descr
         unsettled = [node for node in delayed if not rounds.guess_holds(node)]
         if not unsettled:
             break
-    if errors:
-        raise errors[0]
-    if unsettled:
-        with unsettled[0].spec.blame():
-            raise PipelineError(
-                "the frame's size or format changes each time round the loop", fix="Set `size:` on a node in it."
-            )
-    return Graph.of(rounds.nodes[node.name].replace(inputs=rounds.inputs_of(node)) for node in graph)
+    for node in unsettled:
+        cause, fix = "the frame's size or format changes each time round the loop", "Set `size:` on a node in it."
+        errors.append(PipelineError(cause, fix=fix, where=node.spec.locate(), node=node.name))
+    described = Graph.of(rounds.nodes[node.name].replace(inputs=rounds.inputs_of(node)) for node in graph)
+    return Described(described, rounds.driving_types(), next(iter(errors), None))
 
 
 class _Rounds:
     def __init__(self, graph: Graph, settings: Settings, given: Mapping[str, Given], describer: Describer) -> None:
         self.nodes: dict[str, GraphNode] = {}
         self._graph, self._given, self._describer = graph, given, describer
-        size = settings.size or next((each.image.size for each in given.values()), None)
+        size = settings.size or next((each.image.size for each in given.values() if each.image), None)
         self._default = Image(*(size or DEFAULT_SIZE), FORMATS[settings.format], settings.colorspace)
         self._sized = size is not None
         self._failed: set[str] = set()
@@ -49,12 +60,19 @@ class _Rounds:
         errors = []
         from_guess: set[str] = set()
         for node in self._graph:
-            if node.traits.delayed or not from_guess.isdisjoint(node.before):
+            if node.traits.delayed or node.spec.waits_for_types or not from_guess.isdisjoint(node.before):
                 from_guess.add(node.name)
             known = all(link.node in self.nodes for link in node.links)
-            images = [port.image for port in self.inputs_of(node)] if known else [self._default] * len(node.links)
+            if node.is_download:
+                self.nodes[node.name] = node
+                continue
+            images = [port.type for port in self.inputs_of(node)] if known else self._guessed_inputs(node)
             given = self._given[node.name].image if node.name in self._given else None
             question = Question(dict(zip(node.spelled_links, images, strict=True)), self._default, given)
+            if node.spec.waits_for_types:
+                self.nodes[node.name] = self._guess(node, question)
+                self._failed.add(node.name)
+                continue
             try:
                 self.nodes[node.name] = self._describe(node, question)
                 self._failed.discard(node.name)
@@ -69,25 +87,61 @@ class _Rounds:
     def _describe(self, node: GraphNode, question: Question) -> GraphNode:
         description = node.description if node.is_result else self._describer.describe(node.spec, question)
         outputs = tuple(Port(node.name, label, image) for label, image in description.outputs.items())
+        if description.traits.side == "gl" and any(
+            map(is_text, [*question.inputs.values(), *description.outputs.values()])
+        ):
+            with node.spec.blame():
+                raise PipelineError("text cannot go to or from GL", fix="Use it in a `{template: ...}`, or in Python.")
         is_source = description.traits.source and description.traits.side != "gl" and outputs and not node.links
-        if is_source and not self._sized:
-            self._default = self._default.replace(width=outputs[0].image.width, height=outputs[0].image.height)
+        if is_source and not self._sized and isinstance(first := outputs[0].type, Image):
+            self._default = self._default.replace(width=first.width, height=first.height)
             self._sized = True
         return node.replace(description=description, question=question, outputs=outputs)
 
     def _guess(self, node: GraphNode, question: Question) -> GraphNode:
-        """The first input, with the node's own keys."""
-        spec, image = node.spec, next(iter(question.inputs.values()), self._default)
+        """The arrays that the node declares, or else the first picture that it reads, with the node's own keys."""
+        spec, image = node.spec, next((it for it in question.inputs.values() if isinstance(it, Image)), self._default)
         width, height = spec.size or image.size
         colorspace = spec.colorspace or image.colorspace
         image = image.replace(width=width, height=height, format=spec.format or image.format, colorspace=colorspace)
-        return node.replace(question=question, outputs=(Port(node.name, "", image),))
+        outputs = (Port(node.name, label, kind or image) for label, kind in spec.declared_arrays().items())
+        return node.replace(question=question, outputs=tuple(outputs) or (Port(node.name, "", image),))
+
+    def _guessed_inputs(self, node: GraphNode) -> list[LinkType]:
+        declared = [(self._graph[name].spec.declared_arrays(), output) for name, output in node.links]
+        return [arrays.get(output or next(iter(arrays), "")) or self._default for arrays, output in declared]
+
+    def driving_types(self) -> LinkTypes:
+        """A link is left out if only a guess could tell, and that was a picture."""
+        found = {}
+        for node in (node for node in self._graph if node.is_download):
+            kind = self._driving_type(node)
+            if node.links[0].node not in self._failed or not isinstance(kind, NoValue):
+                found[node.spelled_links["0"]] = kind
+        return found
+
+    def _driving_type(self, download: GraphNode) -> ArrayType | NoValue:
+        link, (name, output) = download.spelled_links["0"], download.links[0]
+        offered = {port.label: port.type for port in self.nodes[name].outputs}
+        kind = offered.get(output or next(iter(offered), ""))
+        arrays = [f"{name}.{label}" for label, each in offered.items() if label and isinstance(each, ArrayType)]
+        if kind is None:
+            return NoValue(f"'{name}' has no output '{output or ''}'", suggest(link, arrays, "array outputs"))
+        if isinstance(kind, Image):
+            fix = f"Pick one of {', '.join(arrays)}." if arrays else "Measure it with a `statistics` or `python` node."
+            return NoValue(f"'{link}' is a picture, but a parameter needs a value", fix)
+        if prod(kind.shape) > MAX_DRIVING_VALUES:
+            fix = f"A parameter can follow up to {MAX_DRIVING_VALUES} values. Link a larger array under `inputs:`."
+            return NoValue(f"'{link}' is {kind}, which is too large to drive a parameter", fix)
+        return kind.replace(tags={})
 
     def guess_holds(self, node: GraphNode) -> bool:
         question = self.nodes[node.name].question
-        return question is not None and [port.image for port in self.inputs_of(node)] == [*question.inputs.values()]
+        return question is not None and [port.type for port in self.inputs_of(node)] == [*question.inputs.values()]
 
     def inputs_of(self, node: GraphNode) -> tuple[Port, ...]:
+        if node.is_download and isinstance(self._driving_type(node), NoValue):
+            return ()
         ports = []
         for index, (name, output) in enumerate(node.links):
             offered = {port.label: port for port in self.nodes[name].outputs}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from ..formats import Image
+from ..links import LinkType
 from ..node.files import OutputPath
 from ..node.traits import Traits
 from ..spec.nodes import NodeSpec
@@ -25,7 +26,7 @@ class Outline(NamedTuple):
 class Question:
     """What a node is told when it is asked to describe itself."""
 
-    inputs: Mapping[str, Image]
+    inputs: Mapping[str, LinkType]
     default: Image
     given: Image | None = None
     """What the caller hands to this node."""
@@ -34,7 +35,7 @@ class Question:
 @dataclass(frozen=True, eq=False)
 class Description:
     traits: Traits
-    outputs: Mapping[str, Image] = field(default_factory=dict)
+    outputs: Mapping[str, LinkType] = field(default_factory=dict)
     files_read: tuple[Path, ...] = ()
     files_written: tuple[OutputPath, ...] = ()
     paths: frozenset[Path] = frozenset()

@@ -12,27 +12,38 @@ from ..node.registry import registry
 from ..node.released import count_in_words
 from ..node.traits import Traits
 from ..spec.document import Document
+from ..spec.driven import LinkTypes
 from ..spec.nodes import NodeSpec, read_node
 from ..spec.settings import Settings
-from .describer import Describer, Description
-from .graph import Graph, GraphNode, Link
+from .describer import Describer, Description, Outline
+from .graph import Graph, GraphNode, Link, download_name
 from .request import Request
+
+
+class ValueCycle(PipelineError):
+    """A node's parameter depends on that node's own output."""
 
 
 def result_name(position: int) -> str:
     return f"<result {position}>"
 
 
-def expand(document: Document, settings: Settings, request: Request, describer: Describer) -> Graph:
-    specs = (read_node(document, name, entry) for name, entry in sorted(settings.nodes.items()))
+def expand(document: Document, settings: Settings, request: Request, describer: Describer, types: LinkTypes) -> Graph:
+    specs = (read_node(document, name, entry, types) for name, entry in sorted(settings.nodes.items()))
     nodes = [node for spec in specs for node in _with_helpers(spec, describer)]
     nodes += [node for spec in request.sinks for node in _with_helpers(spec, describer)]
     for position, (link, side) in enumerate(request.results):
         assert link is not None
         spec = NodeSpec(result_name(position), document, Folder(document.folder), links={"0": link})
         nodes.append(GraphNode(spec, spec.links, Description(Traits(side)), is_result=True))
+    nodes += [_download(node.spec, link) for node in reversed(nodes) for link in node.spec.drivers]
     by_name = {node.name: node for node in nodes}
     return _in_order({name: node.replace(links=tuple(_links(node, by_name))) for name, node in by_name.items()})
+
+
+def _download(driven: NodeSpec, link: str) -> GraphNode:
+    spec = NodeSpec(download_name(link), driven.document, driven.folder, key=(*driven.key, *driven.driven_key(link)))
+    return GraphNode(spec, {"0": link}, Description(Traits()), is_download=True)
 
 
 def _with_helpers(spec: NodeSpec, describer: Describer) -> Iterator[GraphNode]:
@@ -43,7 +54,7 @@ def _with_helpers(spec: NodeSpec, describer: Describer) -> Iterator[GraphNode]:
                 f"it has {len(spec.links)} inputs, and `{spec.type_name}` takes {count_in_words(spec.kind.inputs)}",
                 fix="Link nodes with `input: name` or `inputs: [a, b]`.",
             )
-    traits, extras = describer.outline(spec)
+    traits, extras = Outline(Traits(), {}) if spec.waits_for_types else describer.outline(spec)
     added = {label: extra.name if isinstance(extra, NodeSpec) else extra for label, extra in extras.items()}
     yield GraphNode(spec, {**spec.links, **added}, Description(traits))
     for extra in extras.values():
@@ -72,8 +83,9 @@ def _in_order(nodes: Mapping[str, GraphNode]) -> Graph:
     except graphlib.CycleError as error:
         cycle = error.args[1]
         delays = " or ".join(f"`{name}`" for name, kind in registry().types.items() if getattr(kind, "delayed", False))
-        with nodes[cycle[0]].spec.blame():
-            raise PipelineError(
+        downloads = [name for name in cycle if nodes[name].is_download]
+        with nodes[(downloads or cycle)[0]].spec.blame():
+            raise (ValueCycle if downloads else PipelineError)(
                 f"the nodes form a cycle: {' -> '.join(cycle)}",
                 fix=f"To use a node's previous frame, read it through a {delays} node.",
             ) from None

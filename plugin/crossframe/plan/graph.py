@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from ..formats import Image
+from ..links import LinkType
 from ..node.traits import Traits
 from ..spec.nodes import NodeSpec
 from .describer import Description, Question
@@ -18,6 +18,10 @@ Memory = Literal["gl", "device", "host"]
 Executor = Literal["inline", "worker", "caller"]
 """Who does a node's work: the loop, the node's own threads, or the program that gives or takes its frames."""
 StageSide = Literal["gl", "array"]
+
+
+def download_name(link: str) -> str:
+    return f"<value of {link}>"
 
 
 class Link(NamedTuple):
@@ -32,7 +36,12 @@ class Port:
 
     node: str
     label: str
-    image: Image = field(compare=False)
+    type: LinkType = field(compare=False)
+
+    @property
+    def image(self) -> Any:
+        """The earlier name of `type`."""
+        return self.type
 
     @property
     def name(self) -> str:
@@ -46,17 +55,27 @@ class Stage:
 
     age: int = 0
     side: StageSide = "gl"
+    part: int = 0
+    """Array stages of one age run in this order."""
 
     def __lt__(self, other: Stage) -> bool:
-        return (self.age, self.side == "array") < (other.age, other.side == "array")
+        return (self.age, self.side == "array", self.part) < (other.age, other.side == "array", other.part)
 
-    def next_on(self, side: StageSide) -> Stage:
-        """The earliest stage on that side that is not before this one."""
-        return Stage(self.age + (Stage(self.age, side) < self), side)
+    @property
+    def by_window(self) -> bool:
+        """Each node gets the whole window before the next one does. Otherwise each frame passes every node in turn."""
+        return self.part % 2 == 1
+
+    def next_on(self, side: StageSide, *, by_window: bool = False) -> Stage:
+        """The earliest stage of that side and kind that is not before this one."""
+        first = self if side == self.side else Stage(self.age + (side == "gl"), side)
+        return Stage(first.age, side, first.part + (first.by_window != by_window))
 
     def last_on(self, side: StageSide) -> Stage:
-        """The latest stage on that side that is not after this one."""
-        return Stage(self.age - (Stage(self.age, side) > self), side)
+        """The latest stage on that side that goes frame by frame, and is not after this one."""
+        if side == self.side:
+            return Stage(self.age, side, self.part - self.by_window)
+        return Stage(self.age - (side == "array"), side)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +87,8 @@ class GraphNode:
     links: tuple[Link, ...] = ()
     is_result: bool = False
     """It stands for the caller, who takes its input."""
+    is_download: bool = False
+    """It brings its input to the host, where that drives parameters."""
 
     # From `describe` on:
     question: Question | None = None
@@ -77,6 +98,10 @@ class GraphNode:
     # From `place` on:
     memory: Memory = "device"
     executor: Executor = "inline"
+
+    # From `find_constants` on:
+    is_constant: bool = False
+    """Its outputs never change, so it runs for the first frame only."""
 
     # From `stage` on:
     stage: Stage = field(default_factory=Stage)
@@ -99,9 +124,23 @@ class GraphNode:
         return "gl" if self.memory == "gl" else "array"
 
     @property
+    def has_instance(self) -> bool:
+        """False for the nodes whose work the engine does itself."""
+        return not self.is_result and not self.is_download
+
+    @property
+    def by_window(self) -> bool:
+        return self.is_download or bool(self.traits.batch)
+
+    @property
+    def reads(self) -> list[str]:
+        """The nodes of its inputs, and those that download what drives its parameters."""
+        return [*(link.node for link in self.links), *map(download_name, self.spec.drivers)]
+
+    @property
     def before(self) -> list[str]:
         """The nodes that must come first in each frame."""
-        return [] if self.traits.delayed else [link.node for link in self.links]
+        return self.reads[len(self.links) :] if self.traits.delayed else self.reads
 
     @property
     def rank(self) -> tuple[Stage, int, bool]:
@@ -110,7 +149,7 @@ class GraphNode:
 
     @property
     def writes(self) -> bool:
-        return self.traits.writes or not self.outputs
+        return self.traits.writes or not (self.outputs or self.is_download)
 
     @property
     def is_stateful(self) -> bool:
@@ -175,6 +214,6 @@ class Graph:
                 found[name] = None
             elif name not in seen:
                 seen.add(name)
-                earlier = self[name].before if same_frame else [link.node for link in self[name].links]
+                earlier = self[name].before if same_frame else self[name].reads
                 waiting += [(name, True), *((each, False) for each in reversed(earlier))]
         return list(found)

@@ -16,15 +16,15 @@ from ..node.traits import ability
 from ..spec.document import Document
 from ..spec.settings import Settings, read_settings
 from .allocate import Allocation, allocate
-from .describe import describe
+from .check import check_graph
 from .describer import Describer
-from .expand import expand, result_name
+from .expand import result_name
 from .files import input_files, refuse_overwrites, refuse_unwritable
 from .graph import Graph, GraphNode, Port, Stage
-from .place import place, prune
+from .place import find_constants, place, prune
 from .request import Request
 from .schedule import Schedule, history, select_frames
-from .stages import loops_through_both_sides, stage
+from .stages import loops_through_stages, stage
 from .window import choose_window
 
 
@@ -85,23 +85,12 @@ class Plan:
 
     @property
     def dropped(self) -> list[GraphNode]:
-        return [node for node in self.whole if node.name not in self.graph]
+        return [node for node in self.whole if node.name not in self.graph and node.has_instance]
 
     @property
     def uses_gl(self) -> bool:
         shares = any(allocation.shared_windows for allocation in self.allocations.values())
         return shares or any(node.side == "gl" for node in self.graph)
-
-
-def check_graph(document: Document, request: Request, describer: Describer) -> Graph:
-    """Every node, linked and described."""
-    settings = read_settings(document)
-    try:
-        return describe(expand(document, settings, request, describer), settings, request.given, describer)
-    except CrossframeError as error:
-        callers = [*map(result_name, range(len(request.results))), *(spec.name for spec in request.sinks)]
-        error.node = None if error.node in callers else error.node
-        raise
 
 
 def make_plan(document: Document, request: Request, machine: Machine, describer: Describer) -> Plan:
@@ -122,7 +111,7 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
     if request.write:
         _try_last_frame(graph, timeline, schedule)
         refuse_unwritable(graph)
-    graph = stage(place(graph, request.given))
+    graph = stage(find_constants(place(graph, request.given), request.varying))
     allocations = allocate(graph)
     routes = {machine.choose_route(each.first_route) for each in allocations.values() if each.shared_windows}
     if machine.route:
@@ -131,7 +120,7 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
     handed_in = any(node.name in request.given for node in graph)  # such frames are gone, and cannot be replayed
     schedule = dataclasses.replace(schedule, history=0 if handed_in else history(graph))
     live = request.lockstep or handed_in or any(node.traits.live for node in graph)
-    lockstep = live or loops_through_both_sides(graph)
+    lockstep = live or loops_through_stages(graph)
     kept = schedule.frames
     count = None if kept is None else len(kept) if schedule.history == 0 else kept[-1] + 1
     asked = 1 if lockstep else request.window or settings.window
@@ -153,7 +142,7 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
 def _only_end(graph: Graph) -> str:
     """What the pipeline's outputs read, or else the node that nothing reads."""
     unread = [node for node in graph if node.outputs and not any(map(graph.readers, node.outputs))]
-    ends = sorted({port.name for node in graph if not node.outputs for port in node.inputs})
+    ends = sorted({port.name for node in graph if not node.outputs and node.writes for port in node.inputs})
     ends = ends or [node.name for node in unread if not ability(node.spec.kind, "describe_given")]
     ends = ends or [node.name for node in unread]
     if len(ends) != 1:
@@ -175,5 +164,5 @@ def _try_last_frame(graph: Graph, timeline: Timeline, schedule: Schedule) -> Non
     """An animation that outgrows its range should not fail an hour into the render."""
     if schedule.frames and not any(source.stream for source in timeline.sources.values()):
         for node in graph:
-            if node.spec.curves:
-                node.spec.params_at(float(timeline.time(schedule.frames[-1])), schedule.frames[-1])
+            if node.spec.curves and not node.spec.drivers:
+                node.spec.params_at(float(timeline.time(schedule.frames[-1])), schedule.frames[-1], {})

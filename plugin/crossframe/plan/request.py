@@ -17,7 +17,8 @@ Frames = slice | Iterable[int] | None
 class Given(NamedTuple):
     """A frame that the caller hands in."""
 
-    image: Image
+    image: Image | None
+    """None for an array, whose type is the node's own."""
     side: StageSide
 
 
@@ -42,3 +43,5 @@ class Request:
     """Where neither `frames` nor the file sets a length, go on until the caller stops, and not for one frame."""
     window: int | None = None
     lockstep: bool = False
+    varying: frozenset[str] = frozenset()
+    """The nodes whose parameters the caller sets between frames."""

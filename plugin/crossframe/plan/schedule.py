@@ -98,7 +98,7 @@ def histories(graph: Graph) -> dict[str, int | None]:
     def own(node: GraphNode) -> int | None:
         if node.spec.history is not None:
             return node.spec.history
-        if node.traits.delayed and (cautious or node.name in graph.upstream(link.node for link in node.links)):
+        if node.traits.delayed and (cautious or node.name in graph.upstream(node.reads)):
             return None
         return node.traits.history
 
@@ -113,7 +113,7 @@ def history(graph: Graph) -> int | None:
     if _file_sets_history(graph):
         return sum(needs.values())
     for name in graph.upstream(needs):
-        needs[name] += max((needs[link.node] for link in graph[name].links), default=0)
+        needs[name] += max((needs[earlier] for earlier in graph[name].reads), default=0)
     return max(needs.values())
 
 

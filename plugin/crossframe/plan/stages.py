@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .graph import Graph, Stage
+from .graph import Graph, GraphNode, Stage
 
 
 def stage(graph: Graph) -> Graph:
@@ -18,8 +18,8 @@ def stage(graph: Graph) -> Graph:
     def earliest(floors: Mapping[str, Stage]) -> dict[str, Stage]:
         stages: dict[str, Stage] = {}
         for node in graph:
-            after = max((stages[name] for name in node.before), default=floors.get(node.name, Stage()))
-            stages[node.name] = after.next_on(node.side)
+            after = max([floors.get(node.name, Stage()), *(_ready(graph[name], stages[name]) for name in node.before)])
+            stages[node.name] = after.next_on(node.side, by_window=node.by_window)
         return stages
 
     def inputs_ready(stages: Mapping[str, Stage]) -> dict[str, Stage]:
@@ -38,8 +38,8 @@ def stage(graph: Graph) -> Graph:
     reads = stages | late
     for node in graph:
         readers = [reads[reader.name] for port in node.outputs for reader in graph.readers(port)]
-        if readers and not node.inputs:  # a source waits until it is needed, so that its frames are not held
-            stages[node.name] = reads[node.name] = min(readers).last_on(node.side)
+        if readers and not node.inputs and not node.by_window:  # a source waits, so that its frames are not held
+            stages[node.name] = reads[node.name] = max(min(readers).last_on(node.side), stages[node.name])
     depths: dict[str, int] = {}
     for node in graph:
         depths[node.name] = max((depths[name] + 1 for name in node.before), default=0)
@@ -49,6 +49,11 @@ def stage(graph: Graph) -> Graph:
     return Graph.of(sorted(staged, key=lambda node: node.rank))
 
 
-def loops_through_both_sides(graph: Graph) -> bool:
-    """Each frame must then pass through every stage before the next one enters."""
+def _ready(node: GraphNode, stage: Stage) -> Stage:
+    """When others can have what a node gives. A download gets a turn to arrive, so the GPU has work while we wait."""
+    return Stage(stage.age + 1, "array") if node.is_download else stage
+
+
+def loops_through_stages(graph: Graph) -> bool:
+    """A loop passes through both sides, a batch or a parameter. One frame must then finish before the next begins."""
     return any(node.read_stage != node.stage for node in graph)

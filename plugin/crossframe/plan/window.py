@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 
 from ..errors import MachineError
 from ..interop.machine import Machine
+from ..limits import MAX_WINDOW
 from .allocate import Allocation, worker_slots
 from .graph import Graph, GraphNode, Port, Stage
 from .host_memory import free_host_memory
@@ -31,14 +33,21 @@ def choose_window(
     bounces: bool,
 ) -> int:
     """`asked`, or the largest useful window within a quarter of the free memory. Refuses one that cannot fit."""
-    shared = [each.shared_windows * port.image.nbytes for port, each in allocations.items()]
-    each = sum(shared) + sum(each.private_windows * port.image.nbytes for port, each in allocations.items())
+    rings = {port: each for port, each in allocations.items() if not each.is_constant}
+    shared = [each.shared_windows * port.type.nbytes for port, each in rings.items()]
+    each = sum(shared) + sum(each.private_windows * port.type.nbytes for port, each in rings.items())
     stages: dict[Stage, list[GraphNode]] = {}
     for node in graph:
         stages.setdefault(node.stage, []).append(node)
     fixed, ages = max(map(_peak_bytes, stages.values())), max(node.read_stage for node in graph).age + 1
+    fixed += sum(
+        port.type.nbytes * (2 * bool(each.shared_windows) + bool(each.private_windows))
+        for port, each in allocations.items()
+        if each.is_constant
+    )
+    batches = [node.traits.batch for node in graph if node.traits.batch]
     hosts = [
-        (node, node.traits.packed_bytes or sum(port.image.nbytes for port in (*node.inputs, *node.outputs)))
+        (node, node.traits.packed_bytes or sum(port.type.nbytes for port in (*node.inputs, *node.outputs)))
         for node in graph
         if node.memory == "host"
     ]
@@ -55,10 +64,16 @@ def choose_window(
         return window == 1 or window * max(shared, default=0) <= _LARGEST_BUFFER
 
     most = _CPU_WINDOW if not machine.cuda else _HOST_WINDOW if hosts else _BOUNCE_WINDOW if bounces else _GPU_WINDOW
-    window = min(asked or most, frames or asked or most)
-    while not addressable(window) or (
-        not asked and window > 1 and (need(window) > free / 4 or host_bytes(window) > _HOST_BUDGET)
-    ):
+    unit = math.lcm(*batches) if math.lcm(*batches) <= _GPU_WINDOW else max(batches)  # a short batch is padded
+
+    def is_modest(window: int) -> bool:
+        if window == 1 or (window == min(unit, frames or unit) and need(window) <= free / 2):
+            return True
+        is_whole = window % unit == 0 or window < unit or window == frames
+        return is_whole and need(window) <= free / 4 and host_bytes(window) <= _HOST_BUDGET
+
+    window = min(asked or max(most, unit), frames or MAX_WINDOW)
+    while not addressable(window) or not (asked or is_modest(window)):
         window -= 1
     if need(window) > free:
         raise MachineError(
@@ -78,8 +93,8 @@ def _peak_bytes(nodes: Sequence[GraphNode]) -> int:
     now = peak = 0
     for node in nodes:
         used = {*node.inputs, *node.outputs}
-        now += sum(port.image.nbytes for port in used - live)
+        now += sum(port.type.nbytes for port in used - live)
         live |= used
         peak = max(peak, now)
-        now -= sum(port.image.nbytes for port in used if last_use[port] is node)
+        now -= sum(port.type.nbytes for port in used if last_use[port] is node)
     return peak

@@ -15,7 +15,7 @@ from ..node.node import EndOfStream
 from ..pipeline.caller import CallersFrames
 from ..pipeline.editable import EditableRun
 from ..pipeline.processor import Processor
-from ..plan.plan import check_graph
+from ..plan.check import check_graph
 from ..plan.request import Request, Wanted
 from ..spec.document import Document
 from ..spec.settings import read_settings

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from ..errors import PipelineError, suggest
+from ..formats import Image
 from ..node.files import PIPE
 from ..plan.graph import Graph
 from ..spec.document import Document
@@ -14,7 +15,7 @@ _SHOWN_AS_THEY_ARE = ("srgb", "linear", "data")
 
 
 class Views:
-    """Each output of each node, in the file's order. A node's first output goes by the node's name."""
+    """Each picture of each node, in the file's order. A node's first output goes by the node's name."""
 
     def __init__(self, graph: Graph, names: Iterable[str]) -> None:
         nodes = [graph[name] for name in names]
@@ -24,6 +25,13 @@ class Views:
                     cause = "a preview cannot read standard input, which plays only once"
                     raise PipelineError(cause, fix="Save it to a file, and read that.")
         links = {port: port.name if number else node.name for node in nodes for number, port in enumerate(node.outputs)}
+        self._arrays = {
+            name: port.type
+            for port, link in links.items()
+            if not isinstance(port.type, Image)
+            for name in (link, port.name)
+        }
+        links = {port: link for port, link in links.items() if link not in self._arrays}
         if not links:
             raise PipelineError("no node of this pipeline gives frames")
         self.links = list(links.values())
@@ -37,11 +45,14 @@ class Views:
             **{name: link for port, link in links.items() for name in (port.name, link)},
             **sinks,
         }
-        self.default = next(iter(sinks.values()), self.links[-1].partition(".")[0])
+        self.default = next(iter(sinks.values()), self._meaning.get(self.links[-1].partition(".")[0], self.links[-1]))
         """What the first output is given, or else the last node."""
 
     def find(self, name: str) -> str:
         """The link for a name as a user may type it. A node that gives no frames stands for its input."""
+        if name in self._arrays:
+            fix = "Show it through a `draw`, `annotate` or `picture` node."
+            raise PipelineError(f"'{name}' is an array, {self._arrays[name]}, and no picture", fix=fix)
         if name not in self._meaning:
             raise PipelineError(f"there is no node or output '{name}' to show", fix=suggest(name, self.links, "ones"))
         return self._meaning[name]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from ..interop.machine import Machine
 from ..node.traits import ability
@@ -16,15 +18,17 @@ from .frames import FrameInFlight, Viewpoint
 from .instance import Instance
 from .instances import Instances
 from .observer import Observer
-from .steps import Ring, Step, advance_step, node_step, result_step, ring_step
+from .rings import Ring, Rows
+from .steps import Step, advance_step, fill_step, node_step, once, result_step, ring_step
+from .window_steps import batch_step
 from .workers import Reader, Writer, through_host
 
 
 class Caller:
     """The program's end of the nodes that it executes. This one gives nothing and keeps nothing."""
 
-    def fill(self, name: str, target: Any) -> None:
-        """Write the frame that was given for this node into a texture or an array."""
+    def fill(self, name: str, target: Any) -> int | None:
+        """Write what was given for this node into a texture or an array. For a ragged one, return its rows."""
         raise NotImplementedError
 
     def take(self, position: int, frame: Any) -> Any:
@@ -43,12 +47,17 @@ class NodeCalls:
         self._plan, self._machine, self._instances = plan, machine, instances
         self._caller, self._observer = caller, observer
 
-    def process(self, node: GraphNode, inputs: Sequence[Ring], outputs: Sequence[Ring]) -> Step:
+    def process(
+        self, node: GraphNode, inputs: Sequence[Ring], outputs: Sequence[Ring], ragged: Mapping[int, Rows]
+    ) -> Step:
         if node.is_result:
             return result_step(node, functools.partial(self._caller.take, self._plan.results.index(node)), inputs[0])
         if node.executor == "caller":
-            return ring_step(node, functools.partial(self._caller.fill, node.name), outputs[0])
-        instance, viewpoint = self._instances[node.name], Viewpoint(self._plan, node)
+            return fill_step(node, functools.partial(self._caller.fill, node.name), outputs[0], ragged.get(0))
+        instance = self._instances[node.name]
+        viewpoint = Viewpoint(self._plan, node, np if node.memory == "host" else self._machine.xp)
+        if node.traits.batch and (process_batch := ability(instance.node, "process_batch")):
+            return batch_step(viewpoint, instance, instance.guarded(process_batch), inputs, outputs, ragged)
         process = instance.guarded(instance.node.process)
         if node.executor == "worker":
             process = self._worker(node, instance, viewpoint).process
@@ -56,7 +65,7 @@ class NodeCalls:
             process = through_host(process, instance.ctx.outputs)
         elif node.traits.stream and (advance := ability(instance.node, "advance")):
             self.gates.append(advance_step(viewpoint, instance.guarded(advance)))
-        return node_step(viewpoint, instance, process, inputs, outputs)
+        return node_step(viewpoint, instance, process, inputs, outputs, ragged)
 
     def _worker(self, node: GraphNode, instance: Instance, viewpoint: Viewpoint) -> Reader | Writer:
         worker, slots = instance.worker, worker_slots(node, self._plan.window, self._plan.ages)
@@ -65,14 +74,15 @@ class NodeCalls:
             worker = instance.worker = None
         if not isinstance(worker, Reader | Writer):
             process = self._observer.worker(node, instance.guarded(instance.node.process))
-            images = [port.image for port in node.inputs or node.outputs]
+            images = [port.type for port in node.inputs or node.outputs]
             worker = instance.worker = (Writer if node.inputs else Reader)(
                 self._machine, instance, process, images, slots
             )
         worker.viewpoint = viewpoint
         if isinstance(worker, Reader):
             self.readers.append(worker)
-            self.gates.append(Step(worker.advance, node, node.name))
+            gate = Step(worker.advance, node, node.name)
+            self.gates.append(once(gate) if node.is_constant else gate)
         else:
             self.writers[node.name] = worker
         return worker

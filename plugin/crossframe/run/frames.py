@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
+from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from ..errors import CrossframeWarning, PipelineError
-from ..node.time import Frame
+from ..node.time import Frame, Origin
 from ..plan.graph import GraphNode
 from ..plan.plan import Plan
 from ..spec.nodes import NodeSpec
@@ -21,7 +24,7 @@ from .meta import NodeMeta, Note, apply
 
 
 class FrameInFlight:
-    __slots__ = ("index", "meta", "notes", "number", "results", "specs", "time", "warmup")
+    __slots__ = ("first", "index", "meta", "notes", "number", "origins", "results", "specs", "time", "values", "warmup")
 
     def __init__(
         self,
@@ -31,6 +34,7 @@ class FrameInFlight:
         time: Fraction | None = None,
         meta: Mapping[str, Any] | None = None,
         specs: Mapping[str, NodeSpec] | None = None,
+        first: FrameInFlight | None = None,
     ) -> None:
         self.number = number
         """Counts the frames of this run, so it never jumps as the index may."""
@@ -42,15 +46,20 @@ class FrameInFlight:
         """The caller's, which every node sees."""
         self.specs = specs
         """The nodes whose parameters the caller had set when the frame came in."""
+        self.first = first
+        """The frame for which the constant nodes ran, unless it is this one."""
         self.notes: dict[str, list[Note]] = {}
+        self.origins: dict[str, Origin | None] = {}
+        self.values: dict[str, Callable[[], Any]] = {}
+        """For each link that drives parameters, what waits for its download and gives its value."""
         self.results: dict[str, Any] = {}
 
 
 class Viewpoint:
     """One node's side of every frame: its timeline, the salt of its seeds, and whose meta it sees."""
 
-    def __init__(self, plan: Plan, node: GraphNode) -> None:
-        self.node = node
+    def __init__(self, plan: Plan, node: GraphNode, xp: ModuleType = np) -> None:
+        self.node, self.xp = node, xp
         self.timeline = plan.timeline
         self.salt = f"{plan.settings.seed}:{node.name}"
         self._plan = plan
@@ -73,10 +82,25 @@ class Viewpoint:
     def meta(self, flight: FrameInFlight) -> dict[str, Any]:
         """The meta that this node sees. Its values are shared with the notes: copy them before they can be changed."""
         meta = dict(flight.meta or ())
-        for name in self.visible if flight.notes else ():
-            for note in flight.notes.get(name, ()):
+        for name in self.visible if flight.notes or (flight.first and flight.first.notes) else ():
+            for note in self._ran_for(name, flight).notes.get(name, ()):
                 apply(note, meta)
         return meta
+
+    def origin(self, flight: FrameInFlight) -> Origin | None:
+        found = (self._ran_for(name, flight).origins.get(name) for name in self._first_inputs)
+        return next(filter(None, found), None)
+
+    @functools.cached_property
+    def _first_inputs(self) -> list[str]:
+        """The node, its first input's node, and so on up to a source or a delay."""
+        nodes = [self.node]
+        while nodes[-1].links and not nodes[-1].traits.delayed:
+            nodes.append(self._plan.graph[nodes[-1].links[0].node])
+        return [node.name for node in nodes]
+
+    def _ran_for(self, name: str, flight: FrameInFlight) -> FrameInFlight:
+        return flight.first if flight.first and self._plan.graph[name].is_constant else flight
 
     def explain_missing(self, flight: FrameInFlight, key: Any) -> None:
         """Warn if a node that this one cannot see has set the key."""
@@ -99,7 +123,7 @@ class NodeFrame(Frame):
     __slots__ = ("_flight", "_meta", "_viewpoint", "has_meta")
 
     def __init__(self, flight: FrameInFlight, viewpoint: Viewpoint) -> None:
-        self.index, self.warmup, self.has_meta = flight.index, flight.warmup, False
+        self.index, self.warmup, self.has_meta, self._rows = flight.index, flight.warmup, False, {}
         self._timeline, self._salt = viewpoint.timeline, viewpoint.salt
         self._flight, self._viewpoint = flight, viewpoint
 
@@ -110,6 +134,18 @@ class NodeFrame(Frame):
     @property
     def seconds(self) -> float:
         return super().seconds if self._flight.time is None else float(self._flight.time)
+
+    @property
+    def xp(self) -> ModuleType:
+        return self._viewpoint.xp
+
+    @property
+    def origin(self) -> Origin | None:
+        return self._viewpoint.origin(self._flight)
+
+    @origin.setter
+    def origin(self, value: Origin | None) -> None:
+        self._flight.origins[self._viewpoint.node.name] = value
 
     @property
     def meta(self) -> dict[str, Any]:

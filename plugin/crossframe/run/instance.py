@@ -16,8 +16,10 @@ from ..formats import Image
 from ..gl.api import check_gl
 from ..gl.state import OwnState
 from ..interop.machine import Machine
-from ..limits import MAX_FRAME_SIDE
+from ..limits import MAX_WINDOW
+from ..links import ArrayType, check_limits
 from ..node.context import NodeContext
+from ..node.files import stamp
 from ..node.loader import Scope
 from ..node.node import Node
 from ..node.traits import Traits, ability
@@ -83,7 +85,8 @@ class Instance:
         helper = self._extras[label]
         own = NodeSpec(f"{spec.name}.{label}", spec.document, spec.folder, type(helper), spec.key, history=spec.history)
         if label in self._shared:
-            return dataclasses.replace(own, parent=spec, params=spec.params, values=spec.values, curves=spec.curves)
+            own = dataclasses.replace(own, values=spec.values, curves=spec.curves, drivers=spec.drivers)
+            return dataclasses.replace(own, parent=spec, params=spec.params)
         return dataclasses.replace(own, parent=spec, params=helper.params)
 
     def adopt(self, spec: NodeSpec) -> dict[str, NodeSpec]:
@@ -114,19 +117,29 @@ class Instance:
         self.description, self._question = None, question
         self.ctx = ctx = NodeContext(self.spec, self._machine, question.inputs, question.default)
         with self.calling():
+            for index in () if getattr(self.node, "takes_arrays", False) else range(len(ctx.inputs)):
+                ctx.require_picture(index)
             describe_given = ability(self.node, "describe_given") if question.given else None
             described = describe_given(ctx, question.given) if describe_given else self.node.describe(ctx)
-            images = {"": described} if isinstance(described, Image) else dict(described or {})
-            for width, height in (image.size for image in images.values()):
-                if not 1 <= min(width, height) <= max(width, height) <= MAX_FRAME_SIDE:
-                    raise PipelineError(
-                        f"its frames would be {width}x{height}; each side must be from 1 to {MAX_FRAME_SIDE}"
-                    )
+            images = {"": described} if isinstance(described, Image | ArrayType) else dict(described or {})
+            for kind in images.values():
+                check_limits(kind)
+            self._check_batch()
         ctx.outputs, record = list(images.values()), ctx._record
         written, paths = tuple(record.files_written), frozenset(self.paths_named())
         self.description = Description(Traits.of(self.node), images, tuple(record.files_read), written, paths)
         self._note_sources(self.files_to_watch(), record.folder.scopes)
         return self.description
+
+    def _check_batch(self) -> None:
+        traits = Traits.of(self.node)
+        if traits.batch is None:
+            return
+        if traits.side != "array" or traits.delayed or not 1 <= traits.batch <= MAX_WINDOW:
+            raise PipelineError(f"only an array node can take batches, of 1 to {MAX_WINDOW} frames")
+        for key in self.spec.curves:
+            fix = "One call has one value. Link it under `inputs:`, work it out from `frames`, or leave `batch` out."
+            raise self.ctx.error(f"'{'.'.join(map(str, key))}' cannot change within a batch", *key, fix=fix)
 
     def set_up(self, facts: Mapping[str, Any], placement: object, *, on_gl: bool) -> None:
         """Call the node's `setup`.
@@ -174,8 +187,8 @@ class Instance:
     def _note_sources(self, files: Iterable[Path], scopes: Iterable[Scope]) -> None:
         for path in files:
             if path not in self._stamps:
-                stamp = _stamp(path)
-                self._stamps[path] = object() if stamp and self._since <= stamp[0] <= time.time_ns() else stamp
+                saved = stamp(path)
+                self._stamps[path] = object() if saved and self._since <= saved[0] <= time.time_ns() else saved
         self._generations |= {scope: scope.generation for scope in scopes}
 
     def serves(self, spec: NodeSpec) -> bool:
@@ -186,7 +199,7 @@ class Instance:
             return True
         for scope in self.scopes:
             scope.refresh()
-        return all(_stamp(path) == stamp for path, stamp in self._stamps.items()) and all(
+        return all(stamp(path) == saved for path, saved in self._stamps.items()) and all(
             scope.generation == generation for scope, generation in self._generations.items()
         )
 
@@ -225,11 +238,3 @@ def _within(guard: AbstractContextManager[None], method: Callable[..., None]) ->
             method(*arguments)
 
     return call
-
-
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

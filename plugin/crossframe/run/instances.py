@@ -80,7 +80,7 @@ class Instances:
         """The running families that can go on under this plan. Nodes named in `renew` cannot, once they have run."""
         verdicts: dict[str, bool] = {}
         for node in plan.graph:
-            if not node.is_result:
+            if node.has_instance:
                 assert node.question
                 instance, root = self._kept(node.spec), _root(node.spec).name
                 verdicts[root] = verdicts.get(root, True) and bool(
@@ -112,7 +112,7 @@ class Instances:
         self._set_up(plan, files, [node for node in plan.nodes if _root(node.spec).name in keep])
 
     def has_all_of(self, plan: Plan) -> bool:
-        return all(node.is_result or _root(node.spec).name in self._running for node in plan.nodes)
+        return all(_root(node.spec).name in self._running for node in plan.nodes if node.has_instance)
 
     def _described(self, plan: Plan, node: GraphNode) -> Instance:
         """An instance that has not been set up, with its helpers, all described as the plan has them."""
@@ -129,7 +129,7 @@ class Instances:
         return _member(root, node.name)
 
     def _set_up(self, plan: Plan, files: OutputFiles, nodes: Iterable[GraphNode]) -> None:
-        for node in (node for node in nodes if not node.is_result):
+        for node in (node for node in nodes if node.has_instance):
             root = _root(node.spec)
             if root.name not in self._running:
                 self._described(plan, node)
@@ -176,7 +176,10 @@ def _facts(plan: Plan, node: GraphNode, instance: Instance) -> dict[str, Any]:
         "frames": plan.frames,
         "writing": plan.writing and node.name in plan.graph,
         "outputs_read": [bool(plan.graph.readers(port)) for port in node.outputs],
-        "sole_reader": [len(plan.graph.readers(port)) == 1 for port in node.inputs],
+        "sole_reader": [
+            len(plan.graph.readers(port)) == 1 and plan.graph[port.node].is_constant <= node.is_constant
+            for port in node.inputs
+        ],
     }
 
 

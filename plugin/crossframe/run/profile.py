@@ -19,7 +19,6 @@ from ..gl.context import GLObject
 from ..interop.machine import Machine
 from ..plan.graph import GraphNode, StageSide
 from ..plan.plan import Plan
-from .frames import FrameInFlight
 from .observer import HandOver, Observer
 from .steps import Step
 
@@ -128,7 +127,7 @@ class Profile(Observer):
         if step.node.executor == "worker":  # waiting for its thread is that thread's time, on neither clock here
             cpu_clock, clock = time.thread_time, None
 
-        def run(flight: FrameInFlight) -> None:
+        def run(flight: Any) -> None:
             start = clock and clock.mark()
             with self._on_cpu(cost, cpu_clock):
                 step.run(flight)

@@ -14,12 +14,12 @@ from typing import Any, Self
 
 from ..errors import CrossframeError, NodeError, PipelineError
 from ..gl.api import GL, check_gl
-from ..interop.channel import Handover
 from ..interop.machine import Machine
 from ..node.files import Part
 from ..node.node import EndOfStream
 from ..node.traits import ability
 from ..plan.files import real_path
+from ..plan.graph import Stage
 from ..plan.plan import Plan
 from ..plan.schedule import Schedule
 from ..spec.nodes import NodeSpec
@@ -29,11 +29,9 @@ from .frames import FrameInFlight
 from .instances import Instances
 from .observer import Observer
 from .outputs import Outputs
-from .steps import Step, run_steps
+from .phases import Phases
+from .steps import Step, once, run_steps
 from .storage import Storage
-
-Phase = list[tuple[int, list[Step]]]
-"""One side's stages, latest first, each with its age."""
 
 
 class Run:
@@ -86,7 +84,8 @@ class Run:
         self._windows: deque[list[FrameInFlight]] = deque([[]] * plan.ages, plan.ages)
         self._entering: list[FrameInFlight] = []
         self._specs: Mapping[str, NodeSpec] = {}
-        self._not_yet_run = [self.instances[node.name] for node in plan.graph if not node.is_result]
+        self._not_yet_run = [self.instances[node.name] for node in plan.graph if node.has_instance]
+        self._first: FrameInFlight | None = None
         self.follow(plan.schedule)
         self.loaded = True
 
@@ -96,11 +95,17 @@ class Run:
         storage = Storage(plan, self.machine, self._calls, self._storage)
         self.channels, self.direct = storage.channels, storage.direct
         self.routes = sorted({channel.route for channel in self.channels.values()})
-        to_arrays = Handover(self.machine, list(self.channels.values())).to_arrays
-        self._to_arrays = observer.hand_over(to_arrays) if self.channels else to_arrays
-        staged = [(stage, [observer.step(step, stage.side) for step in storage.steps(stage)]) for stage in plan.stages]
-        self._gl_phase: Phase = [(stage.age, steps) for stage, steps in reversed(staged) if stage.side == "gl"]
-        self._array_phase: Phase = [(stage.age, steps) for stage, steps in reversed(staged) if stage.side != "gl"]
+        first: dict[Stage, list[Step]] = {}
+        later: dict[Stage, list[Step]] = {}
+        for stage in plan.stages:
+            steps = [(observer.step(step, stage.side), is_constant) for step, is_constant in storage.steps(stage)]
+            first[stage] = [once(step) if is_constant else step for step, is_constant in steps]
+            later[stage] = [step for step, is_constant in steps if not is_constant]
+        self._phases = [
+            Phases(self.machine, later, storage.changing_channels(), observer),
+            Phases(self.machine, first, list(dict.fromkeys(self.channels.values())), observer),
+        ]
+        """The last is in use. It is dropped once the first frame has left, for which alone the constants run."""
 
     def _protect_inputs(self) -> None:
         """Keep outputs off the inputs that the plan knows, and off what the nodes have found or loaded since."""
@@ -145,11 +150,11 @@ class Run:
             self._not_yet_run.pop().has_run = True
         try:
             for index, warmup in itertools.islice(self._coming, count):
-                flight = FrameInFlight(self._count, index, warmup, None if warmup else time, meta, specs)
+                flight = FrameInFlight(self._count, index, warmup, None if warmup else time, meta, specs, self._first)
                 if gates:
                     run_steps(gates, [flight])
                 entering.append(flight)
-                self._last_in, self._count = index, self._count + 1
+                self._last_in, self._count, self._first = index, self._count + 1, self._first or flight
         except EndOfStream:
             self._coming = iter(())
             if self.plan.start and index <= self.plan.start:
@@ -162,7 +167,7 @@ class Run:
 
     @property
     def uses_arrays(self) -> bool:
-        return bool(self._array_phase)
+        return self._phases[-1].uses_arrays
 
     @property
     def room(self) -> int:
@@ -206,12 +211,9 @@ class Run:
         windows.appendleft(entering)
         if self._uses_gl:
             self.machine.gl.reclaim()
-        for age, steps in self._gl_phase:
-            run_steps(steps, windows[age])
-        if any(windows[age] for age, _ in self._array_phase):
-            with self._to_arrays():
-                for age, steps in self._array_phase:
-                    run_steps(steps, windows[age])
+        self._phases[-1].run(windows)
+        if windows[-1]:
+            del self._phases[1:]
 
     def wait(self) -> None:
         """Block until both sides have done all that they were given."""
@@ -235,7 +237,7 @@ class Run:
                 if node.name in self._calls.writers:
                     with blame(node.spec):
                         self._calls.writers[node.name].finish(functools.partial(self._finish_node, node.name))
-                elif not node.is_result:
+                elif node.has_instance:
                     self._finish_node(node.name)
         self._commit()
 
@@ -273,7 +275,7 @@ class Run:
         for reader in self._calls.readers if self.loaded else ():
             reader.drop_unfinished()
         self.loaded = False
-        self._gl_phase = self._array_phase = []
+        self._phases = []
         self._storage.close()
 
     def close(self) -> None:

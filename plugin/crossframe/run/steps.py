@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..plan.graph import GraphNode
 from .faults import fail
 from .frames import FrameInFlight, NodeFrame, Viewpoint
 from .instance import Instance
-
-Ring = Sequence[Any]
-"""Textures, slots or arrays. Frame number `n` of a run uses item `n % len(ring)`."""
+from .rings import Ring, Rows
 
 
 class Step(NamedTuple):
-    run: Callable[[FrameInFlight], None]
+    run: Callable[[Any], None]
+    """It gets a `FrameInFlight`, or, in a stage that goes by window, the list of them."""
     node: GraphNode
     """Who is blamed if it fails."""
     label: str
 
 
-def run_steps(steps: Sequence[Step], flights: Sequence[FrameInFlight]) -> None:
+def run_steps(steps: Sequence[Step], flights: Sequence[Any]) -> None:
     """The hot loop."""
     for flight in flights:
         for run, node, _ in steps:
@@ -31,7 +31,7 @@ def run_steps(steps: Sequence[Step], flights: Sequence[FrameInFlight]) -> None:
                 if node.is_result:
                     raise
                 # A worker is on another frame than the one at which its failure is noticed.
-                fail(node.spec, error, None if node.executor == "worker" else flight.index)
+                fail(node.spec, error, None if node.executor == "worker" or type(flight) is list else flight.index)
 
 
 def node_step(
@@ -40,7 +40,9 @@ def node_step(
     process: Callable[..., None],
     inputs: Sequence[Ring],
     outputs: Sequence[Ring],
+    ragged: Mapping[int, Rows],
 ) -> Step:
+    """`ragged` has the rows of those outputs, by position, that have their own in each frame."""
     name, planned, node = viewpoint.node.name, viewpoint.node.spec, instance.node
     applied = planned
 
@@ -50,16 +52,34 @@ def node_step(
             number, frame = flight.number, NodeFrame(flight, viewpoint)
             spec = flight.specs.get(name, planned) if flight.specs else planned
             if spec.curves:
-                node.params, applied = spec.params_at(frame.seconds, frame.index), spec
+                driving = {link: flight.values[link]() for link in spec.drivers}
+                node.params, applied = spec.params_at(frame.seconds, frame.index, driving), spec
             elif spec is not applied:
                 node.params, applied = spec.params, spec
-            process(
-                frame, [ring[number % len(ring)] for ring in inputs], [ring[number % len(ring)] for ring in outputs]
-            )
+            targets = [ring[number % len(ring)] for ring in outputs]
+            process(frame, [ring[number % len(ring)] for ring in inputs], targets)
+            if ragged:
+                for position, rows in ragged.items():
+                    rows.keep(number, frame._rows.get(position), targets[position])
             if frame.has_meta:
                 frame.keep_meta()
 
     return Step(run, viewpoint.node, name)
+
+
+def for_each_frame(step: Step) -> Step:
+    """A frame's step, for a stage that goes by window."""
+    return step._replace(run=functools.partial(run_steps, [step]))
+
+
+def once(step: Step) -> Step:
+    """A constant's step, which does nothing after the first frame."""
+
+    def run(flight: Any) -> None:
+        if (flight[0] if type(flight) is list else flight).first is None:
+            step.run(flight[:1] if type(flight) is list else flight)
+
+    return step._replace(run=run)
 
 
 def advance_step(viewpoint: Viewpoint, advance: Callable[..., None]) -> Step:
@@ -78,6 +98,15 @@ def result_step(node: GraphNode, take: Callable[[Any], Any], ring: Ring) -> Step
 
     name = node.name
     return Step(run, node, name)
+
+
+def fill_step(node: GraphNode, fill: Callable[[Any], Any], ring: Ring, rows: Rows | None) -> Step:
+    def run(flight: FrameInFlight) -> None:
+        count = fill(target := ring[flight.number % len(ring)])
+        if rows:
+            rows.keep(flight.number, count, target)
+
+    return Step(run, node, node.name)
 
 
 def ring_step(node: GraphNode, function: Callable[[Any], None], ring: Ring) -> Step:

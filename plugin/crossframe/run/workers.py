@@ -13,18 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, to_numpy
+from ..arrays import Array, as_array, namespace, to_numpy
 from ..cuda.staging import StagingRing
-from ..formats import Image
 from ..interop.channel import as_frame
 from ..interop.machine import Machine
+from ..links import LinkType, is_ragged, is_text
 from ..node.node import EndOfStream
 from ..node.time import Frame
 from ..node.traits import packing_of
 from ..plan.schedule import Schedule
 from .frames import FrameInFlight, NodeFrame, Viewpoint
 from .instance import Instance
-from .meta import Note
 from .threads import PATIENCE, Threads, outcome
 
 
@@ -32,16 +31,18 @@ class _Worker:
     viewpoint: Viewpoint
 
     def __init__(
-        self, machine: Machine, instance: Instance, process: Callable[..., None], images: Sequence[Image], depth: int
+        self, machine: Machine, instance: Instance, process: Callable[..., None], images: Sequence[LinkType], depth: int
     ) -> None:
         assert instance.description
         device, traits = machine.cuda, instance.description.traits
-        self._process, self.depth, self._traits, self._xp = process, depth, traits, machine.xp
+        self._process, self.depth, self._traits = process, depth, traits
+        self._ragged = [is_ragged(image) for image in images]
         self._packing = packing = packing_of(instance.node)
         with ExitStack() as undo:
             self._rings = []
             for image in images:
-                self._rings.append(StagingRing(device, packing.nbytes if packing else image.nbytes, depth))
+                nbytes = packing.nbytes if packing else image.nbytes
+                self._rings.append(StagingRing(None if is_text(image) else device, nbytes, depth))
                 undo.callback(self._rings[-1].close)
             pairs = list(zip(self._rings, images, strict=True))
             self._host = [
@@ -61,7 +62,7 @@ class _Worker:
         if self._packing:
             self._packing.convert(source, target)
         else:
-            self._xp.copyto(target, source)
+            namespace(target).copyto(target, source)
 
     def _free(self) -> None:
         self._undo.close()
@@ -83,7 +84,7 @@ class _Worker:
 class _Reading(NamedTuple):
     at: tuple[int, Fraction | None]
     slot: int
-    notes: Future[dict[str, list[Note]]]
+    frame: Future[NodeFrame]
 
 
 class Reader(_Worker):
@@ -93,7 +94,7 @@ class Reader(_Worker):
     schedule: Schedule
 
     def __init__(
-        self, machine: Machine, instance: Instance, process: Callable[..., None], images: Sequence[Image], depth: int
+        self, machine: Machine, instance: Instance, process: Callable[..., None], images: Sequence[LinkType], depth: int
     ) -> None:
         super().__init__(machine, instance, process, images, depth)
         self._free_slots = deque(range(depth))
@@ -122,11 +123,14 @@ class Reader(_Worker):
                 self._drop(self._ahead.popleft())
             if len(self._ahead) <= 1:  # the schedule may have changed since, or have been left
                 in_order = bool(self._ahead) or latest is None or latest.at[0] + 1 == flight.index
-                self._coming = iter(self.schedule.after(flight.index) if in_order and at[1] is None else ())
+                goes_on = at[1] is None and not self.viewpoint.node.is_constant
+                self._coming = iter(self.schedule.after(flight.index) if in_order and goes_on else ())
             latest = self._latest = self._ahead.popleft() if self._ahead else self._start(at, flight.warmup)
             self._read_ahead()
         self._entered.append(latest)
-        flight.notes.update(outcome(latest.notes))
+        read = outcome(latest.frame)._flight
+        flight.notes.update(read.notes)
+        flight.origins.update(read.origins)
 
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         before, reading = self._shown, self._entered.popleft()
@@ -134,7 +138,7 @@ class Reader(_Worker):
             ring.begin(reading.slot)
             self._move(source, target)
             ring.end(reading.slot)
-        self._shown = reading
+        frame._rows, self._shown = reading.frame.result()._rows, reading
         if before and before is not reading:
             self._free_slots.append(before.slot)
             self._read_ahead()
@@ -148,11 +152,11 @@ class Reader(_Worker):
         return _Reading(at, slot, self._threads.submit(self._read, FrameInFlight(0, at[0], warmup, at[1]), slot))
 
     def _drop(self, reading: _Reading) -> None:
-        if not reading.notes.cancel():
-            wait([reading.notes])
+        if not reading.frame.cancel():
+            wait([reading.frame])
         self._free_slots.append(reading.slot)
 
-    def _read(self, flight: FrameInFlight, slot: int) -> dict[str, list[Note]]:
+    def _read(self, flight: FrameInFlight, slot: int) -> NodeFrame:
         if self._ended:
             raise EndOfStream
         for ring in self._rings:
@@ -167,7 +171,7 @@ class Reader(_Worker):
             ring.upload(slot)
         if frame.has_meta:
             frame.keep_meta()
-        return flight.notes
+        return frame
 
     def close(self, close_node: Callable[[], None]) -> None:
         if self._traits.source and self._traits.source.interrupt:
@@ -179,12 +183,13 @@ class Writer(_Worker):
     """A frame is downloaded in the node's stage, and written once it has passed the last, when its meta is whole."""
 
     def __init__(
-        self, machine: Machine, instance: Instance, process: Callable[..., None], images: Sequence[Image], depth: int
+        self, machine: Machine, instance: Instance, process: Callable[..., None], images: Sequence[LinkType], depth: int
     ) -> None:
         super().__init__(machine, instance, process, images, depth)
         assert instance.description
         self._may_stall = any(output.is_pipe for output in instance.description.files_written)
-        self._downloaded: deque[int] = deque()
+        self._downloaded: deque[tuple[int, list[Array]]] = deque()
+        """Slots, each with its arrays in host memory."""
         self._pending: deque[Future[None]] = deque()
         self._count = 0
 
@@ -193,19 +198,24 @@ class Writer(_Worker):
             outcome(self._pending.popleft())
         slot = self._count % self.depth
         self._count += 1
-        for ring, source, target in zip(self._rings, inputs, self._arrays[slot], strict=True):
+        targets, on_host = (self._trimmed(arrays[slot], inputs) for arrays in (self._arrays, self._host))
+        for ring, source, target in zip(self._rings, inputs, targets, strict=True):
             self._move(source, target)
             ring.download(slot)
-        self._downloaded.append(slot)
+        self._downloaded.append((slot, on_host))
+
+    def _trimmed(self, arrays: Sequence[Array], inputs: Sequence[Array]) -> list[Array]:
+        triples = zip(arrays, inputs, self._ragged, strict=True)
+        return [array[: len(source)] if ragged else array for array, source, ragged in triples]
 
     def write(self, flight: FrameInFlight) -> None:
         frame = NodeFrame(flight, self.viewpoint)
-        self._pending.append(self._threads.submit(self._write, frame, self._downloaded.popleft()))
+        self._pending.append(self._threads.submit(self._write, frame, *self._downloaded.popleft()))
 
-    def _write(self, frame: Frame, slot: int) -> None:
+    def _write(self, frame: Frame, slot: int, arrays: list[Array]) -> None:
         for ring in self._rings:
             ring.wait(slot)
-        self._process(frame, self._host[slot], [])
+        self._process(frame, arrays, [])
 
     def drain(self) -> None:
         while self._pending:
@@ -230,13 +240,13 @@ class Writer(_Worker):
                 closer.submit(close_node).result(PATIENCE)
 
 
-def through_host(process: Callable[..., None], outputs: Sequence[Image]) -> Callable[..., None]:
+def through_host(process: Callable[..., None], outputs: Sequence[LinkType]) -> Callable[..., None]:
     """Wrap a host node that has both inputs and outputs, for a GPU. The stage waits for its copies."""
-    results = [np.empty(image.shape, image.format.dtype) for image in outputs]
+    results = [np.empty(image.shape, image.dtype) for image in outputs]
 
     def call(frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         process(frame, [to_numpy(array) for array in inputs], results)
         for result, output in zip(results, outputs, strict=True):
-            output.set(result)
+            output[...] = as_array(result, namespace(output))
 
     return call

@@ -1,17 +1,17 @@
-"""Animated parameters: `{expr: ...}` or `{keyframes: ...}` in place of any number."""
+"""Parameters that change: `{expr: ...}`, `{keyframes: ...}`, `{link: ...}` or `{template: ...}` in place of a value."""
 
 from __future__ import annotations
 
 import bisect
-import math
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, Self
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from pydantic import FiniteFloat, model_validator
 
-from ..errors import PipelineError, suggest
+from ..errors import PipelineError
 from ..node.params import Animated, Params
+from .expression import Expression, Template, Values, as_parameter, smooth
 
 Easing = Literal["linear", "step", "ease-in", "ease-out", "ease-in-out"]
 _EASINGS: dict[str, Callable[[float], float]] = {
@@ -19,22 +19,7 @@ _EASINGS: dict[str, Callable[[float], float]] = {
     "step": lambda x: 0.0,
     "ease-in": lambda x: x * x,
     "ease-out": lambda x: x * (2 - x),
-    "ease-in-out": lambda x: x * x * (3 - 2 * x),
-}
-
-
-def _clamp(x: float, low: float = 0, high: float = 1) -> float:
-    return min(max(x, low), high)
-
-
-_FROM_MATH = "sin cos tan asin acos atan atan2 sqrt exp log pow floor ceil radians"
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: function for name, function in vars(math).items() if name in _FROM_MATH.split()},
-    **{function.__name__: function for function in (abs, min, max, round)},
-    "clamp": _clamp,
-    "fract": lambda x: x % 1,
-    "mix": lambda a, b, x: a + (b - a) * x,
-    "smoothstep": lambda low, high, x: _EASINGS["ease-in-out"](_clamp((x - low) / (high - low))),
+    "ease-in-out": smooth,
 }
 
 
@@ -50,67 +35,61 @@ class Animation(Params):
     expr: str | None = None
     keyframes: dict[FiniteFloat, FiniteFloat | list[FiniteFloat]] | list[Keyframe] | None = None
     easing: Easing = "linear"
+    link: str | None = None
+    """An array output of another node, as in `find.gain`."""
+    template: str | None = None
+    """Text with values in braces, as in `{find.name}: {find.gain:.2f}`."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if (self.expr is None) == (not self.keyframes):
-            raise ValueError("give either `expr` or at least one of `keyframes`")
+        if [self.expr, self.keyframes or None, self.link, self.template].count(None) != 3:
+            raise ValueError("give either `expr` or at least one of `keyframes`, or else `link` or `template`")
         return self
 
-    def curve(self) -> Curve:
-        return _Expression(self.expr) if self.expr is not None else _Keyframes(self)
+    def curve(self, nodes: Collection[str]) -> Curve:
+        """`nodes` are the names in the file."""
+        if self.link is not None:
+            return _Link(self.link)
+        if self.template is not None:
+            return Template(self.template, nodes)
+        return _Keyframes(self) if self.expr is None else Expression(self.expr, nodes)
 
 
-Curve = Callable[[float, int], Any]
-"""From the time in seconds and the frame's index to the value."""
+class Curve(Protocol):
+    @property
+    def links(self) -> tuple[str, ...]:
+        """The outputs that it reads."""
+
+    def __call__(self, seconds: float, index: int, values: Values) -> Any: ...
 
 
 def find_animations(values: Any, key: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
-    if key and isinstance(values, Mapping) and ("expr" in values or "keyframes" in values):
+    if key and isinstance(values, Mapping) and ("expr" in values or "keyframes" in values or may_be_data(values)):
         yield key, values
     elif isinstance(values, Mapping | list):
         for part, value in values.items() if isinstance(values, Mapping) else enumerate(values):
             yield from find_animations(value, (*key, part))
 
 
-class _Expression:
-    def __init__(self, text: str) -> None:
-        import simpleeval
+def may_be_data(values: Mapping[str, Any]) -> bool:
+    """A `link` or a `template` alone. Where a node takes any mapping, this may be the user's own."""
+    return len(values) == 1 and isinstance(values.get("link", values.get("template")), str)
 
-        self._text = text
-        self._names = {"time": 0.0, "frame": 0, "pi": math.pi, "tau": math.tau}
-        self._evaluator = simpleeval.SimpleEval(functions=_FUNCTIONS, names=self._names)
-        self._tree: Any = None
 
-    def __call__(self, seconds: float, index: int) -> Any:
-        import simpleeval
+class _Link:
+    def __init__(self, link: str) -> None:
+        self.links = (link,)
 
-        self._names.update(time=seconds, frame=index)
+    def __call__(self, seconds: float, index: int, values: Values) -> Any:
         try:
-            # Python's ^ is an exclusive or, by which frame^2 would be a wrong number and no error.
-            self._tree = self._tree or self._evaluator.parse(self._text.replace("^", "**"))
-            value = self._evaluator.eval(self._text, self._tree)
-            if not isinstance(value, int | float) or not math.isfinite(value):
-                raise ValueError(f"it gives {value!r:.40}, which is no number")
-        except (simpleeval.NameNotDefined, simpleeval.FunctionNotDefined) as error:
-            name = getattr(error, "name", None) or error.func_name
-            raise PipelineError(
-                f"unknown name '{name}' in {self._text!r}", fix=suggest(name, [*self._names, *_FUNCTIONS])
-            ) from None
-        except (
-            simpleeval.InvalidExpression,
-            SyntaxError,
-            ArithmeticError,
-            ValueError,
-            TypeError,
-            LookupError,
-            RecursionError,
-        ) as error:
-            raise PipelineError(f"the expression {self._text!r} fails at frame {index}: {error}") from None
-        return value if isinstance(value, bool) else Animated(value)
+            return as_parameter(values[self.links[0]])
+        except ValueError as error:
+            raise PipelineError(f"at frame {index}, '{self.links[0]}' is of no use: {error}") from None
 
 
 class _Keyframes:
+    links = ()
+
     def __init__(self, animation: Animation) -> None:
         given = animation.keyframes or []
         keys = [Keyframe(time=time, value=value) for time, value in given.items()] if isinstance(given, dict) else given
@@ -124,7 +103,7 @@ class _Keyframes:
         self._values = [np.array(key.value) for key in keys]
         self._easings = [_EASINGS[key.easing or animation.easing] for key in keys]
 
-    def __call__(self, seconds: float, index: int) -> Any:
+    def __call__(self, seconds: float, index: int, values: Values) -> Any:
         now = index if self._by_frame else seconds
         after = bisect.bisect_right(self._at, now)
         value = self._values[max(after - 1, 0)]

@@ -19,7 +19,7 @@ _ABSENT = object()
 
 def kind_of_change(old: NodeSpec, new: NodeSpec) -> Change:
     """`numbers`: only numbers that could be animated differ. `new numbers`: some are under keys that were absent."""
-    if old.common_keys != new.common_keys:
+    if old.common_keys != new.common_keys or _driven(old) != _driven(new):
         return "other"
     found: Change = "numbers"
     for key, before, after in _differences(old.params, new.params, ()):
@@ -28,6 +28,11 @@ def kind_of_change(old: NodeSpec, new: NodeSpec) -> Change:
         if before is _ABSENT or np.shape(before) != np.shape(after):
             found = "new numbers"
     return found
+
+
+def _driven(spec: NodeSpec) -> dict[Key, tuple[str, ...]]:
+    """The keys whose values in `params` only stand in."""
+    return {key: curve.links for key, curve in spec.curves.items() if curve.links}
 
 
 def _is_numbers(value: Any) -> bool:

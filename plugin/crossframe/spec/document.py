@@ -239,6 +239,28 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _models_in(argument)
 
 
+def problems_in(model: type[BaseModel], values: Any, folder: Folder) -> list[Key]:
+    """The key of each thing that is wrong with the values."""
+    try:
+        model.model_validate(values, context=folder)
+    except ValidationError as error:
+        return [_place(values, problem["loc"]) for problem in error.errors()]
+    return []
+
+
+def default_at(model: type[BaseModel], place: Key) -> Any:
+    """What a key is when the file leaves it out, or None."""
+    models, default = [model], None
+    for part in place:
+        if field := next((each.model_fields[str(part)] for each in models if part in each.model_fields), None):
+            models = list(_models_in(field.annotation))
+            default = None if field.is_required() else field.get_default(call_default_factory=True, validated_data={})
+        else:
+            is_item = isinstance(part, int) and isinstance(default, list | tuple) and part < len(default)
+            default = default[part] if is_item else None  # type: ignore[index]
+    return default
+
+
 def keys_at(model: type[BaseModel], place: Key) -> list[str]:
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
     for part in place:

@@ -5,23 +5,27 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
-from ..errors import CrossframeError, Location, PipelineError, suggest
+from ..errors import CrossframeError, CrossframeWarning, Location, PipelineError, suggest
 from ..formats import FORMATS, Format, FormatName
+from ..links import ArrayType
 from ..node.code import UserCode
 from ..node.node import Node
-from ..node.params import Colorspace, Folder, Params, Size
+from ..node.params import ArrayKeys, Colorspace, Folder, Params, Size
 from ..node.registry import load_type, registry
 from ..node.traits import ability
 from ..values import same
-from .animation import Animation, Curve, find_animations
+from . import driven
+from .animation import Animation, Curve, find_animations, may_be_data
 from .document import Document, Key, keys_at, replaced
+from .expression import Values
 from .settings import read_settings
 
 M = TypeVar("M", bound=BaseModel)
@@ -63,8 +67,10 @@ class NodeSpec:
     values: Mapping[str, Any] = field(default_factory=dict)
     """The node's own keys, unchecked."""
     curves: Mapping[Key, Curve] = field(default_factory=dict)
+    drivers: Mapping[str, ArrayType | None] = field(default_factory=dict)
+    """The links that its curves read, each with its type. While one is unknown, so are `params`."""
     params: Params = field(default_factory=Params)
-    """The node's own keys at frame 0."""
+    """The node's own keys at frame 0, with stand-ins for those that a link drives."""
     parent: NodeSpec | None = None
     """For a helper: the node that made it."""
 
@@ -74,7 +80,28 @@ class NodeSpec:
 
     @property
     def common_keys(self) -> tuple[Any, ...]:
-        return self.kind, list(self.links.items()), self.size, self.format, self.colorspace, self.history
+        links = list(self.links.items()), self.drivers
+        return self.kind, links, self.size, self.format, self.colorspace, self.history
+
+    @property
+    def waits_for_types(self) -> bool:
+        return None in self.drivers.values()
+
+    def driven_key(self, link: str) -> Key:
+        """The first key that names this link."""
+        return next(key for key, curve in self.curves.items() if link in curve.links)
+
+    def declared_arrays(self) -> dict[str, ArrayType | None]:
+        """A guess at the outputs, from `ArrayKeys` in the node or under its `outputs`. None is a picture."""
+        outputs = self.values.get("outputs")
+        found: dict[str, ArrayType | None] = {}
+        for label, keys in (outputs if isinstance(outputs, Mapping) else {"": self.values}).items():
+            found[label] = None
+            if isinstance(keys, Mapping):
+                with contextlib.suppress(ValidationError):
+                    own = {key: keys[key] for key in ArrayKeys.model_fields if keys.get(key) is not None}
+                    found[label] = ArrayKeys(**own).array_type()
+        return found
 
     def means_the_same(self, other: NodeSpec) -> bool:
         """Whether the two differ in no more than their place in the file."""
@@ -105,7 +132,7 @@ class NodeSpec:
             yield
         except CrossframeError as error:
             if error.node in (None, self.name):
-                error.node = str(self.key[-1]) if self.key else self.name
+                error.node = str(self.key[1]) if self.key else self.name
             error.where = error.where or self.locate(*key)
             raise
 
@@ -116,21 +143,23 @@ class NodeSpec:
                 model, values, *self.key, *key, folder=folder or Folder(self.folder.path), also=also
             )
 
-    def params_at(self, seconds: float, index: int, folder: Folder | None = None) -> Params:
+    def params_at(self, seconds: float, index: int, driving: Values) -> Params:
         values = self.values
         for key, curve in self.curves.items():
             with self.blame(*key):
-                values = replaced(values, key, curve(seconds, index))
+                values = replaced(values, key, curve(seconds, index, driving))
         try:
-            return self.check(self.kind.params_model, values, folder=folder)
+            return self.check(self.kind.params_model, values)
         except PipelineError as error:
-            if index:  # frame 0 has passed, so a curve is the cause
+            if index or driving:  # the first values have passed, so a curve is the cause
                 error.cause = f"at frame {index}, {error.cause}"
                 error.fix = error.fix or "Keep the animation in range, as with clamp(x, low, high)."
             raise
 
 
-def read_node(document: Document, name: str, entry: Mapping[str, Any]) -> NodeSpec:
+def read_node(
+    document: Document, name: str, entry: Mapping[str, Any], types: driven.LinkTypes | None = None
+) -> NodeSpec:
     spec = NodeSpec(name, document, Folder(document.folder), key=("nodes", name))
     empty = [key for key, value in entry.items() if value is None]
     entry = {key: value for key, value in entry.items() if value is not None}
@@ -163,15 +192,40 @@ def read_node(document: Document, name: str, entry: Mapping[str, Any]) -> NodeSp
         history=common.history,
         values={key: value for key, value in entry.items() if key not in Common.model_fields},
     )
-    spec = dataclasses.replace(spec, curves=dict(_curves(spec)))
-    with spec.blame():
-        return dataclasses.replace(spec, params=spec.params_at(0.0, 0, spec.folder))
+    curves = dict(_curves(spec, types or {}))
+    drivers: dict[str, Any] = {link: (types or {}).get(link) for curve in curves.values() for link in curve.links}
+    spec = dataclasses.replace(spec, curves=curves, drivers=drivers)
+    return spec if spec.waits_for_types else dataclasses.replace(spec, params=_first_params(spec))
 
 
-def input_nodes(document: Document) -> list[str]:
-    """The names of the nodes that get their frames from the caller. It checks every node's keys on the way."""
+def _first_params(spec: NodeSpec) -> Params:
+    values, samples, model = spec.values, {}, spec.kind.params_model
+    for key, curve in spec.curves.items():
+        with spec.blame(*key):
+            if curve.links:
+                samples[key] = driven.sample(curve, spec.drivers)  # type: ignore[arg-type]
+            else:
+                values = replaced(values, key, curve(0.0, 0, {}))
+    if samples:
+        values = driven.stand_ins(model, values, samples, Folder(spec.folder.path))
+    try:
+        return spec.check(model, values, folder=spec.folder)
+    except PipelineError as error:
+        for key in samples:
+            if error.cause.startswith(".".join(map(str, key))):
+                links = ", and ".join(f"'{link}' is {spec.drivers[link]}" for link in spec.curves[key].links)
+                error.cause = f"{error.cause.partition(', not ')[0]}, but {links}"
+                error.fix = f"Change its shape, or pick from it, as in {{expr: '{spec.curves[key].links[0]}[0]'}}."
+        raise
+
+
+def input_nodes(document: Document) -> dict[str, ArrayType | None]:
+    """The nodes that get their frames from the caller, each with its type unless it takes pictures.
+
+    It checks every node's keys on the way.
+    """
     specs = [read_node(document, name, entry) for name, entry in read_settings(document).nodes.items()]
-    return [spec.name for spec in specs if ability(spec.kind, "describe_given")]
+    return {spec.name: spec.declared_arrays().get("") for spec in specs if ability(spec.kind, "describe_given")}
 
 
 def _find_type(spec: NodeSpec, name: str) -> type[Node[Any]]:
@@ -182,11 +236,41 @@ def _find_type(spec: NodeSpec, name: str) -> type[Node[Any]]:
         return load_type(spec.check(_ClassInFile, {"type": as_given}, folder=spec.folder).type)
 
 
-def _curves(spec: NodeSpec) -> Iterator[tuple[Key, Curve]]:
+def _curves(spec: NodeSpec, types: driven.LinkTypes) -> Iterator[tuple[Key, Curve]]:
+    nodes = spec.document.data["nodes"].keys()
     for key, values in find_animations(spec.values):
         with spec.blame(*key):
+            if _is_free_form(spec, key, values) and not _names_arrays(spec, key, values, types):
+                continue
             if spec.is_fixed(key):
                 dotted = ".".join(map(str, key))
                 raise PipelineError(f"'{dotted}' cannot be animated: it is read once, before the first frame")
-            curve = spec.check(Animation, values, *key).curve()
+            curve = spec.check(Animation, values, *key).curve(nodes)
+            for link in curve.links:
+                if isinstance(lack := driven.unknown_node(link, nodes) or types.get(link), driven.NoValue):
+                    raise PipelineError(lack.cause, fix=lack.fix)
         yield key, curve
+
+
+def _is_free_form(spec: NodeSpec, key: Key, values: Mapping[str, Any]) -> bool:
+    """Whether this `link` or `template` would be a valid value as it stands, as under a function's `params`."""
+    model, folder = spec.kind.params_model, Folder(spec.folder.path)
+    return may_be_data(values) and driven.takes_mapping(model, spec.values, key, folder)
+
+
+def _names_arrays(spec: NodeSpec, key: Key, values: Mapping[str, Any], types: driven.LinkTypes) -> bool:
+    """Whether a free-form mapping names an array output, or still may. One that seems meant to gets a warning."""
+    nodes = spec.document.data["nodes"].keys()
+    try:
+        links = Animation(**values).curve(nodes).links if len(key) > 1 else ()
+    except PipelineError:
+        return False
+    lacks = {link: driven.unknown_node(link, nodes) or types.get(link) for link in links}
+    if not all(isinstance(lack, driven.NoValue) for lack in lacks.values()):
+        return True
+    for link, lack in lacks.items():
+        if isinstance(lack, driven.NoValue) and driven.looks_meant(link, nodes):
+            cause = f"{lack.cause}, so {dict(values)} is passed on as it stands"
+            hint = PipelineError(cause, fix=lack.fix, where=spec.locate(*key), node=spec.name)
+            warnings.warn(str(hint), CrossframeWarning, stacklevel=1)
+    return False

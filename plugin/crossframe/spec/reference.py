@@ -107,7 +107,7 @@ def json_schema(test: type[BaseModel]) -> dict[str, Any]:
 
 
 def _animatable(entry: Any, animation: dict[str, Any]) -> Any:
-    """Let an animation stand wherever a number, or a list of them, may."""
+    """Let an animation stand wherever a number, text or a list may."""
     if isinstance(entry, list):
         return [_animatable(item, animation) for item in entry]
     if not isinstance(entry, dict):
@@ -116,5 +116,5 @@ def _animatable(entry: Any, animation: dict[str, Any]) -> Any:
         key: _animatable(value, animation) if key in ("anyOf", "items", "prefixItems") else value
         for key, value in entry.items()
     }
-    animated = entry.get("type") in ("number", "integer", "boolean", "array")
+    animated = entry.get("type") in ("number", "integer", "boolean", "array", "string")
     return {"anyOf": [entry, animation], "description": entry.get("description", "")} if animated else entry

@@ -23,7 +23,7 @@ class BounceChannel(Channel):
         buffer = self._own(MappedBuffer(self.machine.gl, self.stride * self.count))
         self._use_buffer(buffer)
         self._ring = self._own(StagingRing(self.machine.cuda, self.image.nbytes, self.count, buffer.bytes))
-        self.arrays[:] = [as_frame(slot, self.image) for slot in self._ring.arrays]
+        self.arrays[:] = [as_frame(slot, self.type) for slot in self._ring.arrays]
         self._fences: dict[int, int] = {}
         self._undo.callback(self._drop_fences)
         if self.machine.cuda:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...cuda.driver import call
 from ...cuda.surface import Surface
 from ...gl import GL, Texture
-from ..channel import Channel
+from ..channel import Channel, as_frame
 from ..copier import Copier
 
 
@@ -19,13 +19,16 @@ class RegisteredImageChannel(Channel):
             self._memory.append(self._own(Texture(self.machine.gl, self.image)).name)
             self._register("cuGraphicsGLRegisterImage", self._memory[-1], GL.GL_TEXTURE_2D)
         self._copier = Copier(self.machine.gl, self.image, fold=self.image.width)
-        self._view(self._device.xp.empty(self.stride * self.count, "uint8"))
+        memory = self._device.xp.empty(self.stride * self.count, "uint8")
+        self._view(memory)
+        self._pictures = [as_frame(row, self.image) for row in memory.reshape(self.count, -1)]
+        self._undo.callback(self._pictures.clear)
 
     def fetch(self, index: int) -> None:
-        self._surface(index).copy_to(self.arrays[index])
+        self._surface(index).copy_to(self._pictures[index])
 
     def publish(self, index: int) -> None:
-        self._surface(index).copy_from(self.arrays[index])
+        self._surface(index).copy_from(self._pictures[index])
 
     def _surface(self, index: int) -> Surface:
         array = call("cuGraphicsSubResourceGetMappedArray", self.resources[index], 0, 0)

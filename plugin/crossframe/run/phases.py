@@ -1,0 +1,33 @@
+"""`Phases`: what one turn does. All the GL stages, one hand-over, and all the array stages."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ..interop.channel import Channel, Handover
+from ..interop.machine import Machine
+from ..plan.graph import Stage
+from .frames import FrameInFlight
+from .observer import Observer
+from .steps import Step, run_steps
+
+
+class Phases:
+    def __init__(
+        self, machine: Machine, stages: Mapping[Stage, list[Step]], channels: Sequence[Channel], observer: Observer
+    ) -> None:
+        in_order = sorted((stage for stage in stages if stages[stage]), key=lambda stage: (-stage.age, stage.part))
+        self._gl = [(stage.age, stages[stage]) for stage in in_order if stage.side == "gl"]
+        self._arrays = [(stage.age, stage.by_window, stages[stage]) for stage in in_order if stage.side == "array"]
+        self.uses_arrays = bool(self._arrays)
+        to_arrays = Handover(machine, channels).to_arrays
+        self._to_arrays = observer.hand_over(to_arrays) if channels else to_arrays
+
+    def run(self, windows: Sequence[list[FrameInFlight]]) -> None:
+        """`windows` go by age."""
+        for age, steps in self._gl:
+            run_steps(steps, windows[age])
+        if any(windows[age] for age, _, _ in self._arrays):
+            with self._to_arrays():
+                for age, by_window, steps in self._arrays:
+                    run_steps(steps, [windows[age]] if by_window and windows[age] else windows[age])

@@ -1,0 +1,130 @@
+"""The steps that take a whole window at once: a batch, and the download of values that drive parameters."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, namespace
+from ..links import is_ragged
+from ..plan.graph import GraphNode
+from ..spec.driven import for_curves
+from .faults import fail
+from .frames import FrameInFlight, NodeFrame, Viewpoint
+from .instance import Instance
+from .rings import Ring, Rows, side_by_side, stacked
+from .steps import Step
+
+
+def batch_step(
+    viewpoint: Viewpoint,
+    instance: Instance,
+    process: Callable[..., None],
+    inputs: Sequence[Ring],
+    outputs: Sequence[Ring],
+    ragged: Mapping[int, Rows],
+) -> Step:
+    """Frames that lie side by side in their rings are stacked with no copy."""
+    planned, size = viewpoint.node, viewpoint.node.traits.batch or 1
+    as_lists = [is_ragged(port.type) for port in planned.inputs]
+    applied = planned.spec
+
+    def run_batch(flights: list[FrameInFlight]) -> None:
+        last, missing = flights[-1], size - len(flights)
+        frames = [NodeFrame(flight, viewpoint) for flight in (*flights, *(_padding(last) for _ in range(missing)))]
+        sources = [[ring[flight.number % len(ring)] for flight in flights] for ring in inputs]
+        targets = [[ring[flight.number % len(ring)] for flight in flights] for ring in outputs]
+        given = [
+            [*items, *(items[-1].copy() for _ in range(missing))] if as_list else stacked(items + items[-1:] * missing)
+            for items, as_list in zip(sources, as_lists, strict=True)
+        ]
+        direct = [None if missing else side_by_side(items) for items in targets]
+        results = [
+            _empty(items[0], size) if stack is None else stack for items, stack in zip(targets, direct, strict=True)
+        ]
+        process(frames, given, results)
+        for items, stack, result in zip(targets, direct, results, strict=True):
+            if stack is None:
+                _scatter(result, items)
+        for at, flight in enumerate(flights):
+            for position, rows in ragged.items():
+                rows.keep(flight.number, frames[at]._rows.get(position), targets[position][at])
+            if frames[at].has_meta:
+                frames[at].keep_meta()
+
+    def run(window: list[FrameInFlight]) -> None:
+        nonlocal applied
+        wanted = window if outputs else [flight for flight in window if not flight.warmup]
+        for spec, alike in itertools.groupby(
+            wanted, lambda flight: (flight.specs or {}).get(planned.name, planned.spec)
+        ):
+            if spec is not applied:
+                instance.node.params, applied = spec.params, spec
+            for flights in _in_batches(alike, size):
+                try:
+                    run_batch(flights)
+                except Exception as error:
+                    fail(spec, error, flights[0].index)
+
+    return Step(run, planned, planned.name)
+
+
+def _in_batches(flights: Iterator[FrameInFlight], size: int) -> Iterator[list[FrameInFlight]]:
+    return iter(lambda: list(itertools.islice(flights, size)), [])
+
+
+def _padding(real: FrameInFlight) -> FrameInFlight:
+    """It sees the real frame's meta. What it sets is never kept."""
+    padding = copy.copy(real)
+    padding.warmup, padding.origins = True, dict(real.origins)
+    return padding
+
+
+def _empty(like: Array, count: int) -> Array:
+    return namespace(like).empty((count, *like.shape), like.dtype)
+
+
+def _scatter(stack: Array, targets: Sequence[Array]) -> None:
+    if (together := side_by_side(targets)) is not None:
+        together[...] = stack[: len(targets)]
+    else:
+        for target, source in zip(targets, stack, strict=False):
+            target[...] = source
+
+
+class _Download:
+    """One link's values for one window, on their way to the host."""
+
+    def __init__(self, stack: Array) -> None:
+        self._arrived: Any = None
+        if isinstance(stack, np.ndarray):
+            self._host = stack.copy()
+        else:
+            import cupyx
+
+            self._host = stack.get(out=cupyx.empty_pinned(stack.shape, stack.dtype), blocking=False)
+            self._arrived = namespace(stack).cuda.get_current_stream().record()
+
+    def value(self, position: int, rows: int | None) -> Any:
+        if self._arrived:
+            self._arrived.synchronize()
+            self._arrived = None
+        value = self._host[position, ...]
+        return for_curves(value if rows is None else value[:rows])
+
+
+def download_step(node: GraphNode, ring: Ring, rows: Rows | None) -> Step:
+    """`ring` has all the rows that there is room for."""
+    link = node.spelled_links["0"]
+
+    def run(window: list[FrameInFlight]) -> None:
+        download = _Download(stacked([ring[flight.number % len(ring)] for flight in window]))
+        for position, flight in enumerate(window):
+            flight.values[link] = functools.partial(download.value, position, rows[flight.number] if rows else None)
+
+    return Step(run, node, node.name)
