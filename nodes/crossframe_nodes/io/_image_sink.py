@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from crossframe import Frame, Image, NodeContext
-from crossframe.media import IMAGE_KINDS, Pattern, write_image, write_layers
+from crossframe.media import IMAGE_KINDS, write_image, write_layers
 
+from ._file_names import FileNames
 from ._sink import Recoding, Sink, clips
 from ._write_params import WriteParams
 
@@ -19,7 +20,6 @@ class ImageSink(Sink):
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         super().__init__(params, ctx)
         self._kind = kind = IMAGE_KINDS[params.path.suffix.lower()]
-        self._pattern = Pattern.parse(params.path)
         if params.quality and not kind.lossy:
             raise ctx.error(f"{kind.name} is lossless, and has no `quality`", "quality", fix="Remove it.")
         if params.alpha and not kind.alpha:
@@ -31,7 +31,7 @@ class ImageSink(Sink):
         self._clipped = False
         self._recode = None if self._layers else Recoding.if_useful(ctx, ctx.inputs[0], self._wanted[0])
         self.packing, self.threads = self._recode, kind.threads
-        ctx.will_write(params.path, self._pattern.matches if self._pattern else None)
+        self._names = FileNames(params, ctx)
 
     def _wanted_for(self, have: Image) -> Image:
         kind = self._kind
@@ -57,14 +57,8 @@ class ImageSink(Sink):
         return names
 
     def setup(self) -> None:
-        ctx, path = self.ctx, self.params.path
-        if not self._pattern and (ctx.frames is None or len(ctx.frames) > 1):
-            count = "a stream of" if ctx.frames is None else len(ctx.frames)
-            fix = f"Write a sequence, such as {path.stem}_%04d{path.suffix}, or pick one frame with --frames 0:1."
-            raise ctx.error(f"{path.name} holds one image, but there are {count} frames", "path", fix=fix)
-        numbers = (source.details["first"] for source in ctx.timeline.sources.values() if "first" in source.details)
-        own = ctx.inputs[0].tags.get("first")
-        self._first = next(number for number in (self.params.first, own, *numbers, 0) if number is not None)
+        ctx = self.ctx
+        self._names.setup("image")
         color = ctx.inputs[0].tags.get("color")
         if (
             color
@@ -81,7 +75,7 @@ class ImageSink(Sink):
 
     def write(self, frame: Frame, inputs: Sequence[Any]) -> None:
         params, kind = self.params, self._kind
-        path = self.ctx.output_file(self._pattern.path(self._first + frame.index) if self._pattern else params.path)
+        path = self._names.staged(frame)
         if self._recode:
             arrays = [self._recode.view(inputs[0])]
         else:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from crossframe import Array, CrossframeWarning, Format, Frame, Image, NodeContext, Packing, Part, format_for
+from crossframe import Array, CrossframeWarning, Format, Frame, Image, NodeContext, NodeError, Packing, Part, format_for
 from crossframe.media import is_opaque, recode, resize
 
 from .._values import tagged
@@ -35,6 +36,10 @@ class Sink:
             value = getattr(params, key)
             if key not in ("path", *self.keys) and value is not False and value not in (field.default, {}):
                 raise ctx.error(f"`{key}` does not apply to {self.what}", key, fix="Remove it.")
+        if not all(isinstance(kind, Image) for kind in ctx.inputs):
+            for key in ("size", "format", "colorspace"):
+                if getattr(ctx, key):
+                    raise ctx.error(f"`{key}` does not apply to an array", key, fix="Remove it.")
 
     def setup(self) -> None:
         """Prepare to write. It is called only in a run that writes."""
@@ -50,6 +55,14 @@ class Sink:
 
     def close(self) -> None:
         pass
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Turn a failure of the file system into an error that names the file."""
+        try:
+            yield
+        except OSError as error:
+            raise NodeError(f"cannot write {self.params.path.name}: {error.strerror}") from None
 
     def asked(self, have: Image) -> Image:
         """An input at the node's own `size` and `format`."""

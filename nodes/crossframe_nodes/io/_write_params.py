@@ -9,7 +9,7 @@ from crossframe import AnyPath, Params
 
 class WriteParams(Params):
     path: AnyPath
-    """A video, an image, a sequence (frame_%04d.png or frame_####.png), .jsonl for `frame.meta`, or - for Y4M."""
+    """A video, an image, a sequence (frame_%04d.png, boxes_####.npy), .jsonl for arrays and meta, or - for Y4M."""
     codec: str | None = None
     """h264, hevc, vp9, av1, prores or ffv1. The extension chooses: .mp4 h264, .webm vp9, .mov prores, .mkv ffv1."""
     quality: int | None = Field(None, ge=1, le=100)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crossframe import Frame, Node, NodeContext, Part, suggest
+from crossframe import ArrayType, Frame, Node, NodeContext, Part, suggest
 
 from ._write_params import WriteParams
 
@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 
 
 class Write(Node[WriteParams], type="write"):
-    """Writes a video, an image or an image sequence. Several inputs become the layers of an EXR file."""
+    """Writes a video, an image or a sequence, or arrays as JSON Lines or .npy. Several pictures become EXR layers."""
 
     inputs = (1, None)
     side = "host"
+    takes_arrays = True
 
     def describe(self, ctx: NodeContext) -> None:
         self._sink = sink = self._kind(ctx)(self.params, ctx)
@@ -29,16 +30,26 @@ class Write(Node[WriteParams], type="write"):
 
         path = self.params.path
         suffix = path.suffix.lower()
+        if suffix == ".jsonl":
+            from ._json_sink import JsonSink
+
+            return JsonSink
+        arrays = [index for index, kind in enumerate(ctx.inputs) if isinstance(kind, ArrayType)]
+        if arrays and suffix != ".npy":
+            cause = f"is an array, {ctx.inputs[arrays[0]]}, which {path.name} cannot hold"
+            fix = "Write .jsonl or .npy, or make a picture of it with a `picture`, `draw` or `annotate` node."
+            raise ctx.link_error(arrays[0], cause, fix=fix)
         if len(ctx.inputs) > 1 and suffix != ".exr":
-            raise ctx.error("only an EXR file takes several inputs", "inputs", fix="Use one `write` node for each.")
+            cause = "only an EXR file takes several inputs, or JSON Lines for arrays"
+            raise ctx.error(cause, "inputs", fix="Use one `write` node for each.")
+        if arrays:
+            from ._npy_sink import NpySink
+
+            return NpySink
         if suffix in IMAGE_KINDS:
             from ._image_sink import ImageSink
 
             return ImageSink
-        if suffix == ".jsonl":
-            from ._meta_sink import MetaSink
-
-            return MetaSink
         from crossframe.media import VIDEO_SUFFIXES
 
         from ._video_sink import VideoSink

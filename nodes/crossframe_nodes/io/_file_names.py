@@ -1,0 +1,35 @@
+"""The names of an output that has one file for each frame."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from crossframe import Frame, NodeContext
+from crossframe.media import Pattern
+
+from ._write_params import WriteParams
+
+
+class FileNames:
+    """A numbered sequence, or one plain name for a run of one frame. It is made in `describe`."""
+
+    def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
+        self._params, self._ctx = params, ctx
+        self._pattern = Pattern.parse(params.path)
+        ctx.will_write(params.path, self._pattern.matches if self._pattern else None)
+
+    def setup(self, noun: str) -> None:
+        """`noun` says what one file holds."""
+        ctx, path = self._ctx, self._params.path
+        if not self._pattern and (ctx.frames is None or len(ctx.frames) > 1):
+            count = "a stream of" if ctx.frames is None else len(ctx.frames)
+            fix = f"Write a sequence, such as {path.stem}_%04d{path.suffix}, or pick one frame with --frames 0:1."
+            raise ctx.error(f"{path.name} holds one {noun}, but there are {count} frames", "path", fix=fix)
+        numbers = (source.details["first"] for source in ctx.timeline.sources.values() if "first" in source.details)
+        own = ctx.inputs[0].tags.get("first")
+        self._first = next(number for number in (self._params.first, own, *numbers, 0) if number is not None)
+
+    def staged(self, frame: Frame) -> Path:
+        """Where to write this frame."""
+        path = self._pattern.path(self._first + frame.index) if self._pattern else self._params.path
+        return self._ctx.output_file(path)
