@@ -7,89 +7,78 @@ from pathlib import Path
 
 import numpy as np
 
-from crossframe import (
-    AnyPath,
-    Array,
-    Frame,
-    Image,
-    Node,
-    NodeContext,
-    Params,
-    Part,
-    namespace,
-    store,
-    to_float,
-    to_numpy,
-)
+from crossframe import AnyPath, Array, ArrayType, Frame, Image, Node, NodeContext, Params, Part, store, to_numpy
 
 from .._values import same_size
+from ._meters import MEASURES, DeviceMeter, measure_on_host
 
-_MEASURES = ("min", "max", "mean", "std")
 _BATCH = 256
 """Rows wait on the GPU until there are this many, since fetching them makes the host wait."""
 
 
 class StatisticsParams(Params):
-    path: AnyPath
-    """The CSV file."""
+    path: AnyPath | None = None
+    """A CSV file to write them to."""
 
 
 class Statistics(Node[StatisticsParams], type="statistics"):
-    """Write each channel's minimum, maximum, mean and standard deviation to a CSV file, and pass the frame on.
+    """Measure each channel's minimum, maximum, mean and standard deviation, and pass the frame on.
 
-    There is one row for each frame: `frame`, `time`, then `r_min`, `r_max`, `r_mean`, `r_std` and so on, with full
-    scale as 1. NaN and infinite values are left out, and counted in the last column, `non_finite`.
+    They are the outputs `min`, `max`, `mean` and `std`, with full scale as 1: four numbers each, or one for a picture
+    of one channel. NaN and infinite values are left out. The CSV file has one row for each frame: `frame`, `time`, then
+    `r_min`, `r_max`, `r_mean`, `r_std` and so on, and last `non_finite`, which counts what was left out.
     """
 
-    writes = True
     fixed = ("path",)
+    may_overwrite_input = True
 
-    def describe(self, ctx: NodeContext) -> Image:
+    def __init__(self, params: StatisticsParams) -> None:
+        super().__init__(params)
+        self.writes = params.path is not None
+        self.pure = not self.writes
+
+    def describe(self, ctx: NodeContext) -> dict[str, Image | ArrayType]:
         if str(self.params.path) == "-":
             raise ctx.error("statistics cannot go to standard output", "path", fix="Name a .csv file.")
-        ctx.will_write(self.params.path)
-        return same_size(ctx, exact=ctx.inputs[0].exact)
+        if self.params.path:
+            ctx.will_write(self.params.path)
+        image = ctx.inputs[0]
+        return {"": same_size(ctx, exact=image.exact), **dict.fromkeys(MEASURES, ArrayType(image.shape[2:]))}
 
     def setup(self, ctx: NodeContext) -> None:
-        self._ctx = ctx
-        channels = "rgba"[: ctx.inputs[0].format.channels]
-        columns = [f"{channel}_{measure}" for channel in channels for measure in _MEASURES]
+        self._ctx, image = ctx, ctx.inputs[0]
+        self._measure = measure_on_host if ctx.xp is np else DeviceMeter(image)
+        self._converts = ctx.outputs[0].format != image.format
+        columns = [f"{channel}_{measure}" for channel in "rgba"[: image.format.channels] for measure in MEASURES]
         self._header = ",".join(["frame", "time", *columns, "non_finite"]) + "\n"
-        self._waiting: list[tuple[str, Array]] = []
+        self._rows = ctx.xp.empty((_BATCH * self.writes, len(columns) + 1), np.float64)
+        self._waiting: list[str] = []
+        """The first two columns of those rows that are filled."""
 
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        store(outputs[0], inputs[0])
-        if self._ctx.writing and not frame.warmup:
-            self._waiting.append((f"{frame.index},{frame.seconds:.6f}", _measure(to_float(inputs[0]))))
-            if len(self._waiting) == _BATCH:
-                self.finish()
+        read, source, row = self._ctx.outputs_read, inputs[0], None
+        copy = outputs[0] if read[0] and outputs[0] is not source else None
+        if self.writes and self._ctx.writing and not frame.warmup:
+            row = self._rows[len(self._waiting)]
+            self._waiting.append(f"{frame.index},{frame.seconds:.6f}")
+        measures = row is not None or any(read[1:])
+        if measures:
+            self._measure(source, None if self._converts else copy, outputs[1:], row)
+        if copy is not None and (self._converts or not measures):
+            store(copy, source)
+        if len(self._waiting) == _BATCH:
+            self.finish()
 
     def finish(self) -> None:
-        if not self._waiting:
+        if not (self._waiting and self.params.path):
             return
-        rows = to_numpy(self._ctx.xp.stack([row for _, row in self._waiting]))
+        rows = to_numpy(self._rows[: len(self._waiting)])
         with self._ctx.output_file(self.params.path).open("a", encoding="utf-8", newline="") as file:
             file.write(self._header)
-            for (start, _), row in zip(self._waiting, rows, strict=True):
+            for start, row in zip(self._waiting, rows, strict=True):
                 file.write(",".join([start, *(f"{value:.8g}" for value in row[:-1]), f"{row[-1]:.0f}"]) + "\n")
         self._header = ""
         self._waiting.clear()
 
     def join(self, path: Path, parts: Sequence[Part]) -> None:
         self._ctx.concatenate(path, parts, header_lines=1)
-
-
-def _measure(pixels: Array) -> Array:
-    """One channel at a time, since CuPy reduces a whole contiguous array far faster than along an axis."""
-    xp, row, missing = namespace(pixels), [], 0
-    for channel in pixels.reshape(pixels.shape[0] * pixels.shape[1], -1).T:
-        values = channel.astype(np.float64)
-        usable = xp.isfinite(values)
-        count = usable.sum()
-        divisor = xp.maximum(count, 1)
-        mean = xp.where(usable, values, 0).sum() / divisor
-        spread = xp.sqrt(xp.square(xp.where(usable, values - mean, 0)).sum() / divisor)
-        measures = [xp.where(usable, values, np.inf).min(), xp.where(usable, values, -np.inf).max(), mean, spread]
-        row.append(xp.where(count > 0, xp.stack(measures), np.nan))
-        missing += values.size - count
-    return xp.concatenate([*row, xp.asarray(missing, np.float64).reshape(1)])
