@@ -11,12 +11,14 @@ import crossframe
 from harness import Row, medians, seconds
 from round_trip import HD, from_yaml
 
+ZEROS = "void mainImage(out vec4 colour, vec2 at) { colour = vec4(iFrame < 0); }"
+"""It reads the time, or the whole chain would be computed only once."""
 STEP = "void mainImage(out vec4 colour, vec2 at) { colour = texelFetch(iChannel0, ivec2(at), 0) + 1.0 / 255.0; }"
 
 
 def chain(count: int, size: str, frames: int) -> dict:
     """`count` nodes that each add 1 to every byte."""
-    nodes = {"0": {"type": "solid", "color": [0, 0, 0, 0]}}
+    nodes = {"0": {"type": "shader", "code": ZEROS, "opaque": False}}
     nodes |= {str(n): {"type": "shader", "input": str(n - 1), "code": STEP} for n in range(1, count + 1)}
     return {"size": size, "frames": frames, "nodes": nodes | {"out": {"type": "discard", "input": str(count)}}}
 

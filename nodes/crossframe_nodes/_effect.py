@@ -20,6 +20,7 @@ def define(**values: object) -> Code:
 class Separable(PixelEffect[P]):
     """Two passes of the same code: along `AXIS` 0 into a premultiplied texture, then along `AXIS` 1."""
 
+    pure = True
     reads_original: ClassVar[bool] = False
     """The second pass also gets the node's input, as `original`."""
 

@@ -48,6 +48,7 @@ def finite(pixels: Array) -> Array:
 class ArrayFilter(Node[P]):
     """A node that turns a float32 frame into another of the same size."""
 
+    pure = True
     premultiplied: ClassVar[bool] = True
     """How `apply` takes and gives colour. Whatever reads more than one pixel for each needs it premultiplied."""
     keeps_labels: ClassVar[bool] = False

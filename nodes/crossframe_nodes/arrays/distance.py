@@ -33,6 +33,8 @@ class Distance(Node[DistanceParams], type="distance"):
     Where there is nothing to measure to, the distance is the frame's diagonal.
     """
 
+    pure = True
+
     def describe(self, ctx: NodeContext) -> Image:
         self._image = ctx.inputs[0]
         return same_size(ctx, format=FORMATS["r32f"], colorspace="data")

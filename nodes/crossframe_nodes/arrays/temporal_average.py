@@ -23,6 +23,7 @@ class TemporalAverageParams(Params):
 class TemporalAverage(ArrayFilter[TemporalAverageParams], type="temporal_average"):
     """The mean of the latest frames, for motion blur or less noise. At the start it is the mean of those so far."""
 
+    pure = False
     fixed = ("frames",)
 
     def describe(self, ctx: NodeContext) -> Image:

@@ -52,6 +52,7 @@ def converted(ctx: NodeContext, **changes: Any) -> Image:
 class ColourEffect(PixelEffect[P]):
     """The node's GLSL calls `vec3 transform(vec3)`, which takes the `steps` in order."""
 
+    pure = True
     steps: list[Step]
 
     def code(self, ctx: NodeContext) -> list[Code]:

@@ -41,6 +41,8 @@ class AdjustParams(Params):
 class Adjust(PixelEffect[AdjustParams], type="adjust"):
     """Exposure, gain, brightness, contrast, gamma, saturation and hue, in that order. Floats are not clamped."""
 
+    pure = True
+
     def describe(self, ctx: NodeContext) -> Image:
         return coloured(ctx, super().describe(ctx), self.params.gain, self.params.brightness, self.params.gamma)
 

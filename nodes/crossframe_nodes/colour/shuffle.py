@@ -33,6 +33,7 @@ class ShuffleParams(Params):
 class Shuffle(PixelEffect[ShuffleParams], type="shuffle"):
     """Choose each channel from those of the inputs. One channel makes a mask; with three, alpha is 1."""
 
+    pure = True
     inputs = (1, 4)
     fixed = ("channels",)
 

@@ -25,6 +25,8 @@ class ChromaKeyParams(Params):
 class ChromaKey(PixelEffect[ChromaKeyParams], type="chroma_key"):
     """Make a green or blue screen transparent. For the matte alone, follow it with a `shuffle` of `channels: a`."""
 
+    pure = True
+
     def describe(self, ctx: NodeContext) -> Image:
         if max(self.params.color[:3]) - min(self.params.color[:3]) < 0.01:
             raise ctx.error(

@@ -53,6 +53,7 @@ class Composite(PixelEffect[CompositeParams], type="composite"):
     alpha. It has the foreground's size and moves with it, or else has the background's size.
     """
 
+    pure = True
     inputs = (2, 3)
     files = ("blend.glsl", "composite.glsl")
 

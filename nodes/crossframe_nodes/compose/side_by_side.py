@@ -25,6 +25,7 @@ class SideBySideParams(Params):
 class SideBySide(PixelEffect[SideBySideParams], type="side_by_side"):
     """Set up to 16 pictures in a row, a column or a grid, unscaled, in a format that holds them all."""
 
+    pure = True
     inputs = (1, 16)
     fixed = ("columns", "gap")
 

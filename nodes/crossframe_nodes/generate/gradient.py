@@ -30,6 +30,7 @@ class GradientParams(Params):
 class Gradient(PixelEffect[GradientParams], type="gradient"):
     """A linear or radial blend of two or more colours. A transparent one does not tint its neighbours."""
 
+    pure = True
     inputs = (0, 0)
 
     def describe(self, ctx: NodeContext) -> Image:

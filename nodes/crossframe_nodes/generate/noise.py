@@ -40,11 +40,14 @@ class Noise(PixelEffect[NoiseParams], type="noise"):
 
     inputs = (0, 0)
 
+    @property
+    def pure(self) -> bool:
+        return self.params.kind == "perlin" if self.params.per_frame is None else not self.params.per_frame
+
     def uniforms(self) -> dict[str, Any]:
         usual = 0.1 if self.params.kind == "gaussian" else 0.5
         return {"amount": usual if self.params.amount is None else self.params.amount}
 
     def run(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
-        per_frame = self.params.kind != "perlin" if self.params.per_frame is None else self.params.per_frame
-        self.passes[0].set("seed", frame.seed if per_frame else frame.seed_at(0))
+        self.passes[0].set("seed", frame.seed_at(0) if self.pure else frame.seed)
         super().run(frame, inputs, output)

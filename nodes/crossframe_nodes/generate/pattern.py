@@ -29,6 +29,10 @@ class TestPattern(PixelEffect[PatternParams], type="test_pattern"):
 
     inputs = (0, 0)
 
+    @property
+    def pure(self) -> bool:
+        return self.params.pattern != "card"
+
     def uniforms(self) -> dict[str, Any]:
         (x, y), (width, height) = self.params.offset, self.ctx.outputs[0].size
         if self.params.pattern in ("checker", "grid"):

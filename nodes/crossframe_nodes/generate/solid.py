@@ -15,4 +15,5 @@ class SolidParams(Params):
 class Solid(PixelEffect[SolidParams], type="solid"):
     """One colour."""
 
+    pure = True
     inputs = (0, 0)

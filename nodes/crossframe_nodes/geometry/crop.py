@@ -17,6 +17,7 @@ class CropParams(Params):
 class Crop(PixelEffect[CropParams], type="crop"):
     """Keep a rectangle of the node's `size`. Animate `position` to pan."""
 
+    pure = True
     files = ("place.glsl",)
 
     def describe(self, ctx: NodeContext) -> Image:

@@ -23,6 +23,7 @@ class PadParams(Params):
 class Pad(PixelEffect[PadParams], type="pad"):
     """Put the picture, unscaled, on a frame of the node's `size`. What does not fit is cut off."""
 
+    pure = True
     files = ("place.glsl",)
     fixed = ("border",)
 

@@ -35,6 +35,8 @@ class TransformParams(Params):
 class Transform(PixelEffect[TransformParams], type="transform"):
     """Scale, then rotate, then move the picture. With another `size`, it starts in the middle of the new frame."""
 
+    pure = True
+
     def describe(self, ctx: NodeContext) -> Image:
         return tagged(ctx.output(), alpha=True) if self.params.edge == "transparent" else ctx.output()
 
