@@ -110,12 +110,14 @@ class _Download:
             self._host = stack.get(out=cupyx.empty_pinned(stack.shape, stack.dtype), blocking=False)
             self._arrived = namespace(stack).cuda.get_current_stream().record()
 
-    def value(self, position: int, rows: int | None) -> Any:
+    @functools.cached_property
+    def _values(self) -> Any:
         if self._arrived:
             self._arrived.synchronize()
-            self._arrived = None
-        value = self._host[position, ...]
-        return for_curves(value if rows is None else value[:rows])
+        return self._host.tolist() if self._host.ndim == 1 else for_curves(self._host)
+
+    def value(self, position: int, rows: int | None) -> Any:
+        return self._values[position] if rows is None else self._values[position][:rows]
 
 
 def download_step(node: GraphNode, ring: Ring, rows: Rows | None) -> Step:

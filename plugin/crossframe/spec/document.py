@@ -193,6 +193,8 @@ def replaced(data: Any, key: Sequence[str | int], value: Any) -> Any:
     """A copy of nested data with one value changed. Nothing is changed in place, since anchors share their values."""
     if not key:
         return value
+    if type(data) is dict and len(key) == 1:
+        return {**data, key[0]: value}
     if isinstance(data, list | tuple):
         items = list(data)
         items[int(key[0])] = replaced(items[int(key[0])], key[1:], value)

@@ -7,6 +7,7 @@ import math
 import re
 import string
 from collections.abc import Callable, Collection, Mapping
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,11 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "smoothstep": lambda low, high, x: smooth(_clamp((x - low) / (high - low))),
 }
 _NAMES = {"time": 0.0, "frame": 0, "pi": math.pi, "tau": math.tau}
+_GLOBALS = {"__builtins__": {}, **_FUNCTIONS}
+_PLAIN = (
+    *(ast.Constant, ast.Name, ast.Load, ast.Call, ast.Subscript, ast.IfExp, ast.Compare, ast.cmpop),
+    *(ast.UnaryOp, ast.USub, ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod),
+)
 
 
 def as_parameter(value: Any) -> Any:
@@ -68,14 +74,14 @@ class _LinkFinder(ast.NodeTransformer):
         if head not in self._nodes or (head in _NAMES and hasattr(_NAMES[head], attribute.attr)):
             return self.generic_visit(attribute)
         self.links[link := f"{head}.{attribute.attr}"] = None
-        return ast.Name(link)
+        return ast.Name(link, ast.Load())
 
     def visit_Subscript(self, subscript: ast.Subscript) -> ast.AST:
         tree = self.visit(subscript.value)
         for index in subscript.slice.elts if isinstance(subscript.slice, ast.Tuple) else [subscript.slice]:
             if isinstance(index, ast.Slice) and isinstance(subscript.slice, ast.Tuple):
                 raise SyntaxError("a slice cannot stand beside another index")
-            tree = ast.Subscript(tree, self.visit(index))
+            tree = ast.Subscript(tree, self.visit(index), ast.Load())
         return tree
 
 
@@ -99,9 +105,12 @@ class Expression:
         except (simpleeval.InvalidExpression, SyntaxError, ValueError, RecursionError) as error:
             raise PipelineError(f"the expression {text!r} fails at frame 0: {error}") from None
         self.links = tuple(finder.links)
+        self._code = _compiled(self._tree, [*_NAMES, *self.links])
 
     def __call__(self, seconds: float, index: int, values: Values) -> Any:
         value = self.evaluate(seconds, index, values)
+        if isinstance(value, float) and math.isfinite(value):
+            return Animated(value)
         try:
             if not isinstance(value, int | float | np.ndarray | np.generic) and not (self.links and type(value) is str):
                 raise ValueError(f"it gives {value!r:.40}, which is no number")
@@ -115,6 +124,8 @@ class Expression:
         self._names.update({link: values[link] for link in self.links}, time=seconds, frame=index)
         try:
             with np.errstate(all="ignore"):
+                if self._code:
+                    return eval(self._code, _GLOBALS, self._names)
                 return self._evaluator.eval(self._text, self._tree)
         except (simpleeval.NameNotDefined, simpleeval.FunctionNotDefined) as error:
             name = getattr(error, "name", None) or error.func_name
@@ -135,6 +146,19 @@ class Expression:
         if self.links and isinstance(error, IndexError):
             fix = f"Check its shape. Where rows may be missing, write: ... if len({self.links[0]}) else 0."
         return PipelineError(f"the expression {self._text!r} fails at frame {index}: {error}", fix=fix)
+
+
+def _compiled(tree: Any, names: Collection[str]) -> CodeType | None:
+    """Plain arithmetic on known names needs none of simpleeval's guards, and as Python's own code is far quicker."""
+    if not isinstance(tree, ast.Expr):
+        return None
+    called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    for node in ast.walk(tree.value):
+        is_unknown = isinstance(node, ast.Name) and (node.id in names) == (node in called)
+        is_unknown |= node in called and getattr(node, "id", None) not in _FUNCTIONS
+        if is_unknown or not isinstance(node, _PLAIN) or type(getattr(node, "value", None)) in (str, bytes):
+            return None
+    return compile(ast.fix_missing_locations(ast.Expression(tree.value)), "<expression>", "eval")
 
 
 def _or_for_arrays(plain: Callable[..., Any], for_arrays: Callable[..., Any]) -> Callable[..., Any]:

@@ -144,14 +144,24 @@ class NodeSpec:
             )
 
     def params_at(self, seconds: float, index: int, driving: Values) -> Params:
+        """This runs for every frame, so it takes the slower way, which explains and rounds, only after a refusal."""
         values = self.values
         for key, curve in self.curves.items():
-            with self.blame(*key):
+            try:
                 values = replaced(values, key, curve(seconds, index, driving))
+            except CrossframeError:
+                with self.blame(*key):
+                    raise
+        try:
+            return self.kind.params_model.model_validate(values, context=Folder(self.folder.path))
+        except ValidationError:
+            return self._checked_at(index, values)
+
+    def _checked_at(self, index: int, values: Mapping[str, Any]) -> Params:
         try:
             return self.check(self.kind.params_model, values)
         except PipelineError as error:
-            if index or driving:  # the first values have passed, so a curve is the cause
+            if index or self.drivers:  # the first values have passed, so a curve is the cause
                 error.cause = f"at frame {index}, {error.cause}"
                 error.fix = error.fix or "Keep the animation in range, as with clamp(x, low, high)."
             raise
