@@ -67,6 +67,11 @@ def channel_number(name: str) -> int | None:
     return int(match[1]) if match and int(match[1]) < MAX_CHANNELS else None
 
 
+def pictures(ctx: NodeContext) -> list[int]:
+    """The positions of the inputs that are pictures. Only these are numbered as channels."""
+    return [index for index, kind in enumerate(ctx.inputs) if isinstance(kind, Image)]
+
+
 def wire(
     ctx: NodeContext, declared: Sequence[str], channels: Channels, buffers: Sequence[str], key: Key
 ) -> dict[str, Wiring]:
@@ -80,8 +85,12 @@ def wire(
         return [label] if label in (*own, *standard) else []
 
     wired = {}
-    for index, label in enumerate(ctx.input_names):
-        wired.update({name: Wiring(index, ChannelParams()) for name in samplers(label) or standard[index : index + 1]})
+    is_list = all(label == str(index) for index, label in enumerate(ctx.input_names))
+    for number, index in enumerate(pictures(ctx)):
+        label = str(number) if is_list else ctx.input_names[index]
+        wired.update(
+            {name: Wiring(index, ChannelParams()) for name in samplers(label) or standard[number : number + 1]}
+        )
     for entry, channel in channels.items() if isinstance(channels, dict) else enumerate(channels):
         names = samplers(str(entry))
         if not names:
@@ -99,12 +108,15 @@ def wire(
 
 def _find_source(ctx: NodeContext, source: str, buffers: Sequence[str], key: Key) -> int | str:
     inputs = {name: index for names in (ctx.links, ctx.input_names) for index, name in enumerate(names)}
-    inputs = {**{str(index): index for index in range(len(ctx.inputs))}, **inputs}
+    if len(pictures(ctx)) < len(ctx.inputs):
+        inputs = {name: index for name, index in inputs.items() if not name.isdecimal()}
+    inputs = {**{str(number): index for number, index in enumerate(pictures(ctx))}, **inputs}
     if source in buffers or (source in _STILLS and source not in inputs):
         return source
     if source not in inputs:
         known = suggest(source, [*buffers, *inputs, *_STILLS], "sources")
         raise ctx.error(f"'{source}' is neither one of this node's buffers nor one of its inputs", *key, fix=known)
+    ctx.require_picture(inputs[source])
     return inputs[source]
 
 

@@ -162,5 +162,8 @@ class PassesNode(Node[P]):
         if self.params is not self._applied:
             self._applied = self.params
             self.apply()
+        self.run_passes(frame, inputs, outputs)
+
+    def run_passes(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         for step in self.passes:
             step.run(frame, inputs, outputs[0])

@@ -25,13 +25,16 @@ _TYPES = {
     "iDate": "vec4",
     "iChannelTime": "float[4]",
 }
+_STEADY = {"iResolution", "u_resolution", "resolution", "iChannelResolution", "iFrameRate", "iSampleRate"}
 
 
 class Standard:
     """`mouse` gives iMouse in fractions of the frame, for frames that bring none."""
 
-    def __init__(self, ctx: NodeContext, date: datetime, mouse: Callable[[], Sequence[float]]) -> None:
-        width, height = self._size = ctx.outputs[0].size
+    def __init__(
+        self, ctx: NodeContext, size: tuple[int, int], date: datetime, mouse: Callable[[], Sequence[float]]
+    ) -> None:
+        width, height = self._size = size
 
         def pointer(frame: Frame) -> Sequence[float]:
             return frame.meta.get("mouse") or mouse()
@@ -53,6 +56,11 @@ class Standard:
             "iResolution u_resolution resolution": lambda frame: (width, height, 1, 0),
         }
         self._clocks = {name: clock for names, clock in clocks.items() for name in names.split()}
+
+    def is_steady(self, module: Module) -> bool:
+        """Whether the code is certain to read none of those that change from frame to frame."""
+        own = {variable.name for variable in module.globals}
+        return ((module.names & _TYPES.keys()) | (own & self._clocks.keys())) <= _STEADY
 
     def declare(self, module: Module, channels: Mapping[int, Image]) -> Code:
         """Declare the Shadertoy uniforms that the code uses and lacks. Sizes are constants, which compile faster."""

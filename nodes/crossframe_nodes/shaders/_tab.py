@@ -26,7 +26,7 @@ _HOST = {"GL_ES": 1, "GL_FRAGMENT_PRECISION_HIGH": 1, "__VERSION__": 300, "HW_PE
 class Tab:
     """Make it and `connect` it while planning, then `build` it once."""
 
-    def __init__(self, ctx: NodeContext, pieces: Sequence[tuple[Code, Path]]) -> None:
+    def __init__(self, ctx: NodeContext, pieces: Sequence[tuple[Code, Path]], *, gives_arrays: bool) -> None:
         """`pieces` are the common code, if any, and the pass's own, each with the folder of its includes."""
         source = Preprocessor(ctx, _HOST)
         for code, folder in pieces:
@@ -45,9 +45,11 @@ class Tab:
         self._first = adapt(module, self._entry)
         self.declared = take_samplers(module, images=self.is_compute)
         """The samplers and images that the code declares as its inputs."""
-        if self.is_compute:
-            self.declared.remove(find_target(module).name)
-        others = {variable.name for variable in module.globals}
+        self.target = find_target(module, optional=gives_arrays) if self.is_compute else None
+        """The image that a compute shader writes."""
+        if self.target:
+            self.declared.remove(self.target)
+        others = {variable.name for variable in module.globals}.union(*(block.names for block in module.blocks))
         channels = sorted(name for name in module.names - others if channel_number(name) is not None)
         self.samplers = [*self.declared, *channels]
 
@@ -71,10 +73,13 @@ class Tab:
         standard: Standard,
         canvas: Canvas | None,
         *,
+        picture: Image,
+        threads: tuple[int, int],
         opaque: bool,
         execution: Execution,
     ) -> Pass:
-        module, target = self.module, canvas.image if canvas else ctx.outputs[0]
+        """`picture` and `threads` are the node's, which a pass with a canvas does not use."""
+        module, target = self.module, canvas.image if canvas else picture
         images = {variable.name for variable in module.globals if variable.type == "image2D"}
         read = {name: feeds.get(wiring, as_image=name in images) for name, wiring in self.wiring.items()}
         sampling = {name: Sampling(how.channel.filter, how.channel.wrap) for name, how in self.wiring.items()}
@@ -83,7 +88,9 @@ class Tab:
         if self.is_compute:
             if execution == "fragment":
                 raise ctx.error("this is a compute shader, and cannot run as a fragment shader", "execution")
-            runner = ComputePass(ctx, module, [glsl("legacy.glsl"), *head], self._first, read, target, sampling, opaque)
+            head.insert(0, glsl("legacy.glsl"))
+            written, threads = (self.target, target) if self.target else None, target.size if canvas else threads
+            runner = ComputePass(ctx, module, head, self._first, read, written, threads, sampling, opaque)
         else:
             if self._entry == "main":
                 supply_coordinates(module)

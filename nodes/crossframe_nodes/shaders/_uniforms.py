@@ -47,16 +47,18 @@ def _colours() -> TypeAdapter[tuple[float, ...]]:
 class Uniforms:
     """The uniforms of a node's shaders that `params` may set. One that the code never uses is still known."""
 
-    def __init__(self, ctx: NodeContext, modules: Sequence[Module]) -> None:
+    def __init__(self, ctx: NodeContext, modules: Sequence[Module], *, arrays: bool = False) -> None:
+        """With `arrays`, buffer blocks are allowed."""
         self._ctx, self._modules = ctx, modules
         self._last: dict[str, tuple[Any, dict[str, Any]]] = {}
         self._declared: dict[str, tuple[Module, Variable]] = {}
         for module in modules:
-            for at in module.blocks:
-                raise module.tokens[at].error(
-                    f"'{module.words[at]}' is a block, and blocks are not supported",
-                    "Declare plain uniforms, such as `uniform float amount;`, and set them with `params`.",
-                )
+            for block in module.blocks:
+                if not (arrays and "buffer" in block.qualifiers):
+                    raise module.tokens[block.at].error(
+                        f"'{block.name}' is a block, and only the `buffer` blocks of a `shader` node are supported",
+                        "Declare plain uniforms, such as `uniform float amount;`, and set them with `params`.",
+                    )
             for variable in module.declared("uniform"):
                 if shape_of(variable.type) or variable.type in module.structs:
                     first = self._declared.setdefault(variable.name, (module, variable))[1]

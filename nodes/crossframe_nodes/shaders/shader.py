@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
-from crossframe import FORMATS, Image, InputFile, NodeContext, suggest
+from crossframe import FORMATS, ArrayKeys, ArrayType, Frame, Image, InputFile, NodeContext, suggest
 from crossframe.gl import Code
 
+from .._outputs import Output, Outputs, Threads, declared_outputs, thread_grid
 from .._values import Number
-from ._channels import MAX_CHANNELS, BufferName, BufferOrPath, Channels, Feeds, Key, Text, TextOrPath, Wiring, wire
+from ._blocks import Blocks, match_blocks
+from ._channels import (
+    MAX_CHANNELS,
+    BufferName,
+    BufferOrPath,
+    Channels,
+    Feeds,
+    Key,
+    Text,
+    TextOrPath,
+    Wiring,
+    pictures,
+    wire,
+)
 from ._clocks import FIRST_DATE, Date
 from ._export import read_export, refusal
 from ._feeds import Canvas
@@ -26,7 +40,7 @@ Piece = tuple[Code, Path]
 """Code, and the folder where its includes start."""
 
 
-class ShaderParams(PassesParams):
+class ShaderParams(ArrayKeys, PassesParams):
     file: InputFile | None = None
     """GLSL with `mainImage` or `main`, or a Shadertoy export in JSON."""
     code: str | None = None
@@ -38,11 +52,16 @@ class ShaderParams(PassesParams):
     buffers: dict[BufferName, BufferOrPath] = Field(default_factory=dict)
     """Float passes that run first, from A to D, each with `file` or `code` and its own `channels`."""
     opaque: bool | None = None
-    """Whether alpha is set to 1. By default it is where there are no inputs."""
+    """Whether alpha is set to 1. By default it is where no input is a picture."""
     mouse: Annotated[list[Number], Field(min_length=2, max_length=4)] | None = None
     """`iMouse` in fractions of the frame from the bottom left: all four numbers, or `[x, y]` with the button held."""
     date: Date = FIRST_DATE
     """`iDate` at time 0."""
+    outputs: Outputs = None
+    """A compute shader's outputs: each buffer block that it fills, by name and with its `shape`, and its picture."""
+    threads: Threads | None = None
+    """How many invocations a compute shader needs, as a number or as [width, height]. By default one for each pixel,
+    or else for each row."""
 
     @model_validator(mode="before")
     @classmethod
@@ -58,28 +77,65 @@ class Shader(PassesNode[ShaderParams], type="shader"):
     """Run a Shadertoy shader with its buffers, or a plain fragment or compute shader."""
 
     inputs = (0, MAX_CHANNELS)
-    fixed = ("channels", "buffers", "opaque", "date")
+    fixed = ("channels", "buffers", "opaque", "date", "outputs", "threads", *ArrayKeys.model_fields)
+    takes_arrays = True
 
-    def describe(self, ctx: NodeContext) -> Image:
+    def describe(self, ctx: NodeContext) -> dict[str, Image | ArrayType]:
         params = self.params
         is_export = params.file is not None and params.code is None and params.file.suffix.lower() == ".json"
         common, passes = self._exported(ctx) if is_export else self._listed(ctx)
         buffers = sorted(passes.keys() - {"Image"})
+        declared = declared_outputs(ctx, params, params.outputs)
+        gives_arrays = any(isinstance(kind, ArrayType) for kind in declared.values())
         self._tabs: dict[str, Tab] = {}
         wired = {}
         for name in (*buffers, "Image"):
             piece, channels = passes[name]
-            tab = self._tabs[name] = Tab(ctx, [*common, piece])
+            tab = self._tabs[name] = Tab(ctx, [*common, piece], gives_arrays=gives_arrays and name == "Image")
             key = ("channels",) if name == "Image" else ("buffers", name, "channels")
             wired[name] = wire(ctx, tab.declared, channels, buffers, key)
+        modules = [tab.module for tab in self._tabs.values()]
+        self.uniforms = Uniforms(ctx, modules, arrays=True)
+        self._opaque = (is_export or not pictures(ctx)) if params.opaque is None else params.opaque
+        outputs = self._outputs(ctx, declared)
+        self._threads = thread_grid(params.threads, ctx.inputs, list(outputs.values()))
+        uses = match_blocks(ctx, modules, [name for tab in self._tabs.values() for name in tab.samplers], outputs)
         self._refuse_strays(ctx, wired)
+        read = {name: use for name, use in uses.items() if use.role == "input"}
+        self._blocks = [Blocks(ctx, module, uses if module is modules[-1] else read) for module in modules]
         for name, tab in self._tabs.items():
             tab.connect(wired[name])
         self.history = None if self._feeds_back() else 0
-        self.uniforms = Uniforms(ctx, [tab.module for tab in self._tabs.values()])
         self.uniforms.check(params.params)
-        self._opaque = (is_export or not ctx.inputs) if params.opaque is None else params.opaque
-        return rgba_like(ctx, premultiplied=False) if self._opaque else rgba_like(ctx)
+        self._standard = Standard(ctx, self._picture.size, params.date, self._mouse)
+        listens = any(wiring.channel.sound for tab in self._tabs.values() for wiring in tab.wiring.values())
+        self.pure = self.history == 0 and not listens and all(map(self._standard.is_steady, modules))
+        return outputs
+
+    def _outputs(self, ctx: NodeContext, declared: dict[str, Image | ArrayType]) -> dict[str, Image | ArrayType]:
+        """The arrays, and the picture if there is one. Where `outputs` does not list that, it comes first."""
+        params, tab = self.params, self._tabs["Image"]
+        self._picture = rgba_like(ctx, premultiplied=False) if self._opaque else rgba_like(ctx)
+        for key in ("outputs", "shape", "dtype", "threads") if not tab.is_compute else ():
+            if getattr(params, key) is not None:
+                fix = "Write `layout(local_size_x = 64) in;` and `void main()`."
+                raise ctx.error(f"`{key}` is for a compute shader, and this is none", key, fix=fix)
+        listed = [name for name, kind in declared.items() if isinstance(kind, Image)]
+        has_picture = tab.target is not None or not tab.is_compute
+        for name in listed:
+            if name != listed[0] or not has_picture or name in (block.name for block in tab.module.blocks):
+                cause = f"'{name}' has no `shape`, and is not a picture that the shader writes"
+                fix = "Give a buffer block its `shape`. A shader can write one `image2D` beside its blocks."
+                raise ctx.error(cause, "outputs", name, fix=fix)
+            keys = params.outputs[name] if isinstance(params.outputs, dict) else None
+            declared[name] = self._picture = (keys or Output()).applied_to(self._picture)
+        if tab.target and not listed:
+            if params.outputs is None:
+                fix = "Move `shape` under the block's name in `outputs`."
+                raise ctx.error(f"the shader writes the picture '{tab.target}' beside its array", "shape", fix=fix)
+            declared = {tab.target: self._picture, **declared}
+        self._position = next((at for at, kind in enumerate(declared.values()) if isinstance(kind, Image)), None)
+        return declared
 
     def _listed(self, ctx: NodeContext) -> tuple[list[Piece], dict[str, tuple[Piece, Channels]]]:
         params = self.params
@@ -95,9 +151,9 @@ class Shader(PassesNode[ShaderParams], type="shader"):
             if getattr(self.params, key):
                 raise ctx.error(f"a Shadertoy export has its own `{key}`", key)
         export = read_export(path)
-        if len(export.media) != len(ctx.inputs):
+        if len(export.media) != (count := len(pictures(ctx))):
             raise ctx.error(
-                f"{path.name} needs {len(export.media)} inputs in place of Shadertoy's media, not {len(ctx.inputs)}",
+                f"{path.name} needs {len(export.media)} inputs in place of Shadertoy's media, not {count}",
                 fix=f"In order: {'; '.join(export.media)}." if export.media else None,
             )
         common = [(export.common, path.parent)] if export.common else []
@@ -110,7 +166,7 @@ class Shader(PassesNode[ShaderParams], type="shader"):
         }
         declared = [name for tab in self._tabs.values() for name in tab.declared]
         for index, name in enumerate(ctx.input_names):
-            if declared and index not in read and not name.isdecimal():
+            if declared and index in pictures(ctx) and index not in read and not name.isdecimal():
                 raise ctx.error(
                     f"the shader has no sampler '{name}'", "inputs", name, fix=suggest(name, declared, "samplers")
                 )
@@ -123,20 +179,30 @@ class Shader(PassesNode[ShaderParams], type="shader"):
         )
 
     def setup(self, ctx: NodeContext) -> None:
-        floats = Image(ctx.outputs[0].width, ctx.outputs[0].height, FORMATS["rgba32f"])
+        floats = Image(*self._picture.size, FORMATS["rgba32f"])
         canvases = {name: ctx.own(Canvas(ctx, floats)) for name in self._tabs if name != "Image"}
-        feeds, standard = Feeds(ctx, canvases), Standard(ctx, self.params.date, self._mouse)
+        feeds = Feeds(ctx, canvases)
+        for blocks in self._blocks:
+            blocks.setup(ctx)
         self.passes = [
             tab.build(
                 ctx,
                 feeds,
-                standard,
+                self._standard,
                 canvases.get(name),
+                picture=self._picture,
+                threads=self._threads,
                 opaque=self._opaque and name == "Image",
                 execution=self.params.execution,
             )
             for name, tab in self._tabs.items()
         ]
+
+    def run_passes(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        for step, blocks in zip(self.passes, self._blocks, strict=True):
+            blocks.bind(step.runner, inputs, outputs)
+            step.run(frame, inputs, None if self._position is None else outputs[self._position])
+            blocks.finish(frame)
 
     def _mouse(self) -> list[float]:
         x, y, *click = self.params.mouse or [0.0, 0.0]

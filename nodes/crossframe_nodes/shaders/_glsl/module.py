@@ -53,6 +53,23 @@ class Function:
     locals: list[Variable] = field(default_factory=list)
 
 
+@dataclass
+class Block:
+    """An interface block, as in `buffer boxes { ... } instance;`. Its qualifiers run from `start` to its name, `at`."""
+
+    name: str
+    qualifiers: list[str]
+    members: list[Variable]
+    instance: str
+    start: int
+    at: int
+
+    @property
+    def names(self) -> set[str]:
+        """The globals that it declares."""
+        return {self.instance} if self.instance else {member.name for member in self.members}
+
+
 class Module:
     """A GLSL source, of which only the declarations are parsed. Nonsense is left for the compiler to report."""
 
@@ -66,8 +83,7 @@ class Module:
         self.globals: list[Variable] = []
         self.functions: list[Function] = []
         self.structs: dict[str, list[Variable]] = {}
-        self.blocks: list[int] = []
-        """The names of interface blocks, as in `uniform Settings { ... };`."""
+        self.blocks: list[Block] = []
         self._types = {word for word in self.names if _TYPE.fullmatch(word)}
         self._doubts: list[int] = []
         self._constants: dict[str, int] = {}
@@ -87,7 +103,8 @@ class Module:
     def own_names(self) -> set[str]:
         """Every name that the code declares, in any scope."""
         scopes = [self.globals, *self.structs.values(), *(item.parameters + item.locals for item in self.functions)]
-        variables = {variable.name for scope in scopes for variable in scope}
+        scopes += [block.members for block in self.blocks]
+        variables = {variable.name for scope in scopes for variable in scope}.union(*(b.names for b in self.blocks))
         return variables | self.structs.keys() | {function.name for function in self.functions}
 
     def declared(self, *qualifiers: str) -> list[Variable]:
@@ -188,10 +205,10 @@ class Module:
                 found, at = self._read_variables(start, at)
                 self.globals += found
                 start = at
+            elif word == "{" and self.word(at - 1).isidentifier() and not _STORAGE.isdisjoint(self.words[start:at]):
+                start = at = self._read_block(start, at)
             else:
-                if word == "{" and self.word(at - 1).isidentifier() and not _STORAGE.isdisjoint(self.words[start:at]):
-                    self.blocks.append(at - 1)
-                elif word in ("{", ";") and self.words[start] not in (";", "precision", "layout", "invariant"):
+                if word in ("{", ";") and self.words[start] not in (";", "precision", "layout", "invariant"):
                     self._doubts.append(start)
                 at = self.partner.get(at, at) + 1
                 start = at if word == ";" else start
@@ -226,6 +243,17 @@ class Module:
         function.locals = self._read_inside(opening)
         self.functions.append(function)
         return body.stop + 1
+
+    def _read_block(self, start: int, opening: int) -> int:
+        at, after = opening - 1, self.partner[opening] + 1
+        instance = self.word(after) if self.word(after).isidentifier() and self.word(after + 1) in (";", "[") else ""
+        after += bool(instance)
+        members = self._read_inside(opening)
+        if self.word(after) != ";" or self.words[opening:after].count(";") != len({it.end for it in members}):
+            self._doubts.append(at)
+            members = []
+        self.blocks.append(Block(self.words[at], self.words[start:at], members, instance, start, at))
+        return after
 
     def _read_inside(self, opening: int) -> list[Variable]:
         """The variables declared between a bracket and its partner."""
