@@ -95,7 +95,7 @@ def test_files_and_the_fixture_under_xdist_give_one_report(tmp_path, run_pytest,
 
 
 def test_a_broken_file_is_an_error_with_its_line(run_pytest, write_pipeline):
-    write_pipeline("ramp: {tolerance: 3}")
+    write_pipeline("ramp: {ceiling: 3}")
     output = run_pytest("", 2)
     assert "clip.yaml:11" in output and "Traceback" not in output
 
@@ -147,3 +147,21 @@ def test_gpu_arrays_meet_a_numpy_baseline(tmp_path, run_pytest, library, array):
     )
     output = run_pytest("", 1)
     assert "1 failed, 1 passed" in output and f"rendered by: {library} on NVIDIA" in output
+
+
+def test_the_fixture_compares_arrays_as_numbers(tmp_path, run_pytest):
+    (tmp_path / "test_find.py").write_text(
+        "import os, numpy as np\n"
+        "def test_it(visual):\n"
+        "    boxes = np.float32([[500, 600]]) + float(os.environ.get('SHIFT', 0))\n"
+        "    visual.check_array(boxes, tolerance=2)\n"
+        "    boxes[:] = 0\n"
+        "    visual.check_array(['cat', 'dog'], 'names')\n"
+    )
+    assert "there is no" in run_pytest("", 1)
+    run_pytest("--crossframe-update=missing", 0)
+    folder = tmp_path / "baselines/test_find/test_it"
+    assert [np.load(folder / f"{name}.npy").tolist() for name in ("array", "names")] == [[[500, 600]], ["cat", "dog"]]
+    run_pytest("", 0, SHIFT="2")
+    assert "expected 500.0, got 503.0" in run_pytest("--crossframe-report=r.html", 1, SHIFT="3")
+    assert "<td>[0, 1]</td><td>600.0</td><td>603.0</td>" in (tmp_path / "r.html").read_text()

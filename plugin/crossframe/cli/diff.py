@@ -24,20 +24,33 @@ from ._results import finish, print_result, report_options
 @click.option("--mask", metavar="IMAGE", help="Black or transparent pixels of this image are not compared.")
 @click.option("--ignore", metavar="X,Y,W,H", multiple=True, help="A rectangle that is not compared. May be repeated.")
 @click.option("--metrics", is_flag=True, help="Measure FLIP, SSIM and PSNR for every frame, as for a single image.")
+@click.option("--arrays", is_flag=True, help="Compare .npy files as numbers, even if their shapes could be pictures.")
 @report_options
 def command(
-    expected: Path, actual: Path, metrics: bool, report: Path | None, junit: Path | None, as_json: bool, **limits: Any
+    expected: Path,
+    actual: Path,
+    metrics: bool,
+    arrays: bool,
+    report: Path | None,
+    junit: Path | None,
+    as_json: bool,
+    **limits: Any,
 ) -> None:
-    """Compare two images, sequences or videos.
+    """Compare two images, sequences, videos or arrays.
 
     A sequence is a folder, or a pattern such as frame_%04d.png. A LEVEL is a part of full scale, such as 3/255, 0.01
-    or 1%, or `off`.
+    or 1%, or `off`. Arrays take only --tolerance, in their own units or as a percentage, and --outliers.
     """
-    from ..testing.diff import diff
-    from ..testing.limits import parse_limits
+    from ..testing.diff import are_arrays, diff, diff_arrays
+    from ..testing.limits import parse_array_limits, parse_limits
     from ..testing.results import Results
 
-    allowed = parse_limits({name: value for name, value in limits.items() if value not in (None, ())}, prefix="--")
-    result = diff(expected, actual, allowed, all_metrics=metrics, pictures=report is not None)
+    given = {name: value for name, value in limits.items() if value not in (None, ())}
+    if arrays or are_arrays(expected, actual):
+        if metrics:
+            raise click.UsageError("--metrics is for pictures, and means nothing for an array")
+        result = diff_arrays(expected, actual, parse_array_limits(given, "--"))
+    else:
+        result = diff(expected, actual, parse_limits(given, "--"), all_metrics=metrics, pictures=report is not None)
     print_result(result, as_json)
     finish(Results([result]), report, junit, as_json)

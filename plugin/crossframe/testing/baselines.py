@@ -1,4 +1,4 @@
-"""Baselines on disk: `baselines/<file stem>/<test>/`, with one plain image a frame and a record of who made it."""
+"""Baselines on disk: `baselines/<file stem>/<test>/`, with one plain file a frame and a record of who made it."""
 
 from __future__ import annotations
 
@@ -17,11 +17,12 @@ from ..errors import PipelineError
 from ..media import read_image, write_image
 from ..run.outputs import Outputs
 from .pictures import Picture
+from .values import Sample, Values, read_values, write_values
 
 ROOT = "baselines"
 RECORD = "record.json"
 RECORD_VERSION = 1
-SUFFIXES = (".png", ".exr")
+SUFFIXES = (".png", ".exr", ".npy")
 UNKNOWN = "unknown"
 
 
@@ -57,13 +58,13 @@ def own_folder(folder: Path, renderer: str, renderers: Iterable[str]) -> Path:
     return folder if word is None else folder / file_name(word)
 
 
-def images_in(folder: Path) -> Iterator[Path]:
+def baselines_in(folder: Path) -> Iterator[Path]:
     return (path for path in sorted(folder.rglob("*")) if path.suffix in SUFFIXES and path.is_file())
 
 
 def unused(folder: Path, used: Collection[Path]) -> list[Path]:
-    """The images below a folder that are not in `used`, whose paths have no suffix."""
-    return [path for path in images_in(folder) if path.with_suffix("") not in used]
+    """The baselines below a folder that are not in `used`, whose paths have no suffix."""
+    return [path for path in baselines_in(folder) if path.with_suffix("") not in used]
 
 
 def _is_lfs_pointer(path: Path) -> bool:
@@ -72,36 +73,45 @@ def _is_lfs_pointer(path: Path) -> bool:
     return False
 
 
+def read_sample(path: Path) -> Sample:
+    return read_values(path) if path.suffix == ".npy" else Picture(*read_image(path))
+
+
 class Baselines:
-    """One test's folder. New pictures are staged, and change nothing until `commit`."""
+    """One test's folder. New baselines are staged, and change nothing until `commit`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.staged: dict[str, Path] = {}
         self._outputs = Outputs()
 
-    def path(self, name: str, like: Picture) -> Path:
-        """Where a picture of this format belongs."""
-        return self.folder / (name + SUFFIXES[like.image.format.is_float])
+    def path(self, name: str, like: Sample) -> Path:
+        """Where an array, or a picture of this format, belongs."""
+        suffix = ".npy" if isinstance(like, Values) else ".exr" if like.image.format.is_float else ".png"
+        return self.folder / (name + suffix)
 
-    def find(self, name: str, like: Picture) -> Path | None:
-        """The stored baseline, even if it has the other kind of format."""
+    def find(self, name: str, like: Sample) -> Path | None:
+        """The stored baseline, even if it is of another kind."""
         paths = [self.path(name, like), *(self.folder / (name + suffix) for suffix in SUFFIXES)]
         return next((path for path in paths if os.path.exists(path)), None)
 
-    def read(self, path: Path) -> tuple[Picture, str]:
+    def read(self, path: Path) -> tuple[Sample, str]:
         """A baseline, and the renderer that made it."""
         origin = self._record().files.get(path.name)
         try:
-            return Picture(*read_image(path)), origin.renderer if origin else UNKNOWN
+            return read_sample(path), origin.renderer if origin else UNKNOWN
         except PipelineError:
             if _is_lfs_pointer(path):
-                raise PipelineError(f"{path} is a Git LFS pointer, not an image", fix="Run `git lfs pull`.") from None
+                kind = "an array" if path.suffix == ".npy" else "an image"
+                raise PipelineError(f"{path} is a Git LFS pointer, not {kind}", fix="Run `git lfs pull`.") from None
             raise
 
-    def stage(self, name: str, picture: Picture) -> None:
-        self.staged[name] = self._outputs.stage(self.path(name, picture))
-        write_image(self.staged[name], picture.array, options={"png:compressionLevel": 9})
+    def stage(self, name: str, sample: Sample) -> None:
+        self.staged[name] = self._outputs.stage(self.path(name, sample))
+        if isinstance(sample, Values):
+            write_values(self.staged[name], sample)
+        else:
+            write_image(self.staged[name], sample.array, options={"png:compressionLevel": 9})
 
     def commit(self, renderer: str) -> None:
         try:

@@ -1,7 +1,8 @@
-"""One test's pictures against its baselines, and the rules for writing new ones."""
+"""One test's pictures or arrays against its baselines, and the rules for writing new ones."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
 from typing import Literal
@@ -9,13 +10,14 @@ from typing import Literal
 import numpy as np
 
 from ..errors import PipelineError
-from ..media import read_image
-from .baselines import UNKNOWN, Baselines, NewerRecord
+from .array_comparison import compare_arrays, tolerance_for, weaknesses
+from .baselines import UNKNOWN, Baselines, NewerRecord, read_sample
 from .comparison import Comparison, Failure, compare_pictures, is_blank, kept_pixels
 from .gallery import Gallery
-from .limits import Limits
+from .limits import ArrayLimits, Limits
 from .pictures import Picture
 from .results import FrameResult, Result
+from .values import Sample, Values
 
 Update = Literal["changed", "missing", "all"]
 
@@ -28,7 +30,13 @@ class Checker:
     """
 
     def __init__(
-        self, result: Result, folder: Path, limits: Limits, accept: str, update: Update | None, pictures: bool
+        self,
+        result: Result,
+        folder: Path,
+        limits: Limits | ArrayLimits,
+        accept: str,
+        update: Update | None,
+        pictures: bool,
     ) -> None:
         self._result = result
         self._baselines = Baselines(folder)
@@ -47,12 +55,16 @@ class Checker:
     def wants_second_render(self) -> bool:
         return bool(self._unconfirmed)
 
-    def check(self, name: str, picture: Picture) -> None:
-        kept_pixels(self._limits, picture.array.shape[:2])  # a wrong mask shows before there is a baseline
-        path = self._baselines.find(name, picture)
+    def check(self, name: str, sample: Sample) -> None:
+        # A wrong mask or tolerance shows before there is a baseline.
+        if isinstance(self._limits, Limits):
+            kept_pixels(self._limits, sample.array.shape[:2])
+        else:
+            tolerance_for(self._limits, sample.array.dtype)
+        path = self._baselines.find(name, sample)
         expected = renderer = None
         if path is None:
-            comparison = Comparison([Failure("baseline", f"there is no {self._baselines.path(name, picture)}")])
+            comparison = Comparison([Failure("baseline", f"there is no {self._baselines.path(name, sample)}")])
         else:
             try:
                 expected, renderer = self._baselines.read(path)
@@ -61,26 +73,26 @@ class Checker:
             except PipelineError as error:
                 comparison = Comparison([Failure("baseline", str(error))])
             else:
-                comparison = self._compare(picture, expected)
+                comparison = compare_samples(sample, expected, self._limits)
         frame = FrameResult.of(name, comparison)
         frame.expected_renderer = renderer
         self._result.frames.append(frame)
         if self._update == "all" or (self._update == "changed" and not comparison) or (self._update and path is None):
-            self._baselines.stage(name, picture)
+            self._baselines.stage(name, sample)
             self._unconfirmed[name] = frame
             frame.status = "updated"
-            self._warn(name, picture)
+            self._result.warnings += [f"frame {name} {text}" for text in _weaknesses(sample, self._limits)]
         elif not comparison:
             self._changed |= path is not None
             self._result.accept = self._accept + ("changed" if self._changed else "missing")
         if frame.status != "passed":
-            self._gallery.offer(frame, picture, expected)
+            self._gallery.offer(frame, sample, expected)
 
-    def confirm(self, name: str, again: Picture) -> None:
+    def confirm(self, name: str, again: Sample) -> None:
         """Compare a second render with the file that was staged, which also proves that the file reads back."""
         if self._unconfirmed.pop(name, None):
-            staged = Picture(*read_image(self._baselines.staged[name]))
-            comparison = self._compare(again, staged)
+            staged = read_sample(self._baselines.staged[name])
+            comparison = compare_samples(again, staged, self._limits)
             if not comparison:
                 self.reject(
                     "steady",
@@ -92,7 +104,7 @@ class Checker:
                 )
 
     def reject(
-        self, check: str, message: str, comparison: Comparison, actual: Picture, expected: Picture, *, name: str
+        self, check: str, message: str, comparison: Comparison, actual: Sample, expected: Sample, *, name: str
     ) -> None:
         """Two renders of the same thing differ. That is a fault which no new baseline mends."""
         frame = FrameResult.of(name, comparison)
@@ -123,18 +135,29 @@ class Checker:
         if kind is None:
             self._gallery.attach()
 
-    def _compare(self, actual: Picture, expected: Picture) -> Comparison:
-        comparison = compare_pictures(actual, expected, self._limits)
+
+def compare_samples(actual: Sample, expected: Sample, limits: Limits | ArrayLimits) -> Comparison:
+    """`limits` are of the kind that suits `actual`. Unlike in a diff, pictures must have one format."""
+    if isinstance(actual, Values) and isinstance(expected, Values) and isinstance(limits, ArrayLimits):
+        return compare_arrays(actual.array, expected.array, limits)
+    if isinstance(actual, Picture) and isinstance(expected, Picture) and isinstance(limits, Limits):
+        comparison = compare_pictures(actual, expected, limits)
         if actual.image.format != expected.image.format and not _saved_as_grey(actual, expected):
             message = f"the picture is {actual.image.format}, but {expected.image.format} was expected"
             comparison.failures.insert(0, Failure("format", message))
         return comparison
+    kinds = ["an array" if isinstance(sample, Values) else "a picture" for sample in (actual, expected)]
+    return Comparison([Failure("format", "this is {}, but {} was expected".format(*kinds))])
 
-    def _warn(self, name: str, picture: Picture) -> None:
-        if is_blank(picture, self._limits):
-            self._result.warnings.append(f"frame {name} is blank, so as a baseline it guards little")
-        if picture.image.format.is_float and np.isnan(picture.array).any():
-            self._result.warnings.append(f"frame {name} holds NaN, which the baseline will now expect")
+
+def _weaknesses(sample: Sample, limits: Limits | ArrayLimits) -> Iterator[str]:
+    if isinstance(limits, ArrayLimits):
+        yield from weaknesses(sample.array, limits)
+    elif isinstance(sample, Picture):
+        if is_blank(sample, limits):
+            yield "is blank, so as a baseline it guards little"
+        if sample.image.format.is_float and np.isnan(sample.array).any():
+            yield "holds NaN, which the baseline will now expect"
 
 
 def _saved_as_grey(actual: Picture, expected: Picture) -> bool:

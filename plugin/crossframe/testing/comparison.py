@@ -1,4 +1,4 @@
-"""The one comparison behind `crossframe test`, `crossframe diff` and the pytest fixture."""
+"""The one comparison of pictures behind `crossframe test`, `crossframe diff` and the pytest fixture."""
 
 from __future__ import annotations
 
@@ -22,19 +22,23 @@ METRICS = ("flip", "ssim", "psnr")
 TITLES = {
     "outliers": "outliers",
     "ceiling": "largest change",
+    "difference": "largest difference",
     "area": "most outliers in 3x3",
     "bias": "bias",
     "flip": "mean FLIP",
     "ssim": "SSIM",
     "psnr": "PSNR",
 }
-_SLACK = 1 + 1e-4
+SLACK = 1 + 1e-4
 """A difference of exactly the limit passes, however float32 rounded it."""
 
 
 @dataclass(frozen=True)
 class Failure:
-    """One broken rule. `check` is a limit's name, or size, format, frames, finite, alpha, baseline, steady or route."""
+    """One broken rule. `check` is a limit's name, or size, format, frames, finite, alpha, baseline, steady or route.
+
+    For an array it may also be type, shape or rows.
+    """
 
     check: str
     message: str
@@ -55,6 +59,19 @@ class Pixel:
         return f"worst pixel x={self.x}, y={self.y}: expected {self.expected}, got {self.actual}"
 
 
+@dataclass(frozen=True)
+class Difference:
+    """A place in an array, with its values as text. `amount` is empty where they are not both finite numbers."""
+
+    index: list[int]
+    expected: str
+    actual: str
+    amount: str
+
+    def __str__(self) -> str:
+        return f"{f'worst value at {self.index}: ' if self.index else ''}expected {self.expected}, got {self.actual}"
+
+
 @dataclass
 class Comparison:
     """True if the pictures agree. As text, why they do not."""
@@ -63,6 +80,8 @@ class Comparison:
     measures: dict[str, float] = field(default_factory=dict)
     """What was measured, under the name of the limit that bounds it."""
     worst: Pixel | None = None
+    differences: list[Difference] = field(default_factory=list)
+    """For arrays, in place of `worst`: the worst few values, in order."""
 
     def __bool__(self) -> bool:
         return not self.failures
@@ -71,7 +90,7 @@ class Comparison:
         if self:
             return "the pictures agree"
         lines = [f"{failure.check}: {failure.message}" for failure in self.failures]
-        return "\n".join([*lines, str(self.worst)] if self.worst else lines)
+        return "\n".join([*lines, *map(str, [self.worst] if self.worst else self.differences[:1])])
 
     __repr__ = __str__  # what a failed `assert compare(...)` shows
 
@@ -172,14 +191,15 @@ def is_blank(picture: Picture, limits: Limits) -> bool:
     if values.shape[2] == 4 and not values[..., 3].any() and picture.image.colorspace != "data":
         return True
     tolerance = min(limits.settled(labels=picture.image.exact).tolerance, Limits().tolerance)
-    return bool(_change(values.max(axis=0).max(axis=0), values.min(axis=0).min(axis=0)).max() <= tolerance * _SLACK)
+    return bool(_change(values.max(axis=0).max(axis=0), values.min(axis=0).min(axis=0)).max() <= tolerance * SLACK)
 
 
 def show(name: str, value: float) -> str:
     """A measure as people read it."""
     if name in ("tolerance", "ceiling", "bias"):
         return f"{value * 255:.4g}/255" if not 0 < value < 1e-4 else f"{value:.2g}"
-    return {"flip": "{:.4f}", "ssim": "{:.4f}", "psnr": "{:.3f} dB"}.get(name, "{:,.0f}").format(value)
+    forms = {"flip": "{:.4f}", "ssim": "{:.4f}", "psnr": "{:.3f} dB", "difference": "{:.4g}"}
+    return forms.get(name, "{:,.0f}").format(value)
 
 
 def _change(got: Pixels, want: Pixels) -> Pixels:
@@ -202,7 +222,7 @@ def _worst_channel(error: Pixels) -> Pixels:
 def _check_pixels(
     error: Pixels, bias: float, compared: int, limits: Limits, measures: dict[str, float]
 ) -> Iterator[Failure]:
-    outliers = error > limits.tolerance * _SLACK
+    outliers = error > limits.tolerance * SLACK
     count, budget, largest = int(outliers.sum()), limits.outliers.of(compared), float(error.max())
     crowd, x, y = _most_crowded_area(outliers) if count else (0, 0, 0)
     measures |= {"outliers": count, "ceiling": largest, "area": crowd, "bias": bias}
@@ -210,13 +230,13 @@ def _check_pixels(
     if count > budget:
         message = f"{_pixels(count)} ({count / compared:.2%}) changed {beyond}; the limit is {budget}"
         yield Failure("outliers", message, count, budget)
-    if largest > limits.ceiling * _SLACK:
+    if largest > limits.ceiling * SLACK:
         message = f"a pixel changed by {show('ceiling', largest)}; the limit is {show('ceiling', limits.ceiling)}"
         yield Failure("ceiling", message, largest, limits.ceiling)
     if crowd > limits.area:
         message = f"{_pixels(crowd)} of the 3x3 area at x={x}, y={y} changed {beyond}; the limit is {limits.area}"
         yield Failure("area", message, crowd, limits.area)
-    if bias > limits.bias * _SLACK:
+    if bias > limits.bias * SLACK:
         message = f"a channel's mean moved by {show('bias', bias)}; the limit is {show('bias', limits.bias)}"
         yield Failure("bias", message, bias, limits.bias)
 

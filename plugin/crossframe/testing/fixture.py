@@ -1,9 +1,9 @@
-"""The `visual` fixture: any renderer's pictures against baselines."""
+"""The `visual` fixture: any renderer's pictures, or any arrays, against baselines."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
@@ -14,18 +14,19 @@ import pytest
 
 from ..arrays import as_array, namespace
 from ..errors import UsageError
-from .baselines import file_name, folder_for, images_in, own_folder, unused
+from .baselines import baselines_in, file_name, folder_for, own_folder, unused
 from .checker import Checker
-from .limits import parse_limits
+from .limits import ArrayLimits, Limits, parse_array_limits, parse_limits
 from .pictures import Picture, as_picture
 from .pytest_items import accept_command, as_typed, findings
 from .results import Result
+from .values import Sample, as_values
 
 
 @dataclass
 class _Rehearsal:
     running: bool = True
-    pictures: dict[str, Picture] = field(default_factory=dict)
+    samples: dict[str, Sample] = field(default_factory=dict)
 
 
 _REHEARSAL = pytest.StashKey[_Rehearsal]()
@@ -69,13 +70,40 @@ class Visual:
         keywords are the fields of `Limits`.
         """
         __tracebackhide__ = True
+        self._check(lambda: _take(picture), name, renderer, renderers, parse_limits(limits))
+
+    def check_array(
+        self,
+        array: Any,
+        name: str = "array",
+        *,
+        renderer: str | None = None,
+        renderers: Sequence[str] = (),
+        **limits: Any,
+    ) -> None:
+        """As `check`, for what is compared as numbers: an array or tensor of any shape, a number, text, a list of
+        those, or the `Path` of a `.npy` file. The limits are `tolerance` and `outliers`.
+        """
+        __tracebackhide__ = True
+        made_by = _maker(array) if hasattr(array, "__dlpack__") else "Python"
+        self._check(lambda: (as_values(array), made_by), name, renderer, renderers, parse_array_limits(limits))
+
+    def _check(
+        self,
+        take: Callable[[], tuple[Sample, str]],
+        name: str,
+        renderer: str | None,
+        renderers: Sequence[str],
+        allowed: Limits | ArrayLimits,
+    ) -> None:
+        __tracebackhide__ = True
         if name in self._names:
-            raise UsageError(f"this test has already checked '{name}'", fix="Give each picture its own name.")
+            raise UsageError(f"this test has already checked '{name}'", fix="Give each check its own name.")
         self._names.add(name)
-        start, allowed = time.perf_counter(), parse_limits(limits)
-        actual, made_by = _take(picture)
+        start = time.perf_counter()
+        actual, made_by = take()
         if self._rehearsal.running:
-            self._rehearsal.pictures[name] = actual
+            self._rehearsal.samples[name] = actual
             return
 
         item, stem, renderer = self._item, file_name(name), renderer or made_by
@@ -87,8 +115,8 @@ class Visual:
         folder = own_folder(self._folder, renderer, words)
         with Checker(result, folder, allowed, accept_command(item), update, bool(pictures)) as checker:
             checker.check(stem, actual)
-            if name in self._rehearsal.pictures:
-                checker.confirm(stem, self._rehearsal.pictures.pop(name))
+            if name in self._rehearsal.samples:
+                checker.confirm(stem, self._rehearsal.samples.pop(name))
         result.seconds = time.perf_counter() - start
         findings(item).results.append(result)
         if not result.ok:
@@ -99,14 +127,14 @@ class Visual:
         item = self._item
         if self._rehearsal.running:
             return
-        self._rehearsal.pictures.clear()
+        self._rehearsal.samples.clear()
         results = findings(item).results
         spare = unused(self._folder, self._used) if results and all(result.ok for result in results) else []
         if module := getattr(item, "module", None):
             prefixes = {name[:60] for name in vars(module)}
             for folder in self._folder.parent.glob("*"):
                 if folder.name[:60].partition("[")[0].partition(".")[0] not in prefixes and folder != self._folder:
-                    spare += images_in(folder)
+                    spare += baselines_in(folder)
         findings(item).unused += [as_typed(item, path) for path in spare]
 
 
@@ -114,16 +142,15 @@ def _take(value: Any) -> tuple[Picture, str]:
     """The picture, and the best name for what made it."""
     if isinstance(value, Integral) or hasattr(value, "glo"):
         return _read_texture(value)
-    picture = as_picture(value)
-    if not hasattr(value, "__dlpack__"):
-        return picture, "an image file"
+    return as_picture(value), _maker(value) if hasattr(value, "__dlpack__") else "an image file"
+
+
+def _maker(value: Any) -> str:
+    """An array's library and device."""
     library, array = type(value).__module__.partition(".")[0], as_array(value)
     if namespace(array) is np:
-        return picture, f"{library} on the CPU"
-    return (
-        picture,
-        f"{library} on {namespace(array).cuda.runtime.getDeviceProperties(array.device.id)['name'].decode()}",
-    )
+        return f"{library} on the CPU"
+    return f"{library} on {namespace(array).cuda.runtime.getDeviceProperties(array.device.id)['name'].decode()}"
 
 
 def _read_texture(texture: Any) -> tuple[Picture, str]:

@@ -12,9 +12,10 @@ import numpy as np
 from ..media.pixels import Pixels
 from . import metrics
 from .comparison import comparable, is_linear, kept_pixels
-from .limits import Limits
+from .limits import ArrayLimits, Limits
 from .pictures import Picture
 from .results import FrameResult
+from .values import Sample, Values
 
 FRAMES_SHOWN = 4
 
@@ -22,14 +23,14 @@ FRAMES_SHOWN = 4
 class Gallery:
     """Keeps the first frame of a test that it is offered and the worst few, so that a long video fits in memory."""
 
-    def __init__(self, limits: Limits, enabled: bool) -> None:
+    def __init__(self, limits: Limits | ArrayLimits, enabled: bool) -> None:
         self._limits = limits
         self._enabled = enabled
         self._kept: list[tuple[FrameResult, Picture | None, Picture | None]] = []
 
-    def offer(self, frame: FrameResult, actual: Picture | None, expected: Picture | None) -> None:
-        if self._enabled:
-            rest = [*self._kept, (frame, actual, expected)]
+    def offer(self, frame: FrameResult, actual: Sample, expected: Sample | None) -> None:
+        if self._enabled and isinstance(actual, Picture):
+            rest = [*self._kept, (frame, actual, None if isinstance(expected, Values) else expected)]
             first = rest.pop(0)
             rest.sort(key=lambda kept: -kept[0].measures.get("outliers", np.inf))
             self._kept = [first, *rest[: FRAMES_SHOWN - 1]]
@@ -37,6 +38,7 @@ class Gallery:
     def attach(self) -> None:
         """Put the kept pictures into their frames' results."""
         for frame, actual, expected in self._kept:
+            assert isinstance(self._limits, Limits)
             sides = {"actual": actual, "expected": expected}
             data: dict[str, Any] = {
                 side: _pack(picture.array) | {"linear": is_linear(actual or picture)}

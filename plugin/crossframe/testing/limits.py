@@ -1,9 +1,9 @@
-"""How far a picture may be from its baseline. The file, the command and the fixture all use these names."""
+"""How far a picture or an array may be from its baseline. The file, the command and the fixture use these names."""
 
 from __future__ import annotations
 
 import math
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 from pydantic import Field, PlainValidator, ValidationError, WithJsonSchema, model_validator
 
@@ -15,14 +15,17 @@ OFF = 1.0
 AREA_SIDE = 3
 
 
-class Budget(NamedTuple):
-    """A number of pixels, or a percentage of those compared."""
+class Amount(NamedTuple):
+    """A plain number, or a percentage."""
 
     amount: float
     is_percent: bool
 
     def of(self, pixels: int) -> int:
         return math.floor(pixels * self.amount / 100 + 1e-9) if self.is_percent else int(self.amount)
+
+    def __str__(self) -> str:
+        return f"{self.amount:g}{'%' * self.is_percent}"
 
 
 def _number(text: str) -> float:
@@ -46,11 +49,25 @@ def _level(value: Any) -> float:
     return level
 
 
-def _budget(value: Any) -> Budget:
+def _budget(value: Any) -> Amount:
     text = "100%" if value == "off" else str(value).strip()
-    budget = Budget(_number(text.removesuffix("%")), text.endswith("%"))
+    budget = Amount(_number(text.removesuffix("%")), text.endswith("%"))
     if not (0 <= budget.amount <= 100 if budget.is_percent else budget.amount >= 0 and budget.amount.is_integer()):
-        raise ValueError("expected a number of pixels such as 20, a percentage such as 0.5%, or off")
+        raise ValueError("expected a count such as 20, a percentage such as 0.5%, or off")
+    return budget
+
+
+def _array_tolerance(value: Any) -> Amount:
+    text = str(value).strip()
+    tolerance = Amount(_number(text.removesuffix("%")), text.endswith("%"))
+    if not 0 <= tolerance.amount < (100 if tolerance.is_percent else math.inf):
+        raise ValueError("expected a difference in the array's own units, such as 0.5, or a percentage below 100%")
+    return tolerance
+
+
+def _array_budget(value: Any) -> Amount:
+    if (budget := _budget(value)) == (100, True):
+        raise ValueError("that lets every value pass. Give a number such as 20, or a percentage such as 0.5%")
     return budget
 
 
@@ -77,8 +94,8 @@ class Limits(Params):
     """A pixel's difference is that of its worst channel, as a part of full scale (for floats above 1, of the value)."""
 
     tolerance: Level = 2 / 255
-    """A pixel that differs by more than this is an outlier."""
-    outliers: Annotated[Budget, PlainValidator(_budget), _NUMBER_OR_TEXT] = Budget(0.1, True)
+    """A pixel that differs by more than this is an outlier. For an array it is in the array's own units."""
+    outliers: Annotated[Amount, PlainValidator(_budget), _NUMBER_OR_TEXT] = Amount(0.1, True)
     """How many outliers a frame may have: a number or a percentage."""
     ceiling: Level = 32 / 255
     """No pixel may differ by more than this."""
@@ -115,13 +132,48 @@ class Limits(Params):
         return self.model_copy(update={key: value for key, value in unset.items() if key not in self.model_fields_set})
 
 
+class ArrayLimits(Params):
+    """The limits that apply to an array."""
+
+    tolerance: Annotated[Amount | None, PlainValidator(_array_tolerance)] = None
+    """A value that differs by more is an outlier: in the array's own units, or as a percentage of the value."""
+    outliers: Annotated[Amount, PlainValidator(_array_budget)] = Amount(0, False)
+    """How many outliers a frame may have: a number or a percentage."""
+
+
+PICTURES_ONLY = Limits.model_fields.keys() - ArrayLimits.model_fields.keys()
+L = TypeVar("L", Limits, ArrayLimits)
+
+
+def only_for_pictures(name: str, prefix: str = "") -> tuple[str, str]:
+    """The cause and the fix, for a limit that was set on an array."""
+    fix = f"Remove it. An array's limits are `{prefix}tolerance` and `{prefix}outliers`."
+    return f"`{prefix}{name}` is for pictures, and means nothing for an array", fix
+
+
+def is_for_arrays_only(tolerance: Any) -> bool:
+    """Whether a tolerance is full scale or more, which no picture may have."""
+    return OFF <= _number(str(tolerance)) < math.inf
+
+
 def parse_limits(values: dict[str, Any], prefix: str = "") -> Limits:
     """Limits from keyword arguments, or from flags with the prefix `--`."""
+    return _parse(Limits, values, prefix)
+
+
+def parse_array_limits(values: dict[str, Any], prefix: str = "") -> ArrayLimits:
+    for name in sorted(PICTURES_ONLY & values.keys()):
+        cause, fix = only_for_pictures(name, prefix)
+        raise UsageError(cause, fix=fix)
+    return _parse(ArrayLimits, values, prefix)
+
+
+def _parse(model: type[L], values: dict[str, Any], prefix: str) -> L:
     for name in values:
-        if name not in Limits.model_fields:
-            raise UsageError(f"there is no limit '{name}'", fix=suggest(name, Limits.model_fields, "limits"))
+        if name not in model.model_fields:
+            raise UsageError(f"there is no limit '{name}'", fix=suggest(name, model.model_fields, "limits"))
     try:
-        return Limits(**values)
+        return model(**values)
     except ValidationError as error:
         first = error.errors()[0]
         where = f"{prefix}{first['loc'][0]}: " if first["loc"] else ""

@@ -56,7 +56,10 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 
 @pytest.fixture
 def visual(request: pytest.FixtureRequest) -> Iterator[Visual]:
-    """`visual.check(picture)` compares an array, a tensor, a GL texture or an image file with its baseline."""
+    """`visual.check(picture)` compares an array, a tensor, a GL texture or an image file with its baseline.
+
+    `visual.check_array(array)` compares any array as numbers.
+    """
     from .fixture import Visual
 
     checks = Visual(request.node)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..errors import CrossframeError, MachineError, PipelineError
-from .comparison import Comparison, Failure, Pixel
+from .comparison import Comparison, Difference, Failure, Pixel
 
 Status = Literal["error", "failed", "updated", "skipped", "passed"]
 ORDER: tuple[Status, ...] = ("error", "failed", "updated", "skipped", "passed")
@@ -28,15 +28,16 @@ class FrameResult:
     expected_renderer: str | None = None
     pictures: str | None = None
     """JSON for the HTML report's viewer."""
+    differences: list[Difference] = field(default_factory=list)
 
     @classmethod
     def of(cls, name: str, comparison: Comparison) -> FrameResult:
-        return cls(
-            name, "passed" if comparison else "failed", comparison.failures, comparison.measures, comparison.worst
-        )
+        status: Status = "passed" if comparison else "failed"
+        found = comparison.failures, comparison.measures, comparison.worst
+        return cls(name, status, *found, differences=comparison.differences)
 
     def explain(self) -> str:
-        return str(Comparison(self.failures, self.measures, self.worst))
+        return str(Comparison(self.failures, self.measures, self.worst, self.differences))
 
 
 @dataclass

@@ -13,15 +13,18 @@ from pathlib import Path
 from ..arrays import to_numpy
 from ..errors import CrossframeError, MachineError, PipelineError, missing, suggest
 from ..interop.machine import Machine
+from ..links import ArrayType
 from ..pipeline.pipeline import Pipeline, Summary, open_pipeline
+from ..plan.plan import Plan
 from . import discovery
-from .baselines import ROOT, folder_for, images_in, unused
-from .checker import Checker, Update
-from .comparison import Failure, compare_pictures
-from .limits import parse_limits
+from .baselines import ROOT, baselines_in, folder_for, unused
+from .checker import Checker, Update, compare_samples
+from .comparison import Failure
+from .limits import parse_array_limits, parse_limits
 from .pictures import Picture
 from .results import UNTRIED, Result, Results
 from .spec import PipelineTest, frame_name, load_tests
+from .values import Sample, Values, as_values
 
 WINDOWS = (1, 7)
 """A hand-over for each frame, and a size that rarely divides a run."""
@@ -83,7 +86,7 @@ def _find(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
             owners = {file.stem for file in (*found, *folder.glob("*.py"))}
             files += found
             orphans += [
-                image for own in sorted(folder.glob(f"{ROOT}/*")) if own.name not in owners for image in images_in(own)
+                file for own in sorted(folder.glob(f"{ROOT}/*")) if own.name not in owners for file in baselines_in(own)
             ]
     if not files:
         raise PipelineError(
@@ -116,22 +119,24 @@ def _run(test: PipelineTest, options: Options, accept: str, result: Result) -> N
             if test.spec.requires == "cuda" and not machine.cuda:
                 result.skipped = "it requires CUDA, which is not in use here"
                 return
-            _require_frames(test, pipeline)
+            plan = pipeline.plan(test.node)
+            _require_frames(test, plan)
+            limits = test.limits(_gives_array(plan))
             result.renderer = _renderer(machine)
             folder = test.folder(result.renderer)
-            checker = stack.enter_context(Checker(result, folder, test.spec, accept, options.update, options.pictures))
-            first: dict[str, Picture] = {}
-            for name, picture in _render(test, pipeline):
-                checker.check(name, picture)
+            checker = stack.enter_context(Checker(result, folder, limits, accept, options.update, options.pictures))
+            first: dict[str, Sample] = {}
+            for name, sample in _render(test, pipeline):
+                checker.check(name, sample)
                 if options.all_routes:
-                    first[name] = picture
+                    first[name] = sample
             if len(result.frames) != len(test.spec.frames):
                 _wrong_count(result, "the pipeline", len(result.frames), len(test.spec.frames))
             refusals = machine.try_routes() if options.all_routes else {}
         if checker.wants_second_render:
             with _open(test, options) as pipeline:
-                for name, picture in _render(test, pipeline):
-                    checker.confirm(name, picture)
+                for name, sample in _render(test, pipeline):
+                    checker.confirm(name, sample)
         untried: dict[str, list[str]] = {}
         for route, refusal in refusals.items():
             if refusal:
@@ -154,8 +159,12 @@ def _renderer(machine: Machine) -> str:
         return arrays
 
 
-def _require_frames(test: PipelineTest, pipeline: Pipeline) -> None:
-    timeline = pipeline.plan(test.node).timeline
+def _gives_array(plan: Plan) -> bool:
+    return any(isinstance(node.inputs[0].type, ArrayType) for node in plan.graph if node.is_result)
+
+
+def _require_frames(test: PipelineTest, plan: Plan) -> None:
+    timeline = plan.timeline
     if timeline.frames is not None and not timeline.open_ended and test.spec.frames[-1] >= timeline.frames:
         raise PipelineError(
             f"test '{test.name}' names frame {test.spec.frames[-1]}, but the pipeline has {timeline.frames}",
@@ -164,9 +173,11 @@ def _require_frames(test: PipelineTest, pipeline: Pipeline) -> None:
         )
 
 
-def _render(test: PipelineTest, pipeline: Pipeline, also: Sequence[int] = ()) -> Iterator[tuple[str, Picture]]:
+def _render(test: PipelineTest, pipeline: Pipeline, also: Sequence[int] = ()) -> Iterator[tuple[str, Sample]]:
     for frame in pipeline.frames(test.node, frames=sorted({*test.spec.frames, *also})):
-        yield frame_name(frame.index), Picture(to_numpy(frame.array), frame.image)
+        array = to_numpy(frame.array)
+        sample = as_values(array) if isinstance(frame.image, ArrayType) else Picture(array, frame.image)
+        yield frame_name(frame.index), sample
 
 
 def _wrong_count(result: Result, source: str, count: int, wanted: int) -> None:
@@ -174,7 +185,7 @@ def _wrong_count(result: Result, source: str, count: int, wanted: int) -> None:
 
 
 def _try_route(
-    test: PipelineTest, options: Options, route: str, first: dict[str, Picture], checker: Checker, result: Result
+    test: PipelineTest, options: Options, route: str, first: dict[str, Sample], checker: Checker, result: Result
 ) -> None:
     """Demand the first render's bytes, and say what really ran: a plan may have no crossing, or need a window of 1."""
     runs: list[Summary] = []
@@ -184,14 +195,15 @@ def _try_route(
             # A test often names too few frames to fill a window, so others are rendered with them.
             timeline = pipeline.plan(test.node).timeline
             length = window if timeline.open_ended or timeline.frames is None else min(window, timeline.frames)
-            for name, picture in _render(test, pipeline, also=range(length)):
+            for name, sample in _render(test, pipeline, also=range(length)):
                 if name not in first:
                     continue
                 count += 1
-                if picture.array.tobytes() != first[name].array.tobytes():
-                    comparison = compare_pictures(picture, first[name], parse_limits({"tolerance": 0, "outliers": 0}))
+                if sample.array.tobytes() != first[name].array.tobytes():
+                    parse = parse_array_limits if isinstance(sample, Values) else parse_limits
+                    comparison = compare_samples(sample, first[name], parse({"tolerance": 0, "outliers": 0}))
                     message = f"the bytes by {way} differ from those of the first render"
-                    checker.reject("route", message, comparison, picture, first[name], name=f"{name} by {way}")
+                    checker.reject("route", message, comparison, sample, first[name], name=f"{name} by {way}")
             runs += filter(None, [pipeline.last_run])
         if count != len(first):
             _wrong_count(result, way, count, len(first))

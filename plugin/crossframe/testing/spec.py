@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 from ..errors import PipelineError
 from ..spec.document import Document
 from .baselines import folder_for, own_folder
-from .limits import Limits
+from .limits import PICTURES_ONLY, ArrayLimits, Limits, is_for_arrays_only, only_for_pictures
 
 MAX_FRAMES = 10_000
 """In one test. Each is a file."""
@@ -62,10 +62,24 @@ class PipelineTest:
     name: str
     spec: TestSpec
     document: Document
+    values: dict[str, Any]
+    """Its entry in the file."""
 
     @property
     def node(self) -> str:
         return self.spec.node or self.name
+
+    def limits(self, for_array: bool) -> Limits | ArrayLimits:
+        """The test's limits, checked for the kind of output that its node gives."""
+        place = ("tests", self.name)
+        if not for_array:
+            waited = is_for_arrays_only(self.values.get("tolerance"))
+            return self.document.check(TestSpec, self.values, *place) if waited else self.spec
+        for key in sorted(PICTURES_ONLY & self.values.keys()):
+            cause, fix = only_for_pictures(key)
+            raise PipelineError(f"{cause} such as '{self.node}'", fix=fix, where=self.document.locate(*place, key))
+        own = {key: value for key, value in self.values.items() if key in ArrayLimits.model_fields}
+        return self.document.check(ArrayLimits, own, *place)
 
     def folder(self, renderer: str = "") -> Path:
         return own_folder(folder_for(self.file, self.name), renderer, self.spec.renderers)
@@ -89,9 +103,12 @@ def load_tests(file: Path) -> list[PipelineTest]:
             fix="For example: tests: {edges: {node: edges, frames: [0, 30]}}",
             where=document.locate("tests"),
         )
-    return [
-        PipelineTest(
-            file, str(name), document.check(TestSpec, {} if values is None else values, "tests", name), document
-        )
-        for name, values in tests.items()
-    ]
+    return [_load_test(file, document, name, {} if values is None else values) for name, values in tests.items()]
+
+
+def _load_test(file: Path, document: Document, name: Any, values: Any) -> PipelineTest:
+    """Only a plan tells an array from a picture, so a tolerance that suits only arrays waits for `limits`."""
+    known = values
+    if isinstance(values, dict) and is_for_arrays_only(values.get("tolerance")):
+        known = {key: value for key, value in values.items() if key != "tolerance"}
+    return PipelineTest(file, str(name), document.check(TestSpec, known, "tests", name), document, values)

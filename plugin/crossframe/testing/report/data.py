@@ -24,6 +24,8 @@ def to_json(run: Results) -> str:
 
 def _plain(items: list[tuple[str, Any]]) -> dict[str, Any]:
     data = {key: value for key, value in items if key not in ("pictures", "error_code")}
+    if not data.get("differences", True):
+        del data["differences"]
     if "measures" in data:  # JSON has no infinity, which is the PSNR of equal pictures
         data["measures"] = {name: value if math.isfinite(value) else None for name, value in data["measures"].items()}
     return data

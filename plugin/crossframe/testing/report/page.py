@@ -7,7 +7,8 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from ..comparison import TITLES, show
+from ..comparison import TITLES, Difference, show
+from ..gallery import FRAMES_SHOWN
 from ..results import ORDER, FrameResult, Result, Results
 
 MAX_PICTURE_BYTES = 150 << 20
@@ -57,10 +58,11 @@ def _test(result: Result, shown: set[int]) -> Iterator[str]:
     if result.accept:
         yield f'<p class="accept">To accept: {_tag("code", result.accept)} <button>Copy</button></p>'
     frames = sorted(result.frames, key=lambda frame: ORDER.index(frame.status))
-    detailed = [frame for frame in frames if frame.pictures] or [f for f in frames[:1] if f.status == "failed"]
+    detailed = _detailed(frames)
     for frame in detailed:
         yield f'<section class="frame">{_tag("h3", f"Frame {frame.name}")}'
         yield _list(frame.explain().splitlines() if frame.failures else (), f"failures {frame.status}")
+        yield from _differences(frame.differences)
         if id(frame) in shown:
             yield f'<script type="application/json">{frame.pictures}</script>'  # numbers and base64 only
         elif frame.pictures:
@@ -69,6 +71,25 @@ def _test(result: Result, shown: set[int]) -> Iterator[str]:
     if any(frame.measures for frame in frames) or len(frames) > len(detailed):
         yield from _table(frames)
     yield "</details>"
+
+
+def _detailed(frames: list[FrameResult]) -> list[FrameResult]:
+    """The frames that get a section: those with pictures, or else the first that differs and the worst few arrays."""
+    if pictured := [frame for frame in frames if frame.pictures]:
+        return pictured
+    first = [frame for frame in frames[:1] if frame.status == "failed" or (frame.failures and frame.differences)]
+    rest = [frame for frame in frames[1:] if frame.failures and frame.differences]
+    return first + sorted(rest, key=lambda frame: -frame.measures["outliers"])[: FRAMES_SHOWN - 1]
+
+
+def _differences(differences: list[Difference]) -> Iterator[str]:
+    if differences:
+        yield '<table class="differences"><caption>The worst differences</caption><tr>'
+        yield "".join(_tag("th", text) for text in ("index", "expected", "actual", "difference"))
+        for each in differences:
+            cells = (str(each.index), each.expected, each.actual, each.amount)
+            yield "<tr>" + "".join(_tag("td", text) for text in cells)
+        yield "</table>"
 
 
 def _table(frames: list[FrameResult]) -> Iterator[str]:
