@@ -1,13 +1,17 @@
 uniform vec4 color;
 uniform float opacity;
 uniform vec2 corner;
+uniform ivec2 letters_size;
+layout(binding = INPUTS) uniform sampler2D letters;
+
+// Beyond this frame's mask the texture holds what earlier frames left.
+float ink(ivec2 q) { return inside(q, letters_size) ? texelFetch(letters, q, 0).r : 0.0; }
 
 // Between pixels the mask is interpolated, so that slow titles glide.
 float coverage(ivec2 p) {
     ivec2 q = p - ivec2(ceil(corner));
     vec2 f = ceil(corner) - corner;
-    return mix(mix(letters_stored(q).r, letters_stored(q + ivec2(1, 0)).r, f.x),
-               mix(letters_stored(q + ivec2(0, 1)).r, letters_stored(q + 1).r, f.x), f.y);
+    return mix(mix(ink(q), ink(q + ivec2(1, 0)), f.x), mix(ink(q + ivec2(0, 1)), ink(q + 1), f.x), f.y);
 }
 
 vec4 effect(ivec2 p) {

@@ -2,32 +2,24 @@
 
 from __future__ import annotations
 
-import warnings
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
 
-from crossframe import CrossframeWarning, Image, InputFile, NodeContext, Params, PixelEffect
-from crossframe.gl import Code
+from crossframe import FORMATS, Frame, Image, InputFile, NodeContext, Params, PixelEffect
+from crossframe.gl import GL, Code, Texture
 
 from .._effect import define
 from .._values import Colour, Pair, Unit, coloured
-from ._lettering import Font
+from ._lettering import Font, GlyphFont, Lettering, Mask, Typeface
 
-_STYLES = {
-    "sans": "DroidSans",
-    "sans-bold": "DroidSans-Bold",
-    "serif": "DroidSerif",
-    "serif-bold": "DroidSerif-Bold",
-    "serif-italic": "DroidSerif-Italic",
-    "mono": "DroidSansMono",
-}
 _SHARES = {"left": 0, "center": 0.5, "right": 1, "top": 0, "middle": 0.5, "bottom": 1}
 
 
 class TextParams(Params):
     text: str = Field(max_length=20_000)
-    """One or more lines."""
+    """One or more lines. `{template: "{find.name}: {find.gain:.2f}"}` or `{link: find.name}` changes it each frame."""
     font: InputFile | None = None
     """A TrueType or OpenType file, in place of `style`."""
     style: Literal["sans", "sans-bold", "serif", "serif-bold", "serif-italic", "mono"] = "sans"
@@ -56,33 +48,63 @@ class Text(PixelEffect[TextParams], type="text"):
     """
 
     inputs = (0, 1)
-    fixed = ("text", "font", "style", "font_size", "line_spacing")
+    fixed = ("font", "style", "font_size", "line_spacing")
+    pure = True
+    _texture: Texture | None = None
+    _uploaded: Mask | None = None
 
     def describe(self, ctx: NodeContext) -> Image:
-        params = self.params
-        font = Font(str(params.font or _STYLES[params.style]), params.font_size)
-        if font.ink("H") is None:
-            cause = (
-                f"{font.name} cannot be read as a font" if params.font else "this OpenImageIO came without its fonts"
-            )
-            raise ctx.error(cause, "font", fix="Set `font:` to a .ttf or .otf file.")
-        self._missing = font.lacks(params.text)
-        if self._missing and params.font is None:
-            wider = Font(_STYLES["mono"], params.font_size)
-            if len(fewer := wider.lacks(params.text)) < len(self._missing):
-                font, self._missing = wider, fewer
-        self._lettering = font.draw(params.text, _SHARES[params.align], _SHARES[params.valign], params.line_spacing)
+        params, self._changes = self.params, ctx.varies("text")
+        self._typeface = Typeface(
+            ctx, GlyphFont if self._changes else Font, params.font, params.style, params.font_size
+        )
+        self._laid_out: tuple[tuple[str, ...], Lettering] | None = None
+        if not self._changes:
+            self._lettering()
         return coloured(ctx, super().describe(ctx), params.color)
 
+    def _lettering(self) -> Lettering:
+        params = self.params
+        text, align, valign = key = params.text, params.align, params.valign
+        if self._laid_out is None or self._laid_out[0] != key:
+            font = self._typeface.font_for(text)
+            self._laid_out = key, font.draw(text, _SHARES[align], _SHARES[valign], params.line_spacing)
+        return self._laid_out[1]
+
+    def build(self, ctx: NodeContext) -> None:
+        if not self._changes:
+            self._typeface.warn_of_gaps(self.params.text, "text")
+        params, self.params = self.params, self.params.model_copy(update={"text": ""})  # it is no choice to define
+        super().build(ctx)
+        self.params = params
+
     def code(self, ctx: NodeContext) -> list[Code]:
-        if self._missing:
-            cause = f"the font has no {' '.join(self._missing[:10])}"
-            problem = ctx.error(cause, "text", fix="Set `font:` to a file that has these characters.")
-            warnings.warn(str(problem), CrossframeWarning, stacklevel=1)
-        self.add_table("letters", self._lettering.mask)
         return [define(INPUTS=len(ctx.inputs)), *super().code(ctx)]
 
     def uniforms(self) -> dict[str, Any]:
-        width, height = self.ctx.outputs[0].size
-        (x, y), (left, top) = self.params.position or (width // 2, height // 2), self._lettering.corner
-        return {"corner": (x + left, y + top)}
+        lettering, (width, height) = self._lettering(), self.ctx.outputs[0].size
+        (x, y), (left, top) = self.params.position or (width // 2, height // 2), lettering.corner
+        return {"corner": (x + left, y + top), "letters_size": lettering.mask.shape[::-1]}
+
+    def run(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
+        mask = self._lettering().mask
+        if self._texture is None or mask is not self._uploaded:
+            self._typeface.warn_of_gaps(self.params.text, "text")
+            self._texture, self._uploaded = self._upload(mask), mask
+        GL.glBindTextureUnit(len(inputs), self._texture.name)
+        super().run(frame, inputs, output)
+
+    def _upload(self, mask: Mask) -> Texture:
+        """Into the corner of one texture, top row first. The texture is replaced only when a mask outgrows it."""
+        texture, (height, width) = self._texture, mask.shape
+        if texture is None or width > texture.image.width or height > texture.image.height:
+            self.close()
+            room = [1 << (side - 1).bit_length() if self._changes else side for side in (width, height)]
+            texture = Texture(self.ctx.gl, Image(room[0], room[1], FORMATS["r8"], "data"))
+        GL.glPixelStorei(GL.GL_UNPACK_ALIGNMENT, 1)
+        GL.glTextureSubImage2D(texture.name, 0, 0, 0, width, height, GL.GL_RED, GL.GL_UNSIGNED_BYTE, mask.ctypes)
+        return texture
+
+    def close(self) -> None:
+        if self._texture:
+            self._texture.close()
