@@ -1,0 +1,1 @@
+"""Drawing what a model found over its picture."""
