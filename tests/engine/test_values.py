@@ -1,5 +1,6 @@
 """Values drive parameters, by links, expressions and templates."""
 
+import json
 import warnings
 
 import numpy as np
@@ -89,6 +90,12 @@ def test_a_value_comes_down_once_a_window_however_many_read_it(monkeypatch):
     assert sizes == [3, 1]
 
 
+def test_a_function_can_do_arithmetic_with_a_driven_or_animated_number():
+    params = {"a": {"link": "find.gain"}, "b": [{"expr": "frame"}]}
+    node = python(lambda point, a, b: point * a + b[0], "find.point", params=params, shape=[2])
+    assert render({"find": FIND, "b": node}, "b", frames=[2])[0].tolist() == [3, 4.5]
+
+
 def test_values_settle_pruning_and_replay():
     class Count:
         seen = 0
@@ -109,6 +116,34 @@ def test_a_parameter_may_follow_its_own_node_through_feedback():
         "before": {"type": "feedback", "input": "level"},
     }
     assert render(nodes, "level", frames=4) == [1, 1.5, 1.75, 1.875]
+
+
+def test_a_chain_of_driven_nodes_is_checked_against_real_types_and_not_guesses():
+    gain = {"gain": {"link": "find.gain"}}
+    nodes = {
+        "find": FIND,
+        "colour": {"type": "solid", "format": "rgba32f", "color": {"link": "find.gain"}},
+        "field": python(lambda x, gain: {"r": x[..., 0]}, "colour", outputs={"r": {"format": "r32f"}}, params=gain),
+        "stats": {"type": "statistics", "input": "field"},
+        "out": {"type": "adjust", "input": "field", "contrast": {"link": "stats.max"}, "pivot": 0},
+    }
+    assert render(nodes, "out", frames=[2])[0][0, 0] == 0.25
+
+
+def test_a_render_with_values_and_batches_can_be_split_and_profiled(tmp_path):
+    write(tmp_path / "f.py", "def index(frames): return [it.index for it in frames]\ndef twice(x): return 2 * x")
+    text = """
+        frames: 5
+        nodes:
+          a: {type: python, function: f.py:index, batch: 2, shape: []}
+          b: {type: python, function: f.py:twice, params: {x: {link: a}}, shape: []}
+          out: {type: write, input: b, path: out.jsonl}
+    """
+    for flags in (["--resume", "--part-frames=3"], ["--profile"]):
+        assert cli("render", write(tmp_path / "p.yaml", text), *flags).exit_code == 0
+        lines = (tmp_path / "out.jsonl").read_text("utf-8").splitlines()
+        assert [json.loads(line)["b"] for line in lines] == [0, 2, 4, 6, 8]
+        (tmp_path / "out.jsonl").unlink()
 
 
 def test_set_can_replace_a_link_and_bring_one_in():

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from crossframe import AnyPath, Array, Frame, Lender, NodeContext, NodeError, UserCode, users_code
+from crossframe import Animated, AnyPath, Array, Frame, Lender, NodeContext, NodeError, UserCode, users_code
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -164,9 +164,13 @@ class UserFunction:
         keywords = {name: value for name, value in given.items() if name in self._for_call}
         is_stale = self._started and any(params.get(name) != self._params.get(name) for name in arguments)
         self._params: Mapping[str, Any] = params
-        self._arguments, self._keywords = arguments, {**keywords, **(checked.model_extra or {})}
+        keywords |= checked.model_extra or {}
+        self._arguments, self._keywords = arguments, {name: self._plain(name, it) for name, it in keywords.items()}
         if is_stale:  # the caller has set one
             self.start()
+
+    def _plain(self, name: str, value: Any) -> Any:
+        return _plain_floats(value) if self._ctx.varies(*self._under, "params", name) else value
 
     def start(self) -> None:
         """Make the class's instance, if it is a class. Call this in `setup`."""
@@ -198,6 +202,15 @@ class UserFunction:
             self._bind(params)
         keywords = {**self._keywords, self._frame_name: frame} if self._wants_frame else self._keywords
         self._lender.call(self._call, arrays, keywords, use_result)
+
+
+def _plain_floats(value: Any) -> Any:
+    """CuPy's arithmetic refuses a subclass of float."""
+    if type(value) is dict:
+        return {name: _plain_floats(item) for name, item in value.items()}
+    if type(value) is list:
+        return [_plain_floats(item) for item in value]
+    return float(value) if isinstance(value, Animated) else value
 
 
 def _close(instance: Any) -> None:

@@ -35,12 +35,12 @@ class Python(Node[PythonParams], type="python"):
     inputs = (0, None)
     fixed = tuple(PythonParams.model_fields.keys() - {"params"})
     takes_arrays = True
-    may_overwrite_input = True
 
     def describe(self, ctx: NodeContext) -> dict[str, Image | ArrayType]:
         params = self.params
         self.batch, self.pure = params.batch, params.pure
         outputs = declared_outputs(ctx, params, params.outputs)
+        self.may_overwrite_input = len(outputs) == 1  # a second result might be a view of the input
         self._function = LinkedFunction(
             ctx,
             params.function,

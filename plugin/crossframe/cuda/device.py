@@ -101,13 +101,19 @@ class Device:
         """Order all later work, on any stream, after all work so far. For foreign code, whose streams are unknown."""
         if self._can_join:
             try:
-                self._event = self._event or self.xp.cuda.Event(disable_timing=True)
-                call("cuCtxRecordEvent", self._context, self._event.ptr)
-                call("cuCtxWaitEvent", self._context, self._event.ptr)
-                return
-            except DriverError:  # before CUDA 12.5 only the host can wait for a whole context
-                self._can_join = False
+                record, wait, context, event = self._joining
+                if not (record(context, event)[0] or wait(context, event)[0]):
+                    return
+            except (AttributeError, RuntimeError):
+                pass
+            self._can_join = False  # before CUDA 12.5 only the host can wait for a whole context
         call("cuCtxSynchronize")
+
+    @functools.cached_property
+    def _joining(self) -> tuple[Any, ...]:
+        """The bindings' own functions and handles: `call` would cost each Python node microseconds a frame."""
+        bindings, self._event = driver(), self.xp.cuda.Event(disable_timing=True)
+        return bindings.cuCtxRecordEvent, bindings.cuCtxWaitEvent, self._context, bindings.CUevent(self._event.ptr)
 
     @functools.cached_property
     def capabilities(self) -> dict[str, str | None]:

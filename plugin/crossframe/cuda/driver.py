@@ -1,4 +1,4 @@
-"""The CUDA driver, loaded once and at run time. Every driver call goes through `call`."""
+"""The CUDA driver, loaded once and at run time. Driver calls go through `call`."""
 
 from __future__ import annotations
 

@@ -52,7 +52,7 @@ class Batch(Protocol):
 
 
 class InPlace(Protocol):
-    """An array node with one output, which may be the very array that is its first input. That saves a copy."""
+    """An array node whose first output may be the very array that is its first input. That saves a copy."""
 
     may_overwrite_input: bool
 

@@ -20,7 +20,7 @@ _FIXES = {
     "Fraction": "`frame.time` is an exact Fraction. For arithmetic with arrays use `frame.seconds`.",
     "No module named 'cupy'": "To run with or without a GPU, use `xp = crossframe.namespace(image)`.",
     "'Frame' object has no attribute": "A frame has index, time, seconds, seed and meta. Its size is an input's shape.",
-    "'Animated' object cannot be": "Annotate the parameter as `int`, and its animation is rounded.",
+    "'float' object cannot be interp": "If that is a parameter, annotate it as `int`, and its animation is rounded.",
     "no known parent package": "Import a file beside this one by its plain name, as a script would.",
     "No module named": "Install it, or put it beside the importing file or the pipeline. Other nodes' folders are not "
     "searched.",

@@ -20,7 +20,7 @@ from .node import Node, P
 from .time import Frame
 
 _GLSL = Path(__file__).with_name("glsl")
-_NUMBERS = frozenset({bool, int, float})
+_IMMUTABLE = frozenset({bool, int, float, str, tuple})
 _MAIN = "vec4 cf_pixel(vec2 at) { return effect(ivec2(at.x, CF_SIZE.y - 1 - int(at.y))); }"
 
 
@@ -28,13 +28,6 @@ def _alpha(image: Image) -> tuple[str, str]:
     """GLSL for whether the image's alpha is straight, and whether it is premultiplied."""
     coverage = image.format.channels == 4 and image.colorspace != "data"
     return str(coverage and not image.premultiplied).lower(), str(coverage and image.premultiplied).lower()
-
-
-def _is_unchanged(value: Any, before: Any) -> bool:
-    """Only numbers, and tuples of them, are compared. Anything else may have been changed in place."""
-    if type(value) is tuple and type(before) is tuple:
-        return _NUMBERS.issuperset(map(type, value + before)) and value == before
-    return type(value) in _NUMBERS and type(before) in _NUMBERS and bool(value == before)
 
 
 class PixelEffect(Node[P]):
@@ -121,7 +114,7 @@ class PixelEffect(Node[P]):
             self._applied, before = self.params, self._uniforms
             self._uniforms = {**vars(self.params), **(self.params.model_extra or {}), **self.uniforms()}
             for name, value in self._uniforms.items():
-                if not _is_unchanged(value, before.get(name)):
+                if value is not before.get(name) or type(value) not in _IMMUTABLE:
                     for each in self.passes:
                         each.set(name, value)
         self.run(frame, inputs, outputs[0])

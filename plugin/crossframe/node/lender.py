@@ -27,6 +27,7 @@ class Lender:
 
     def __init__(self, machine: Machine, name: str) -> None:
         self._device = machine.cuda
+        self._on_device = machine.xp.ndarray
         self._name = name
 
     def call(
@@ -37,13 +38,9 @@ class Lender:
         use_result: Callable[[Any], None],
     ) -> None:
         """`arrays` may hold lists of arrays, and text. `use_result` must not keep the result, which may view them."""
-        device, lent = self._device, list(map(self._new_view, arrays))
-        watched = [
-            weakref.ref(view)
-            for each in lent
-            for view in (each if type(each) is list else [each])
-            if hasattr(view, "shape")
-        ]
+        device = self._device
+        watched: list[weakref.ref[Any]] = []
+        lent = [self._lend(array, watched) for array in arrays]
         if device:
             device.join_streams()
         try:
@@ -56,8 +53,9 @@ class Lender:
             device.join_streams()
         use_result(result)
         del lent, result
-        if any(view() is not None for view in watched):
-            self._find_keeper(watched)
+        for view in watched:
+            if view() is not None:
+                self._find_keeper(watched)
 
     def _find_keeper(self, watched: Sequence[Callable[[], Any]]) -> None:
         for pause in (0, 0.05, 0.2):  # garbage may hold a view, and so, for a moment, may a sampling profiler
@@ -73,13 +71,18 @@ class Lender:
                 fix="Keep a copy instead: image.copy().",
             )
 
-    def _new_view(self, array: Array) -> Array:
+    def _lend(self, array: Any, watched: list[weakref.ref[Any]]) -> Any:
         """The same memory as an array with no array behind it, so that every view of it keeps it alive."""
         if isinstance(array, np.ndarray):
-            return np.asarray(array.data)
-        if self._device and isinstance(array, self._device.xp.ndarray):
-            return self._device.xp.ndarray(array.shape, array.dtype, array.data, array.strides)
-        return list(map(self._new_view, array)) if type(array) is list else array
+            view = np.asarray(array.data)
+        elif isinstance(array, (str, list)):
+            return array if isinstance(array, str) else [self._lend(item, watched) for item in array]
+        else:
+            view = self._on_device(
+                array.shape, array.dtype, array.data, None if array.flags.c_contiguous else array.strides
+            )
+        watched.append(weakref.ref(view))
+        return view
 
 
 def _clear_calls_from(caller: FrameType) -> None:

@@ -29,7 +29,7 @@ def allocate(graph: Graph) -> dict[Port, Allocation]:
     found = {port: _allocation(node, port, graph.readers(port)) for node in graph for port in node.outputs}
     for node in graph:
         if home := _overwritten(graph, node, found):
-            (port,), made = node.outputs, graph[home.node].stage
+            port, made = node.outputs[0], graph[home.node].stage
             windows = [reader.read_stage.age - made.age + 1 for reader in graph.readers(port)]
             found[home] = dataclasses.replace(found[home], shared_windows=max([found[home].shared_windows, *windows]))
             found[port] = Allocation(0, 0, None, within=home)
@@ -69,8 +69,8 @@ def _windows_held(producer: GraphNode, readers: Sequence[GraphNode]) -> int:
 
 
 def _overwritten(graph: Graph, node: GraphNode, found: dict[Port, Allocation]) -> Port | None:
-    """Where a node can leave its output in place of its first input, which came from GL and which it alone reads."""
-    if not (node.traits.may_overwrite_input and node.memory == "device" and node.inputs and len(node.outputs) == 1):
+    """Where a node can put its first output over its first input, which came from GL and which it alone reads."""
+    if not (node.traits.may_overwrite_input and node.memory == "device" and node.inputs and node.outputs):
         return None
     source, target = node.inputs[0], node.outputs[0]
     home = found[source].within or source

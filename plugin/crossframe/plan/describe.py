@@ -112,13 +112,17 @@ class _Rounds:
         return [arrays.get(output or next(iter(arrays), "")) or self._default for arrays, output in declared]
 
     def driving_types(self) -> LinkTypes:
-        """A link is left out if only a guess could tell, and that was a picture."""
-        found = {}
+        """Those downstream of a waiting node may be wrong. They are given only if nothing else would end a wait."""
+        waiting = [node for node in self._graph if node.spec.waits_for_types]
+        wanted = {link for node in waiting for link, kind in node.spec.drivers.items() if kind is None}
+        unsure, sure, guessed = self._graph.downstream(node.name for node in waiting), {}, {}
         for node in (node for node in self._graph if node.is_download):
-            kind = self._driving_type(node)
-            if node.links[0].node not in self._failed or not isinstance(kind, NoValue):
-                found[node.spelled_links["0"]] = kind
-        return found
+            link, source, kind = node.spelled_links["0"], node.links[0].node, self._driving_type(node)
+            if source not in unsure and source not in self._failed:
+                sure[link] = kind
+            elif source not in self._failed or not isinstance(kind, NoValue):
+                guessed[link] = kind
+        return sure if wanted & sure.keys() else sure | guessed
 
     def _driving_type(self, download: GraphNode) -> ArrayType | NoValue:
         link, (name, output) = download.spelled_links["0"], download.links[0]

@@ -217,3 +217,16 @@ class Graph:
                 earlier = self[name].before if same_frame else self[name].reads
                 waiting += [(name, True), *((each, False) for each in reversed(earlier))]
         return list(found)
+
+    def downstream(self, roots: Iterable[str]) -> set[str]:
+        """The roots and all that read them, through any number of nodes."""
+        readers: dict[str, list[str]] = {node.name: [] for node in self}
+        for node in self:
+            for name in node.reads:
+                readers[name].append(node.name)
+        found, waiting = set(), list(roots)
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found.add(name)
+                waiting += readers[name]
+        return found

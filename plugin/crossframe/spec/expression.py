@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import math
 import re
 import string
@@ -97,15 +98,20 @@ class Expression:
             ast.Add: _or_for_arrays(simpleeval.safe_add, np.add),
             ast.Pow: _or_for_arrays(simpleeval.safe_power, np.float_power),
         }
-        self._evaluator = simpleeval.SimpleEval(operators, _FUNCTIONS, self._names)
+        evaluator = simpleeval.SimpleEval(operators, _FUNCTIONS, self._names)
         finder = _LinkFinder(nodes)
         try:
             # Python's ^ is an exclusive or, by which frame^2 would be a wrong number and no error.
-            self._tree = finder.visit(self._evaluator.parse(text.replace("^", "**")))
+            tree = finder.visit(evaluator.parse(text.replace("^", "**")))
         except (simpleeval.InvalidExpression, SyntaxError, ValueError, RecursionError) as error:
             raise PipelineError(f"the expression {text!r} fails at frame 0: {error}") from None
         self.links = tuple(finder.links)
-        self._code = _compiled(self._tree, [*_NAMES, *self.links])
+        code, self._library = _compiled(tree, [*_NAMES, *self.links]), simpleeval
+        self._evaluate = np.errstate(all="ignore")(
+            functools.partial(eval, code, _GLOBALS, self._names)
+            if code
+            else functools.partial(evaluator.eval, text, tree)
+        )
 
     def __call__(self, seconds: float, index: int, values: Values) -> Any:
         value = self.evaluate(seconds, index, values)
@@ -119,14 +125,12 @@ class Expression:
             raise self._failure(index, error) from error
 
     def evaluate(self, seconds: float, index: int, values: Values) -> Any:
-        import simpleeval
-
-        self._names.update({link: values[link] for link in self.links}, time=seconds, frame=index)
+        simpleeval, names = self._library, self._names
+        for link in self.links:
+            names[link] = values[link]
+        names["time"], names["frame"] = seconds, index
         try:
-            with np.errstate(all="ignore"):
-                if self._code:
-                    return eval(self._code, _GLOBALS, self._names)
-                return self._evaluator.eval(self._text, self._tree)
+            return self._evaluate()
         except (simpleeval.NameNotDefined, simpleeval.FunctionNotDefined) as error:
             name = getattr(error, "name", None) or error.func_name
             fix = suggest(name, [*_NAMES, *_FUNCTIONS, *self._nodes])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import re
 import warnings
 from collections.abc import Iterator, Mapping
@@ -153,9 +154,13 @@ class NodeSpec:
                 with self.blame(*key):
                     raise
         try:
-            return self.kind.params_model.model_validate(values, context=Folder(self.folder.path))
+            return self.kind.params_model.model_validate(values, context=self._scratch)
         except ValidationError:
             return self._checked_at(index, values)
+
+    @functools.cached_property
+    def _scratch(self) -> Folder:
+        return Folder(self.folder.path)
 
     def _checked_at(self, index: int, values: Mapping[str, Any]) -> Params:
         try:
