@@ -1,5 +1,6 @@
 """The manual says what the code does."""
 
+import json
 import re
 import runpy
 import sys
@@ -79,6 +80,16 @@ def test_the_python_node_example():
         "b": {"type": "python", "function": scope["edges"], "input": "a"},
     }
     assert render(nodes, "b")[0][3, 4].tolist() == [0, 0, 0, 255]
+
+
+def test_the_arrays_example(tmp_path):
+    (tmp_path / "find.py").write_text(blocks("arrays.md", "python")[0], encoding="utf-8")
+    (tmp_path / "p.yaml").write_text(blocks("arrays.md", "yaml")[0], encoding="utf-8")
+    with open_pipeline(tmp_path / "p.yaml", set={"size": "160x90", "frames": 2}) as pipeline:
+        pipeline.render()
+        assert len(list(pipeline.frames("label"))) == 2
+    lines = [json.loads(line) for line in (tmp_path / "boxes.jsonl").read_text("utf-8").splitlines()]
+    assert [line["boxes"][0][::2] for line in lines] == [[100, 120], [104, 124]]  # red is the sixth of eight bars
 
 
 def test_the_feedback_example():
