@@ -53,6 +53,7 @@ from .node.time import Origin as Origin
 from .node.time import Source as Source
 from .node.time import Timeline as Timeline
 from .pipeline.caller import RenderedFrame as RenderedFrame
+from .pipeline.dataset import Dataset as Dataset
 from .pipeline.pipeline import Pipeline as Pipeline
 from .pipeline.pipeline import Summary as Summary
 from .pipeline.pipeline import open_pipeline as open_pipeline

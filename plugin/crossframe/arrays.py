@@ -16,7 +16,10 @@ from .formats import Format, format_for
 Array: TypeAlias = Any
 """A `cupy.ndarray` on a GPU, a `numpy.ndarray` without one."""
 
-_DLPACK_CPU = 1
+_DLPACK_HOST = (1, 3)
+"""DLPack's devices for plain and for pinned host memory."""
+_CUDA_PINNED = 1
+"""`cudaMemoryTypeHost`."""
 _FULL_SCALE = {"uint8": 255, "uint16": 65535, "bool": 1, "float16": 1, "float32": 1, "float64": 1}
 
 
@@ -30,7 +33,10 @@ def namespace(array: Array, scipy: str | None = None) -> ModuleType:
 
 
 def as_array(value: Any, xp: ModuleType | None = None) -> Array:
-    """View any NumPy, CuPy or DLPack object as an array. With `xp`, move it to that module if it lives elsewhere."""
+    """View any NumPy, CuPy or DLPack object as an array. With `xp`, move it to that module if it lives elsewhere.
+
+    A bfloat16 tensor gives a float32 copy, since NumPy has no such type.
+    """
     if namespace(value) is np and not isinstance(value, np.ndarray):
         if not hasattr(value, "__dlpack__"):
             raise UsageError(
@@ -38,11 +44,42 @@ def as_array(value: Any, xp: ModuleType | None = None) -> Array:
             )
         if getattr(value, "requires_grad", False):
             value = value.detach()
-        home = np if value.__dlpack_device__()[0] == _DLPACK_CPU else importlib.import_module("cupy")
-        value = home.from_dlpack(value)
+        if (bits := bfloat16_bits(value)) is not None:
+            value = _from_bfloat16(bits)
+        else:
+            home = np if value.__dlpack_device__()[0] in _DLPACK_HOST else importlib.import_module("cupy")
+            value = home.from_dlpack(value)
     if xp is None or namespace(value) is xp:
         return value
-    return value.get() if xp is np else xp.asarray(value)
+    return value.get() if xp is np else _upload(value, xp)
+
+
+def _upload(array: np.ndarray[Any, Any], cupy: ModuleType) -> Array:
+    """CuPy reads pinned memory only when its stream gets there, by when the owner may have changed it."""
+    is_pinned = array.size > 0 and cupy.cuda.runtime.pointerGetAttributes(array.ctypes.data).type == _CUDA_PINNED
+    return cupy.asarray(array, blocking=is_pinned)
+
+
+def bfloat16_bits(value: Any) -> Array | None:
+    """A torch tensor of that type as uint16, with no copy. None for anything else."""
+    torch = sys.modules.get("torch")
+    if torch is None or getattr(value, "dtype", None) is not torch.bfloat16:
+        return None
+    return as_array(value.detach().view(torch.int16)).view("uint16")
+
+
+def _from_bfloat16(bits: Array) -> Array:
+    """It is the top half of a float32. A copy that torch made would be reused before our stream had read it."""
+    wide = bits.astype("uint32", order="C")
+    wide <<= 16
+    return wide.view("float32")
+
+
+def to_bfloat16(array: Array) -> Array:
+    """The bits of the bfloat16 values that are nearest to these float32 ones."""
+    xp, bits = namespace(array), array.reshape(-1).view("uint32")
+    nearest = ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).reshape(array.shape)
+    return xp.where(xp.isnan(array), 0x7FC0, nearest).astype("uint16")
 
 
 def to_numpy(value: Any) -> np.ndarray[Any, Any]:

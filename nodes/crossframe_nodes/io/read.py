@@ -17,6 +17,7 @@ from crossframe import (
     Image,
     Node,
     NodeContext,
+    Origin,
     Params,
     PipelineError,
     Rate,
@@ -82,6 +83,7 @@ class Read(Node[ReadParams], type="read"):
         self._reader = reader = ClipReader.of(clip, ctx.machine.cuda, hardware=params.hardware, is_data=is_data)
         ctx.reads(reader.files)
         self.side, self.packing, self.threads = reader.side, reader.packing, reader.threads
+        self.pure = reader.is_still
         self._cut = cut = self._choose(ctx, Times(clip.times.count, params.fps) if params.fps else clip.times)
         if params.loop and reader.is_pipe:
             raise ctx.error("a pipe cannot loop", "loop")
@@ -158,6 +160,7 @@ class Read(Node[ReadParams], type="read"):
             if frame.index == 0:
                 raise PipelineError("`start` is past the end of standard input") from None
             raise EndOfStream from None
+        frame.origin = Origin(*self._reader.origin(index))
 
     def close(self) -> None:
         self._reader.close()

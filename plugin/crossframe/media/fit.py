@@ -11,9 +11,12 @@ import numpy as np
 
 from ..arrays import to_float
 from ..formats import Image
-from .pixels import Pixels, put, unpremultiply
+from ..recoding import unpremultiply
+from .pixels import Pixels, put
 
 FitMode = Literal["contain", "cover", "stretch"]
+Placing = tuple[tuple[float, float], tuple[float, float]]
+"""A scale and an offset, each for x and y."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,12 @@ class Fit:
             narrowed(source.size, wider) if mode == "cover" else source.size,
             narrowed(size, 1 / wider) if mode == "contain" else size,
         )
+
+    def mapping(self, have: tuple[int, int], want: tuple[int, int]) -> Placing:
+        """A point in a picture of the size `have` is at `point * scale + offset` in the frame of the size `want`."""
+        scale = self.scaled[0] / self.crop[0], self.scaled[1] / self.crop[1]
+        x, y = ((want[i] - self.scaled[i]) // 2 - (have[i] - self.crop[i]) // 2 * scale[i] for i in (0, 1))
+        return scale, (x, y)
 
 
 def fitted(image: Image, size: tuple[int, int] | None, mode: FitMode | None) -> Image:

@@ -1,4 +1,4 @@
-"""Changes to whole frames that files call for: orientation, the sRGB curve and premultiplied alpha."""
+"""Changes to whole frames that files call for: their orientation, and whether alpha is needed."""
 
 from __future__ import annotations
 
@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import convert, namespace, store, to_float
-from ..formats import Image
+from ..arrays import store
+from ..recoding import recode as recode
+from ..recoding import srgb_decode as srgb_decode
+from ..recoding import srgb_encode as srgb_encode
 
 Pixels = np.ndarray[Any, Any]
 
@@ -56,38 +58,3 @@ def is_opaque(array: Pixels) -> bool:
     # Alpha is the top of a little-endian pixel, so the least pixel has the least alpha.
     least = int(np.ascontiguousarray(array).view(f"<u{4 * array.itemsize}").min())
     return bool(least >> 24 * array.itemsize == np.iinfo(array.dtype).max)
-
-
-def unpremultiply(values: Pixels) -> None:
-    """Divide float RGBA by its alpha, in place. Colour with no alpha is light that only adds, and stays."""
-    alpha = values[..., 3:]
-    values[..., :3] /= namespace(values).where(alpha > 0, alpha, np.float32(1))
-
-
-def recode(array: Pixels, have: Image, want: Image) -> Pixels:
-    """The same picture in the format, colour space and kind of alpha of `want`; the array itself if they agree.
-
-    The only change of colour space is between `srgb` and `linear`. It works on CuPy arrays too.
-    """
-    curve = {("linear", "srgb"): srgb_encode, ("srgb", "linear"): srgb_decode}.get((have.colorspace, want.colorspace))
-    has_alpha = array.ndim == 3 and have.colorspace != "data"
-    if not curve and not (has_alpha and have.premultiplied != want.premultiplied):
-        return array if have.format == want.format else convert(array, want.format)
-    values = to_float(array)
-    colour = values[..., :3] if array.ndim == 3 else values
-    with np.errstate(all="ignore"):
-        if has_alpha and have.premultiplied:
-            unpremultiply(values)
-        if curve:
-            colour[...] = curve(colour)
-        if has_alpha and want.premultiplied:
-            colour *= values[..., 3:]
-    return convert(values, want.format)
-
-
-def srgb_encode(value: Pixels) -> Pixels:
-    return namespace(value).where(value <= 0.0031308, value * 12.92, 1.055 * value ** (1 / 2.4) - 0.055)
-
-
-def srgb_decode(value: Pixels) -> Pixels:
-    return namespace(value).where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)

@@ -52,6 +52,12 @@ class ClipReader:
     def read(self, index: int, target: Array) -> None:
         self.clip.read(index, target, is_data=self._is_data)
 
+    def origin(self, index: int) -> tuple[Path, int, tuple[float, float], tuple[float, float]]:
+        """The fields of an `Origin`, once the frame has been read."""
+        index = 0 if self.is_still else index
+        path = self.clip.files[index] if isinstance(self.clip, Stills) else self.clip.path
+        return path, index, *self.clip.placing(index)
+
     def close(self) -> None:
         self.clip.close()
 

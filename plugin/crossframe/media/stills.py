@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..formats import format_for
+from ..formats import Image, format_for
 from .files import unreadable
-from .fit import Fit, FitMode, fitted, middle, place, resize
+from .fit import Fit, FitMode, Placing, fitted, middle, place, resize
 from .images import probe_image, read_image
 from .pixels import Pixels, recode
 from .times import Times
@@ -34,12 +34,14 @@ class Stills:
         self.times = Times(len(files))
         first = probe_image(files[0], layer)
         tags, formats = dict(first.tags), {first.format}
+        self._shapes = [_shape_of(first)]
         for path in files[1:]:
             other = probe_image(path, layer)
             if other.size != first.size and not fit:
                 cause = f"it is {other.width}x{other.height}, but {files[0].name} is {first.width}x{first.height}"
                 raise unreadable(path, cause, "Set `fit:` to contain, cover or stretch to bring them to one size.")
             formats.add(other.format)
+            self._shapes.append(_shape_of(other))
             tags["alpha"] |= other.tags["alpha"]
             if other.tags.get("icc") != tags.get("icc"):
                 tags.pop("icc", None)
@@ -56,5 +58,16 @@ class Stills:
         meant = self.image.replace(colorspace="data") if is_data else self.image
         place(target, resize(middle(array, fit.crop), meant, fit.scaled), self.image.tags["alpha"])
 
+    def placing(self, index: int) -> Placing:
+        """Where a file's pixels are in the frame."""
+        shape, size = self._shapes[index], self.image.size
+        return Fit.of(shape, size, self._fit).mapping(shape.size, size)
+
     def close(self) -> None:
         """No file stays open."""
+
+
+def _shape_of(image: Image) -> Image:
+    """All that `Fit` needs. A colour profile for each of a million files would fill the memory."""
+    aspect = image.tags.get("pixel_aspect")
+    return Image(*image.size, tags={"pixel_aspect": aspect} if aspect else {})

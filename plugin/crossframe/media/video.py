@@ -13,7 +13,7 @@ from .color import MatrixName, RangeName
 from .convert import Unpacker
 from .decoder import Decoder, PipeDecoder
 from .files import PIPE, cpu_count, failing_as, require_content, unreadable
-from .fit import Fit, FitMode, fitted, middle, place, resize
+from .fit import Fit, FitMode, Placing, fitted, middle, place, resize
 from .pixels import Pixels
 from .times import Times
 from .video_probe import Index, Picture
@@ -48,6 +48,7 @@ class Video:
         self.image = fitted(self.picture.image(), size, fit)
         self.is_plain = fit is None and self.image.size == self.picture.image().size
         """No frame is scaled or cropped."""
+        self._placing: Placing = (1.0, 1.0), (0.0, 0.0)
 
     def _probe(self, matrix: MatrixName | None, range: RangeName | None) -> None:
         require_content(self.path)
@@ -87,9 +88,14 @@ class Video:
             if not self._unpacker or self._unpacker[0] != kind:
                 crop, scaled = (size, size) if alpha else (turned(*fit.crop), turned(*fit.scaled))
                 self._unpacker = kind, Unpacker(frame, picture.color, crop, scaled)
+                self._placing = fit.mapping(turned(*size), self.image.size)
             array = picture.orientation.apply(self._unpacker[1](frame))
         meant = self.image.replace(colorspace="data") if is_data else self.image
         place(target, resize(middle(array, fit.crop), meant, fit.scaled) if alpha else array, alpha)
+
+    def placing(self, index: int) -> Placing:
+        """As `Stills.placing`, for the frame that was read last: a video's size may change."""
+        return self._placing
 
     def interrupt(self) -> None:
         """From any thread: end a `read` that waits for a pipe."""

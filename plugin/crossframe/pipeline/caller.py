@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from ..arrays import Array
+from ..arrays import Array, to_numpy
 from ..errors import UsageError
+from ..formats import Image
 from ..gl import GL, Texture
 from ..gl.caller import CallerContext
 from ..gl.foreign import ForeignImage, gl_name
@@ -25,11 +26,14 @@ from ..plan.request import Given
 from ..run.calls import Caller
 from ..run.frames import FrameInFlight, Viewpoint
 from ..values import snapshot
+from .notebook import as_png
 from .ports import CallersArray, CallersTexture, CallersValue, is_texture
 
 
 @dataclass(frozen=True)
 class RenderedFrame:
+    """One frame of one node. It offers its array by DLPack, as in `torch.from_dlpack(frame)`."""
+
     index: int
     time: Fraction
     meta: dict[str, Any]
@@ -38,6 +42,17 @@ class RenderedFrame:
     image: Any
     """The `Image` that describes it, or the `ArrayType`."""
     origin: Origin | None = None
+    """The file that it came from, by way of each node's first input."""
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.array.__dlpack_device__()
+
+    def _repr_png_(self) -> bytes | None:
+        """A notebook shows this, or the frame's text if it is None."""
+        return as_png(to_numpy(self.array), self.image) if isinstance(self.image, Image) else None
 
 
 def borrowed_context(machine: Machine) -> CallerContext | None:

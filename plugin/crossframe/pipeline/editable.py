@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -164,6 +164,11 @@ class EditableRun:
             following = 0
         self._diverged = False
         self._go_to(index, following)
+
+    def choose(self, frames: Sequence[int]) -> None:
+        """Seek, and go on with only these frames, which are in rising order."""
+        self.seek(frames[0])
+        self.run.follow(dataclasses.replace(self.run.rest, frames=frames))
 
     def enter(self, time: Fraction | None, meta: Mapping[str, Any] | None) -> FrameInFlight | None:
         """Let the next frame in, and turn if it fills the window. None at the end."""

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import time
+import warnings
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from ..errors import UsageError
+from ..errors import CrossframeWarning, UsageError
 from ..interop.borrow import callers_machine
 from ..interop.machine import Machine
 from ..limits import MAX_WINDOW
@@ -25,6 +27,7 @@ from ..spec.document import Document
 from ..spec.nodes import NodeSpec, input_nodes
 from ..spec.settings import read_settings
 from .caller import CallersFrames, borrowed_context
+from .dataset import Dataset
 from .editable import EditableRun
 from .processor import Processor
 
@@ -54,6 +57,7 @@ class Pipeline:
         self.last_run: Summary | None = None
         self._window = window
         self._overrides: Mapping[str, Any] = {}
+        self._device: str | int = "auto"
         self._runs: list[Run] = []
         self._described: weakref.WeakKeyDictionary[Plan, Instances] = weakref.WeakKeyDictionary()
         """The nodes that answered for a plan. Its first run takes them over, since a pipe cannot be opened twice."""
@@ -95,14 +99,26 @@ class Pipeline:
     def frames(self, *names: str, frames: Frames = None, copy: bool = True) -> Iterator[Any]:
         """Yield a node's `RenderedFrame`s, or tuples of them for several names. None of the outputs is written.
 
-        Each array is the caller's own. With `copy=False` it is lent until the next step.
+        Each array is the caller's own. With `copy=False` it is lent until the next step. Frames come in rising
+        order, each once; a `dataset` gives any order.
         """
         if not names:
             raise UsageError(
                 "`frames` needs the name of a node", fix=f"The nodes are: {', '.join(self.settings.nodes)}."
             )
+        frames = list(frames) if isinstance(frames, Iterator) else frames
         processor = self._processor(_named(names), reuse=not copy, frames=frames)
-        return self._yield(processor, _started(processor))
+        run = _started(processor)
+        if isinstance(frames, Iterable) and not isinstance(frames, range | Set) and list(frames) != run.plan.frames:
+            message = "`frames` comes in rising order, each once. For your own order, index `pipeline.dataset(...)`."
+            warnings.warn(message, CrossframeWarning, stacklevel=2)
+        return self._yield(processor, run)
+
+    def dataset(self, *names: str) -> Dataset:
+        """A node's `RenderedFrame`s by index, or tuples of them for several names. No name means the pipeline's end."""
+        device = self.machine.cuda.ordinal if self.machine.cuda else self._device
+        keys: dict[str, Any] = {"device": device, "route": self.machine.route, "window": self._window}
+        return Dataset(self, functools.partial(open_pipeline, self.document, **keys), _named(names) or [None])
 
     def _yield(self, processor: Processor, run: Run) -> Iterator[Any]:
         device, started = self.machine.cuda, time.perf_counter()
@@ -250,5 +266,5 @@ def open_pipeline(
         pipeline = Pipeline(document, lambda in_file: callers_machine(device, route or in_file)[0], window)
     else:
         pipeline = Pipeline(document, lambda in_file: Machine(device, route or in_file), window)
-    pipeline._overrides = dict(set or {})
+    pipeline._overrides, pipeline._device = dict(set or {}), device
     return pipeline

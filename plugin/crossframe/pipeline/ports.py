@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, as_array, convert, namespace, store
+from ..arrays import Array, as_array, bfloat16_bits, convert, namespace, store, to_bfloat16
 from ..errors import NodeError, UsageError
 from ..formats import Format, Image, format_for
 from ..gl import Buffer, Code, Context, PixelPass, Slot, Texture
@@ -40,6 +40,8 @@ class CallersArray:
 
     def __init__(self, value: Any) -> None:
         self.array = as_array(value)
+        self._bfloat16 = bfloat16_bits(value)
+        """The caller's own memory, where `array` is only a float32 copy of it."""
 
     @functools.cached_property
     def image(self) -> Image:
@@ -56,8 +58,10 @@ class CallersArray:
 
     def check_room(self, result: ArrayType) -> None:
         """Raise `UsageError` unless it can take this result, which is no picture."""
-        if result.ragged or (self.array.shape, self.array.dtype) != (result.shape, result.dtype):
-            have = f"{self.array.dtype} {list(self.array.shape)}"
+        is_rounded = self._bfloat16 is not None
+        has_type = result.dtype.kind == "f" if is_rounded else result.dtype == self.array.dtype
+        if result.ragged or self.array.shape != result.shape or not has_type:
+            have = f"{'bfloat16' if is_rounded else self.array.dtype} {list(self.array.shape)}"
             raise UsageError(f"`into` is {have}, but the result is {result}", fix="Leave `into` out.")
 
     def check_writable(self) -> None:
@@ -68,7 +72,13 @@ class CallersArray:
         store(target, self.array)
 
     def write_from(self, frame: Array) -> None:
-        if (frame.shape, frame.dtype) == (self.array.shape, self.array.dtype):
+        self._fill(frame)
+        if self._bfloat16 is not None:
+            self._bfloat16[...] = to_bfloat16(self.array)
+
+    def _fill(self, frame: Array) -> None:
+        is_cast = frame.dtype == self.array.dtype or (self._bfloat16 is not None and frame.dtype.kind == "f")
+        if is_cast and frame.shape == self.array.shape:
             self.array[...] = as_array(frame, namespace(self.array))
             return
         target = self.array[..., 0] if self.array.shape[2:] == (1,) else self.array

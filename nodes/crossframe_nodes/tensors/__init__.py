@@ -1,0 +1,1 @@
+"""Pictures as the arrays that models take, and back."""
