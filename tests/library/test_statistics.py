@@ -93,3 +93,15 @@ def test_without_a_path_it_is_no_output():
         pytest.raises(crossframe.PipelineError, match="no output"),
     ):
         pipeline.render()
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_between_two_shaders_the_picture_passes_unchanged(route):
+    nodes = {
+        "clip": shader("o = vec4(floor(p), iFrame, 255.0) / 255.0;"),
+        "stats": {"type": "statistics", "input": "clip"},
+        "out": {"type": "adjust", "input": "stats", "brightness": [0, 0, {"expr": "stats.mean[2]"}]},
+    }
+    y, x = np.mgrid[5:-1:-1, :8]
+    for index, frame in enumerate(render(nodes, "out", frames=11, options={"route": route, "window": 4})):
+        close(frame, np.dstack(np.broadcast_arrays(x, y, 2 * index, 255)), 0)

@@ -53,6 +53,7 @@ vec4 effect(ivec2 p) {
 #endif
 #if defined(BOX_COLUMNS) || defined(POINT_COLUMNS)
     uint mark = marks[p.y * FRAME.x + p.x];
+    if (mark != 0u) marks[p.y * FRAME.x + p.x] = 0u;  // for the next frame
 #endif
 #ifdef POINT_COLUMNS
     if (kind_of(mark) == POINT) paint(colour_of(whole(DOT(row_of(mark), 3))), level_of(mark));

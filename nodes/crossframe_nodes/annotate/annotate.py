@@ -88,6 +88,7 @@ class Annotate(PixelEffect[AnnotateParams], type="annotate"):
             self._add_marker("points", shared)
         if self._markers:
             self._add_buffer("marks", ArrayType(inputs.image.shape[:2], "uint32"))
+            self._own["marks"].clear()
         self.add_pass([*shared, *self.code(ctx)], inputs.pictures, ctx.outputs[0])
 
     def _add_glyphs(self) -> list[Code]:
@@ -136,8 +137,6 @@ class Annotate(PixelEffect[AnnotateParams], type="annotate"):
         arrays = {name: given[name] for name in self._inputs.arrays}
         for name, array in (arrays | self._own).items():
             array.bind(BINDINGS[name])
-        if self._markers:
-            self._own["marks"].clear()
         for name, program in self._markers.items():
             if rows := count(name, arrays[name]):
                 program.set(f"{name}_rows", rows)
