@@ -1,0 +1,1 @@
+"""Neural networks: ONNX files, exported torch programs and Hugging Face models."""
