@@ -15,10 +15,9 @@ COPY = "o = texelFetch(iChannel0, ivec2(p), 0);"
 def tensor(request):
     """Gives a frame's tensor, made on one side."""
 
-    def make(frame, *, before=None, **keys):
-        nodes = {"a": constant(frame), "b": {**(before or {"type": "python", "function": lambda x: x}), "input": "a"}}
-        nodes["c"] = shader(COPY, "b", opaque=False) if request.param == "in GL" and not before else nodes["b"]
-        nodes["x"] = {"type": "tensor", "input": "c", **keys}
+    def make(frame, **keys):
+        nodes = {"a": constant(frame), "b": shader(COPY, "a", opaque=False)}
+        nodes["x"] = {"type": "tensor", "input": "b" if request.param == "in GL" else "a", **keys}
         return render(nodes, "x", options={"device": "cpu"} if request.param == "on arrays" else {})[0]
 
     return make
@@ -39,6 +38,21 @@ def by_pillow(rgb, size):
 def test_it_scales_as_pillow_does(tensor, size):
     frame = opaque(97, 61)
     np.testing.assert_allclose(tensor(frame, size=size), by_pillow(frame[..., :3], size), atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [(4, 4), (9, 2), (3, 20)])
+def test_tiny_pictures_scale_too(tensor, size):
+    frame = opaque(*size)
+    np.testing.assert_allclose(tensor(frame, size="2x2"), by_pillow(frame[..., :3], (2, 2)), atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [(40, 30), (4, 2)])
+def test_a_sampler_that_another_node_left_bound_changes_nothing(size):
+    frame = opaque(*size)
+    nodes = {"a": constant(frame), "b": shader(COPY, "a")}
+    nodes["c"] = shader(COPY, "b", channels={0: {"filter": "mipmap"}})
+    got = render({**nodes, "x": {"type": "tensor", "input": "c", "dtype": "uint8", "layout": "hwc"}}, "x")[0]
+    np.testing.assert_array_equal(got, frame[..., :3])
 
 
 def test_a_very_wide_filter_reads_every_pixel(tensor):

@@ -24,11 +24,13 @@ class GlPass:
     def __init__(self, context: Context, recipe: Recipe) -> None:
         head = "#version 450 core\nlayout(local_size_x = {}, local_size_y = {}) in;\n".format(*_GROUP)
         self._program = Program(context, compute=[Code(head + recipe.defines()), Code.read(_HERE / "tensor.comp")])
-        self._groups = _groups(recipe)
+        self._groups, x, y = _groups(recipe), recipe.x, recipe.y
+        self._program.set("corner", (x.source, recipe.source.height - 1 - y.source))
+        for name in ("have", "want", "reach"):
+            self._program.set(name, (getattr(x, name), getattr(y, name)))
 
     def run(self, source: Texture, target: BufferRange) -> None:
         GL.glUseProgram(self._program.name)
-        GL.glBindSampler(0, 0)
         GL.glBindTextureUnit(0, source.name)
         target.bind(0)
         GL.glDispatchCompute(*self._groups)
@@ -57,7 +59,7 @@ class NumpyPass:
 
     def run(self, source: Array, target: Array) -> None:
         recipe, x, y = self._recipe, self._recipe.x, self._recipe.y
-        result = np.zeros((*recipe.size[::-1], 3), np.float32)
+        result: Array = np.zeros((*recipe.size[::-1], 3), np.float32)
         with np.errstate(all="ignore"):
             colour = self._scaled(source[y.source : y.source + y.have, x.source : x.source + x.have])
             result[y.target : y.target + y.want, x.target : x.target + x.want] = colour

@@ -100,7 +100,6 @@ class Recipe:
             "WIDTH": width,
             "HEIGHT": height,
             "SOURCE_WIDTH": self.source.width,
-            "SOURCE_HEIGHT": self.source.height,
             "CHANNELS": self.source.format.channels,
             "FULL_SCALE": f"{self.source.format.full_scale}.0f",
             "WEIGHS_BY_ALPHA": int(self.weighs_by_alpha),

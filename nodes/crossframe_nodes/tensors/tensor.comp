@@ -2,22 +2,22 @@
 layout(binding = 0) uniform sampler2D source;
 layout(std430, binding = 0) restrict buffer Target { uint words[]; };
 
-const ivec2 SOURCE = ivec2(X_SOURCE, Y_SOURCE), HAVE = ivec2(X_HAVE, Y_HAVE), WANT = ivec2(X_WANT, Y_WANT);
-const ivec2 REACH = ivec2(X_REACH, Y_REACH);
+// `corner` is the crop's top left texel, in GL's order. With constants here, NVIDIA's driver gave black for some sizes.
+uniform ivec2 corner, have, want, reach;
 
 vec3 scaled(ivec2 at) {
-    ivec2 centre = (2 * at + 1) * HAVE;
-    ivec2 first = max(centre - REACH + WANT + ivec2(X_NEAREST, Y_NEAREST), 0) / (2 * WANT);
+    ivec2 centre = (2 * at + 1) * have;
+    ivec2 first = max(centre - reach + want + ivec2(X_NEAREST, Y_NEAREST), 0) / (2 * want);
     vec4 sum = vec4(0.0);
     float total = 0.0;
     for (int row = 0; row < Y_TAPS; row++) {
         for (int column = 0; column < X_TAPS; column++) {
-            ivec2 p = first + ivec2(column, row), from = SOURCE + min(p, HAVE - 1);
-            ivec2 weights = max(REACH - abs((2 * p + 1) * WANT - centre), 0) * ivec2(lessThan(p, HAVE));
+            ivec2 p = first + ivec2(column, row), inside = min(p, have - 1);
+            ivec2 weights = max(reach - abs((2 * p + 1) * want - centre), 0) * ivec2(lessThan(p, have));
             float weight = X_TAPS * Y_TAPS == 1 ? 1.0 : float(weights.x) * float(weights.y);
-            vec4 colour = texelFetch(source, ivec2(from.x, SOURCE_HEIGHT - 1 - from.y), 0);
+            vec4 colour = texelFetch(source, ivec2(corner.x + inside.x, corner.y - inside.y), 0);
             if (WEIGHS_BY_ALPHA == 1) weight *= max(colour.a, LEAST_ALPHA);
-            sum += weight * mix(vec4(0.0), colour, bvec4(weight > 0.0));
+            sum += weight > 0.0 ? weight * colour : vec4(0.0);
             total += weight;
         }
     }
@@ -52,7 +52,7 @@ void put(int index, uint bits) {
 void main() {
     ivec2 p = ivec2(gl_GlobalInvocationID.xy), at = p - ivec2(X_TARGET, Y_TARGET);
     if (p.x >= WIDTH || p.y >= HEIGHT) return;
-    vec3 colour = all(lessThan(uvec2(at), uvec2(WANT))) ? scaled(at) : vec3(0.0);
+    vec3 colour = all(lessThan(uvec2(at), uvec2(want))) ? scaled(at) : vec3(0.0);
     colour = (colour - vec3(MEAN)) / vec3(STD);
     for (int c = 0; c < 3; c++) put((p.y * WIDTH + p.x) * PIXEL_STEP + c * CHANNEL_STEP, bits_of(colour[c]));
 }

@@ -64,7 +64,8 @@ class Tensor(Node[TensorParams], type="tensor"):
         self._pass: GlPass | CudaPass | NumpyPass | None = None
 
     def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        self._pass = self._pass or self._pass_for(outputs[0])
+        if self._pass is None:
+            self._pass = self._pass_for(outputs[0])
         self._pass.run(inputs[0], outputs[0])
 
     def _pass_for(self, output: Any) -> GlPass | CudaPass | NumpyPass:

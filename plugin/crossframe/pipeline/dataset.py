@@ -44,9 +44,11 @@ class Dataset:
 
     def __getitem__(self, key: Any) -> Any:
         """A frame for an index. For a slice or a list of indices, a list of frames in that order."""
+        if type(key) is int and self._cursor and self._cursor.has_ready(key):
+            return self._cursor.take_ready()
         if isinstance(key, slice):
             return self._frames(range(self._length)[key])
-        if isinstance(key, list | tuple | range) or getattr(key, "ndim", 0):
+        if isinstance(key, list | tuple | range) or getattr(key, "ndim", 0) > 0:
             return self._frames([self._index(each) for each in key])
         return self._frames([self._index(key)])[0]
 
@@ -95,6 +97,7 @@ class _Cursor:
     def __init__(self, processor: Processor) -> None:
         self._processor, self._editable, self.close = processor, processor._editable, processor.close
         weakref.finalize(self, setattr, self._editable.run, "abandoned", True)  # its pipeline then closes it
+        self._owner = self._editable.run.machine.owner
         self.reads_ahead = False
         self._ready: deque[Any] = deque()
         self._next: int | None = None
@@ -108,6 +111,14 @@ class _Cursor:
             self.close()
             raise
         self.length, self._in_flight = len(plan.frames or ()), plan.window * plan.ages
+
+    def has_ready(self, index: int) -> bool:
+        """Whether this frame is the next, and finished. Going through in sequence, nearly all are."""
+        return index == self._next and bool(self._ready) and self._owner.is_mine()
+
+    def take_ready(self) -> Any:
+        self._next = (self._next or 0) + 1
+        return self._ready.popleft()
 
     def take(self, indices: Sequence[int]) -> dict[int, Any]:
         """`indices` rise."""
