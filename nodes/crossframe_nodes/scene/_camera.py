@@ -30,6 +30,10 @@ def model_matrix(keys: Object) -> Numbers:
     return np.multiply(matrix, [*keys.scale, 1])
 
 
+def is_unmoved(keys: Object) -> bool:
+    return (keys.position, keys.rotation, keys.scale) == ([0, 0, 0], [0, 0, 0], [1, 1, 1])
+
+
 def _cross(a: Any, b: Any) -> Numbers:
     """`np.cross` is made for large arrays, and slow for one vector in every frame."""
     return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]], float)

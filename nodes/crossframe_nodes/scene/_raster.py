@@ -7,7 +7,7 @@ import functools
 from pathlib import Path
 
 from crossframe import FORMATS, Image, NodeContext
-from crossframe.gl import GL, Buffer, Code, GLObject, Program, Slot, Texture, TextureName, create, delete, framebuffer
+from crossframe.gl import GL, BufferRange, Code, GLObject, Program, Texture, TextureName, create, delete, framebuffer
 
 from ._camera import View
 
@@ -21,7 +21,7 @@ def glsl(name: str) -> Code:
 class Rasteriser:
     """Draws only triangle numbers: data-centre cards rasterise slowly, so the rest is left to compute passes."""
 
-    def __init__(self, ctx: NodeContext, indices: Buffer) -> None:
+    def __init__(self, ctx: NodeContext) -> None:
         context, (width, height) = ctx.gl, ctx.outputs[0].size
         self.triangles = ctx.own(Texture(context, Image(width, height, FORMATS["r32f"], "data", exact=True)))
         """Counted from 1, and 0 where there is none."""
@@ -32,17 +32,16 @@ class Rasteriser:
         GL.glNamedFramebufferTexture(self._frame, GL.GL_DEPTH_ATTACHMENT, depth.name, 0)
         release = functools.partial(delete, GL.glDeleteVertexArrays)
         self._layout = ctx.own(GLObject(context, create(GL.glCreateVertexArrays), release)).name
-        GL.glVertexArrayElementBuffer(self._layout, indices.name)
         GL.glVertexArrayAttribFormat(self._layout, 0, 3, GL.GL_FLOAT, False, 0)
         GL.glEnableVertexArrayAttrib(self._layout, 0)
-        self._count = indices.nbytes // 4
         self._program = ctx.own(Program(context, vertex=[glsl("raster.vert")], fragment=[glsl("raster.frag")]))
 
-    def draw(self, vertices: Slot, view: View) -> None:
+    def draw(self, points: BufferRange, indices: BufferRange, view: View) -> None:
         self._program.set("eye", view.position)
         self._program.set("to_clip", view.clip_matrix().T)
         GL.glUseProgram(self._program.name)
-        GL.glVertexArrayVertexBuffer(self._layout, 0, vertices.buffer.name, vertices.offset, 16)
+        GL.glVertexArrayVertexBuffer(self._layout, 0, points.buffer.name, points.offset, 12)
+        GL.glVertexArrayElementBuffer(self._layout, indices.buffer.name)
         GL.glBindVertexArray(self._layout)
         GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, self._frame)
         GL.glViewport(0, 0, *view.size)
@@ -51,7 +50,7 @@ class Rasteriser:
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthFunc(GL.GL_GREATER)
         GL.glClipControl(GL.GL_LOWER_LEFT, GL.GL_ZERO_TO_ONE)
-        GL.glDrawElements(GL.GL_TRIANGLES, self._count, GL.GL_UNSIGNED_INT, None)
+        GL.glDrawElements(GL.GL_TRIANGLES, 3 * indices.rows, GL.GL_UNSIGNED_INT, indices.offset)
         GL.glClipControl(GL.GL_LOWER_LEFT, GL.GL_NEGATIVE_ONE_TO_ONE)
         GL.glDepthFunc(GL.GL_LESS)
         GL.glDisable(GL.GL_DEPTH_TEST)

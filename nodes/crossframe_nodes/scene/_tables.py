@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from ._geometry import Geometry
-from ._params import Object
 from ._submesh import Numbers, Submesh, to_linear
 
 VERTEX = np.dtype([("normal", "3f4"), ("part", "u4"), ("colour", "4f4"), ("uv", "2f4"), ("ring", "2u4")])
@@ -18,8 +17,11 @@ _CREASE = np.cos(np.radians(35))
 _PLAIN = to_linear([0.8] * 3)
 
 
-def vertex_tables(geometry: Geometry, objects: Sequence[Object]) -> tuple[Numbers, Numbers]:
-    """The vertices, and the corners that their rings list. A vertex with no ring keeps its own normal."""
+def vertex_tables(geometry: Geometry, deformed: Collection[int]) -> tuple[Numbers, Numbers]:
+    """The vertices, and the corners that their rings list. A vertex with no ring keeps its own normal.
+
+    `deformed` are the numbers of the objects whose vertices do not stay at rest.
+    """
     table = np.zeros(len(geometry.positions), VERTEX)
     corners = [np.zeros(1, "uint32")]  # a buffer may not be empty
     first_corner, listed = 0, 1
@@ -29,7 +31,7 @@ def vertex_tables(geometry: Geometry, objects: Sequence[Object]) -> tuple[Number
         rows["normal"] = 0 if part.normals is None else part.normals
         rows["uv"] = 0 if part.uvs is None else part.uvs
         rows["colour"][:, :3] = 1 if part.vertex_colours is None else part.vertex_colours
-        if part.normals is None or objects[owner].deform:
+        if part.normals is None or owner in deformed:
             groups = _smoothing_groups(part)
             of_corners = groups[part.triangles.ravel()]
             sizes = np.bincount(of_corners, minlength=groups.max() + 1)
@@ -52,14 +54,19 @@ def distinct_textures(geometry: Geometry) -> list[Numbers]:
     return list({id(part.texture): part.texture for part in geometry.parts if part.texture is not None}.values())
 
 
-def part_table(geometry: Geometry) -> Numbers:
-    """The table of submeshes for the shaders, without what can be animated, which glsl/parts.comp fills in."""
+def part_table(geometry: Geometry, linked: Sequence[int]) -> Numbers:
+    """The table of submeshes for the shaders, without what can be animated, which glsl/parts.comp fills in.
+
+    `linked` has, for each texture that is an input, the number of its object.
+    """
     layers = {id(texture): layer for layer, texture in enumerate(distinct_textures(geometry))}
     table = np.zeros(len(geometry.parts), PART)
     table["id"] = geometry.part_ids
-    for row, part in zip(table, geometry.parts, strict=True):
+    for row, part, owner in zip(table, geometry.parts, geometry.owners, strict=True):
         bare = part.texture is None and part.vertex_colours is None
         row["colour"][:3] = part.colour if part.colour is not None else _PLAIN if bare else 1
         row["layer"] = layers.get(id(part.texture), -1)
+        if owner in linked and part.uvs is not None:
+            row["colour"][:3], row["layer"] = 1, -2 - linked.index(owner)
         row["crease"] = _CREASE if part.normals is None else 1e-6
     return table

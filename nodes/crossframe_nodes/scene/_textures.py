@@ -1,4 +1,4 @@
-"""The base textures of all parts as one array texture, so that one pass can colour every pixel."""
+"""Base textures. Those from files are one array texture, so that one pass can colour any number of parts."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crossframe import MachineError
-from crossframe.gl import GL, Context, TextureName, check_gl, query
+from crossframe import FORMATS, Image, MachineError, NodeContext
+from crossframe.gl import GL, Code, Context, PixelPass, Slot, Texture, TextureName, check_gl, query
 
+from ._raster import glsl
 from ._submesh import Numbers
 
 _BUDGET = 1 << 30
@@ -37,6 +38,21 @@ class TextureArray(TextureName):
                     self.name, 0, 0, 0, layer, width, height, 1, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, rows.ctypes
                 )
             GL.glGenerateTextureMipmap(self.name)
+
+
+class LinkedTexture:
+    """One of the node's inputs, made linear and given mip levels for each frame."""
+
+    def __init__(self, ctx: NodeContext, index: int) -> None:
+        source, self.index = ctx.inputs[index], index
+        image = Image(source.width, source.height, FORMATS["rgba16f"], "linear")
+        self.texture = ctx.own(Texture(ctx.gl, image, levels=max(image.size).bit_length()))
+        code = [Code(f"#define DECODE {int(source.colorspace != 'linear')}"), glsl("texture.glsl")]
+        self.copy = ctx.own(PixelPass(ctx.gl, code, {"source": source}, image))
+
+    def update(self, source: Texture | Slot) -> None:
+        self.copy.run([source], self.texture)
+        GL.glGenerateTextureMipmap(self.texture.name)
 
 
 def _stretch(pixels: Numbers, *shape: int) -> Numbers:

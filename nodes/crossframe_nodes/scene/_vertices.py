@@ -1,4 +1,4 @@
-"""The array-side half of `mesh`: it writes each frame's vertices into memory that GL then draws from."""
+"""The array-side helpers of `mesh`, which give the vertices and the triangles that GL then draws."""
 
 from __future__ import annotations
 
@@ -7,54 +7,58 @@ from typing import Any
 
 import numpy as np
 
-from crossframe import FORMATS, Array, Frame, Image, Node, NodeContext, NodeError, as_array, namespace
+from crossframe import Array, ArrayType, Frame, Node, NodeContext, NodeError, Params, as_array, namespace
 
 from ..code._function import UserFunction
-from ._camera import model_matrix
+from ._camera import is_unmoved, model_matrix
 from ._geometry import Geometry
 from ._params import MeshParams, Object
 
-_ROW = 4096
-_UNMOVED = ([0, 0, 0], [0, 0, 0], [1, 1, 1])
-
 
 class Vertices(Node[MeshParams]):
-    """Gives (x, y, z, 1) in the world for each vertex, wrapped into rows and padded with zeros."""
+    """Gives (x, y, z) in the world for each vertex."""
 
     inputs = (0, 0)
+    _geometry: Geometry | None = None
 
-    def describe(self, ctx: NodeContext) -> Image:
-        self.geometry = Geometry(ctx, self.params)
+    def geometry(self, ctx: NodeContext) -> Geometry:
+        """Loaded once, for whichever part of the mesh is described first."""
+        self._geometry = self._geometry or Geometry(ctx, self.params)
+        return self._geometry
+
+    def describe(self, ctx: NodeContext) -> ArrayType:
+        geometry = self.geometry(ctx)
         self._functions = {
             number: UserFunction(ctx, keys.deform, "deform", keys.params, 1, key)
             for number, (_, key, keys) in enumerate(self.params.entries())
             if keys.deform
         }
         self.history = None if any(function.stateful for function in self._functions.values()) else 0
-        count = len(self.geometry.positions)
-        tags = {"indices": self.geometry.triangles}
-        return Image(min(count, _ROW), -(-count // _ROW), FORMATS["rgba32f"], "data", exact=True, tags=tags)
+        self.pure = not self._functions
+        return ArrayType(geometry.positions.shape, tags={"indices": geometry.triangles})
 
     def setup(self, ctx: NodeContext) -> None:
-        rest = np.zeros(ctx.outputs[0].shape, "float32").reshape(-1, 4)
-        rest[: len(self.geometry.positions)] = np.pad(self.geometry.positions, ((0, 0), (0, 1)), constant_values=1)
-        self._rest = ctx.xp.asarray(rest)
-        self._start = self._rest.copy()
-        """What each frame starts from: rigid objects where they last stood, and the others at rest."""
-        self._placed: list[object] = [_UNMOVED] * len(self.geometry.spans)
+        geometry = self.geometry(ctx)
+        self._spans = geometry.spans
+        # `deform` is promised 16 bytes from one row to the next.
+        self._rest = ctx.xp.asarray(np.pad(geometry.positions, ((0, 0), (0, 1)), constant_values=1))
+        self._world = self._rest.copy()
+        self._placed: list[object] = [None] * len(self._spans)
         for function in self._functions.values():
             function.start()
 
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        objects = [entry.keys for entry in self.params.entries()]
-        for number, (keys, span) in enumerate(zip(objects, self.geometry.spans, strict=True)):
-            if number not in self._functions and _placing(keys) != self._placed[number]:
-                self._placed[number] = _placing(keys)
-                _place(self._rest[span, :3], self._start[span, :3], keys)
-        rows = outputs[0].reshape(-1, 4)
-        rows[...] = self._start
-        for number in self._functions:
-            self._deform(frame, number, objects[number], rows[self.geometry.spans[number], :3])
+        # The seeds of `deform` are promised to be those of a node called NAME.vertices.
+        frame._salt = f"{frame._salt.rpartition('.')[0]}.vertices"
+        for number, ((_, _, keys), span) in enumerate(zip(self.params.entries(), self._spans, strict=True)):
+            if number in self._functions:
+                self._world[span] = self._rest[span]
+                self._deform(frame, number, keys, self._world[span, :3])
+            elif (placing := (keys.position, keys.rotation, keys.scale)) != self._placed[number]:
+                if self._placed[number] or not is_unmoved(keys):
+                    _place(self._rest[span, :3], self._world[span, :3], keys)
+                self._placed[number] = placing
+        outputs[0][...] = self._world[:, :3]
 
     def _deform(self, frame: Frame, number: int, keys: Object, vertices: Array) -> None:
         def take(result: Any) -> None:
@@ -67,12 +71,26 @@ class Vertices(Node[MeshParams]):
                 vertices[...] = as_array(result, namespace(vertices)).copy()  # it may be a view of them
 
         self._functions[number].call(frame, keys.params, [vertices], take)
-        if _placing(keys) != _UNMOVED:
+        if not is_unmoved(keys):
             _place(vertices, vertices, keys)
 
 
-def _placing(keys: Object) -> object:
-    return keys.position, keys.rotation, keys.scale
+class Indices(Node[Params]):
+    """Gives the three vertices of each triangle. It has none of the mesh's parameters, so it is always constant."""
+
+    inputs = (0, 0)
+    pure = True
+
+    def __init__(self, vertices: Vertices) -> None:
+        super().__init__(Params())
+        self._vertices = vertices
+
+    def describe(self, ctx: NodeContext) -> ArrayType:
+        self._triangles = self._vertices.geometry(ctx).triangles
+        return ArrayType(self._triangles.shape, "uint32")
+
+    def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        outputs[0][...] = frame.xp.asarray(self._triangles)
 
 
 def _place(source: Array, target: Array, keys: Object) -> None:

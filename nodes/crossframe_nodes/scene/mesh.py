@@ -8,40 +8,49 @@ from typing import Any
 
 import numpy as np
 
-from crossframe import FORMATS, Frame, Image, MachineError, Node, NodeContext, PipelineError
-from crossframe.gl import GL, Buffer, Code, PixelPass, Program, Sampling, Slot
+from crossframe import FORMATS, ArrayType, Frame, Image, MachineError, Node, NodeContext, PipelineError
+from crossframe.gl import GL, Buffer, Code, PixelPass, Program, Sampling
 
 from ._camera import View, model_matrix, normal_matrix
+from ._links import find_links
 from ._params import MeshParams
+from ._points import LinkedVertices, picture_of, picture_pass
 from ._raster import Rasteriser, glsl
 from ._submesh import Numbers, to_linear
 from ._tables import distinct_textures, part_table, vertex_tables
-from ._textures import TextureArray
-from ._vertices import Vertices
+from ._textures import LinkedTexture, TextureArray
+from ._vertices import Indices, Vertices
 
 _DATA = {"depth": "r32f", "position": "rgba32f", "normal": "rgba32f", "id": "r32f"}
 _READ_ONCE = ("path", "shape", "detail", "texture", "id", "deform")
-_COPY = "vec4 cf_pixel(vec2 at) { return texelFetch(source, ivec2(at), 0); }"
 
 
 class Mesh(Node[MeshParams], type="mesh"):
-    """Draw models and shapes. Beside the colour it gives `depth`, `position`, `normal` and `id`."""
+    """Draw models and shapes. Beside the colour it gives `depth`, `position`, `normal` and `id`.
+
+    Its vertices and triangles are the arrays `points` and `indices`. Inputs named `vertices` and `texture` replace an
+    object's own.
+    """
 
     side = "gl"
-    inputs = (0, 0)
+    inputs = (0, None)
     fixed = (*_READ_ONCE, *(f"objects.*.{key}" for key in _READ_ONCE))
+    takes_arrays = True
+    pure = True
 
     def extra_inputs(self) -> dict[str, Node[Any]]:
         self._vertices = Vertices(self.params)
-        return {"vertices": self._vertices}
+        return {"_placed": self._vertices, "indices": Indices(self._vertices)}
 
-    def describe(self, ctx: NodeContext) -> dict[str, Image]:
-        self._ctx, self._geometry = ctx, self._vertices.geometry
-        colour = ctx.output(ctx.default)
+    def describe(self, ctx: NodeContext) -> dict[str, Image | ArrayType]:
+        self._ctx, self._geometry = ctx, self._vertices.geometry(ctx)
+        self._links = find_links(ctx, self.params, self._geometry)
+        colour, points = ctx.output(ctx.default), ctx.inputs[-2]
         self._size = colour.size
-        self._view_for(self.params)
+        if not ctx.varies("camera"):  # what stands in for a link may be no camera at all
+            self._view_for(self.params)
         data = {name: Image(*colour.size, FORMATS[kind], "data", exact=name == "id") for name, kind in _DATA.items()}
-        return {"color": colour, **data}
+        return {"color": colour, **data, "points": points, "vertices": picture_of(points)}
 
     def _view_for(self, params: MeshParams) -> View:
         try:
@@ -50,73 +59,97 @@ class Mesh(Node[MeshParams], type="mesh"):
             raise self._ctx.error(error.cause, "camera", fix=error.fix) from None
 
     def setup(self, ctx: NodeContext) -> None:
-        geometry = self._geometry
-        vertices, corners = vertex_tables(geometry, [entry.keys for entry in self.params.entries()])
+        geometry, links, points = self._geometry, self._links, ctx.inputs[-2]
+        *drawn, self._gives_points, gives_picture = ctx.outputs_read
+        deformed = {number for number, entry in enumerate(self.params.entries()) if entry.keys.deform}
+        self._check_room(ctx.inputs[-1].nbytes)
+        self._merger = LinkedVertices(ctx, geometry, links.vertices, points) if links.vertices else None
+        self._picture = ctx.own(picture_pass(ctx, points)) if gives_picture else None
+        self._linked = [LinkedTexture(ctx, index) for index in links.textures.values() if drawn[0]]
+        self._passes: dict[int, PixelPass] = {}
+        if not any(drawn):
+            return
+        vertices, corners = vertex_tables(geometry, deformed | links.vertices.keys())
         normals = np.zeros((len(vertices), 4), "float32")
-        # In the order of their bindings in glsl/tables.glsl, which start at 1.
-        tables = (part_table(geometry), geometry.triangles, vertices, corners, normals)
-        self._tables = [self._buffer(rows) for rows in tables]
-        self._rasteriser = Rasteriser(ctx, self._tables[1])
-        self._passes = {
-            index: self._resolve(name, ctx.outputs[index])
-            for index, name in enumerate(("color", *_DATA))
-            if ctx.outputs_read[index]
-        }
-        self._shades = ctx.outputs_read[0] or ctx.outputs_read[1 + list(_DATA).index("normal")]
+        # By their bindings in glsl/tables.glsl.
+        tables = {1: part_table(geometry, list(links.textures)), 3: vertices, 4: corners, 5: normals}
+        self._tables = {binding: self._buffer(rows) for binding, rows in tables.items()}
+        self._rasteriser = Rasteriser(ctx)
+        for index, name in enumerate(("color", *_DATA)):
+            if drawn[index]:
+                self._passes[index] = self._resolve(name, ctx.outputs[index])
+        self._shades = drawn[0] or drawn[1 + list(_DATA).index("normal")]
         if self._shades:
             self._parts, self._normals = (
                 ctx.own(Program(ctx.gl, compute=[Code("#version 450 core"), glsl("tables.glsl"), glsl(name)]))
                 for name in ("parts.comp", "normals.comp")
             )
         self._shown: dict[int, object] = {}
-        self._textures = ctx.own(TextureArray(ctx.gl, distinct_textures(geometry) if ctx.outputs_read[0] else []))
+        self._textures = ctx.own(TextureArray(ctx.gl, distinct_textures(geometry) if drawn[0] else []))
         self._sampler = Sampling("mipmap", "repeat").sampler(ctx.gl)
-        self._copy: tuple[PixelPass, Slot] | None = None
         self._applied: MeshParams | None = None
 
-    def _buffer(self, rows: Numbers) -> Buffer:
-        context = self._ctx.gl
+    def _check_room(self, nbytes: int) -> None:
         most = np.zeros(1, "int64")
         GL.glGetInteger64v(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE, most.ctypes)
-        if rows.nbytes > most[0]:
+        if nbytes > most[0]:
             raise MachineError(
-                f"the mesh needs a table of {rows.nbytes >> 20} MiB, and {context.renderer} allows {most[0] >> 20}",
+                f"the mesh needs a table of {nbytes >> 20} MiB, and {self._ctx.gl.renderer} allows {most[0] >> 20}",
                 fix="Use a lower `detail`, or simpler models.",
             )
-        return self._ctx.own(Buffer(context, rows.nbytes, data=rows.tobytes()))
+
+    def _buffer(self, rows: Numbers) -> Buffer:
+        self._check_room(rows.nbytes)
+        return self._ctx.own(Buffer(self._ctx.gl, rows.nbytes, data=rows.tobytes()))
 
     def _resolve(self, name: str, image: Image) -> PixelPass:
         nothing = "background" if name == "color" else "vec4(0.0)"
         switches = (
             f"#define OUTPUT {name}_of\n#define NOTHING {nothing}\n#define ENCODE {int(image.colorspace == 'srgb')}"
         )
-        code = [Code(switches), glsl("tables.glsl"), glsl("resolve.glsl")]
+        code = [Code(switches), Code(f"#define LINKED {len(self._linked)}"), glsl("tables.glsl"), glsl("resolve.glsl")]
         inputs = {"triangle_numbers": self._rasteriser.triangles.image}
         return self._ctx.own(PixelPass(self._ctx.gl, code, inputs, image, execution="compute"))
 
     def takes_slot(self, index: int) -> bool:
-        return True
+        return all(linked.copy.takes_slot(0) for linked in self._linked if linked.index == index)
 
     def gives_slot(self, index: int) -> bool:
         return True
 
     def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        if self.params is not self._applied:
-            self._apply(self.params)
-        frame.meta[self._ctx.name] = dict(self._facts)
-        vertices = inputs[0] if isinstance(inputs[0], Slot) else self._into_buffer(inputs[0])
-        self._rasteriser.draw(vertices, self._view)
-        storage = GL.GL_SHADER_STORAGE_BUFFER
-        GL.glBindBufferRange(storage, 0, vertices.buffer.name, vertices.offset, vertices.image.nbytes)
-        for binding, table in enumerate(self._tables, 1):
-            GL.glBindBufferBase(storage, binding, table.name)
+        *_, points, indices = inputs
+        if self._merger:
+            points = self._merger.merge(points, inputs, self.params)
+        points.bind(0)
+        if self._gives_points:
+            outputs[-2].copy_from(points)
+        if self._picture:
+            self._picture.run([], outputs[-1])
+            GL.glMemoryBarrier(
+                GL.GL_ALL_BARRIER_BITS
+            )  # a pass into a slot has none, and the next frame may reuse `points`
+        if self._passes:
+            if self.params is not self._applied:
+                self._apply(self.params)
+            frame.meta[self._ctx.name] = dict(self._facts)
+            for linked in self._linked:
+                linked.update(inputs[linked.index])
+            self._rasteriser.draw(points, indices, self._view)
+            indices.bind(2)
+            self._resolve_all(outputs)
+
+    def _resolve_all(self, outputs: Sequence[Any]) -> None:
+        for binding, table in self._tables.items():
+            GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, table.name)
         if self._shades:
             self._update_parts()
             GL.glUseProgram(self._normals.name)
             GL.glDispatchCompute(-(-len(self._geometry.positions) // 1024), 1, 1)
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
-        GL.glBindTextureUnit(1, self._textures.name)
-        GL.glBindSampler(1, self._sampler)
+        for unit, texture in enumerate([self._textures, *(linked.texture for linked in self._linked)], 1):
+            GL.glBindTextureUnit(unit, texture.name)
+            GL.glBindSampler(unit, self._sampler)
         for index, resolve in self._passes.items():
             resolve.run([self._rasteriser.triangles], outputs[index])
 
@@ -143,12 +176,3 @@ class Mesh(Node[MeshParams], type="mesh"):
                 GL.glUseProgram(self._parts.name)
                 GL.glDispatchCompute(-(-(end - first) // 64), 1, 1)
                 GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
-
-    def _into_buffer(self, texture: Any) -> Slot:
-        """Copy the vertices into the buffer, on a route that shares images and so delivers them as a texture."""
-        ctx, image = self._ctx, texture.image
-        if self._copy is None:
-            copy = ctx.own(PixelPass(ctx.gl, [Code(_COPY)], {"source": image}, image))
-            self._copy = copy, ctx.own(Slot(ctx.own(Buffer(ctx.gl, image.nbytes)), 0, image))
-        self._copy[0].run([texture], self._copy[1])
-        return self._copy[1]

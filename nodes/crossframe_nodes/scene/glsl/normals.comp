@@ -4,9 +4,9 @@ layout(local_size_x = 1024) in;
 // The normal of a corner's triangle, weighted by its angle, so that how a face was split does not matter.
 vec3 corner_normal(uint corner) {
     uint first = corner - corner % 3u;
-    vec3 here = positions[indices[corner]].xyz;
-    vec3 next = unit(positions[indices[first + (corner + 1u) % 3u]].xyz - here);
-    vec3 last = unit(positions[indices[first + (corner + 2u) % 3u]].xyz - here);
+    vec3 here = point(indices[corner]);
+    vec3 next = unit(point(indices[first + (corner + 1u) % 3u]) - here);
+    vec3 last = unit(point(indices[first + (corner + 2u) % 3u]) - here);
     return unit(cross(next, last)) * acos(clamp(dot(next, last), -1.0, 1.0));
 }
 

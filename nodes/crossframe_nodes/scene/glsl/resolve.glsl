@@ -1,8 +1,12 @@
 // One output of the mesh, from the number of the triangle that each pixel sees.
 // OUTPUT names its function, NOTHING is its value where there is no triangle, and ENCODE asks for sRGB.
+// LINKED is the number of textures that are inputs.
 
 #undef textureSize  // the pass overrides it, but not for arrays
 layout(binding = 1) uniform sampler2DArray base_textures;
+#if LINKED
+layout(binding = 2) uniform sampler2D linked_textures[LINKED];
+#endif
 uniform vec3 eye;
 uniform mat3 axes;  // the camera's right, up and back
 uniform float focal;
@@ -50,20 +54,31 @@ vec4 normal_of(Hit hit) {
     return vec4(unit(sum), 1.0);
 }
 
+// Worked out here, because drivers' own choices differ.
+float mip_level(Hit hit, mat3x2 uvs, vec2 texels) {
+    vec3 here = weights_at(hit, hit.pixel);
+    vec2 across = uvs * (weights_at(hit, hit.pixel + vec2(1.0, 0.0)) - here) * texels;
+    vec2 up = uvs * (weights_at(hit, hit.pixel + vec2(0.0, 1.0)) - here) * texels;
+    return 0.5 * log2(max(max(dot(across, across), dot(up, up)), 1.0));
+}
+
 vec4 color_of(Hit hit) {
     Vertex a = vertices[hit.corners.x], b = vertices[hit.corners.y], c = vertices[hit.corners.z];
     vec3 colour = parts[a.part].colour.rgb * (mat3(a.colour.rgb, b.colour.rgb, c.colour.rgb) * hit.weights);
     float layer = parts[a.part].layer;
+    mat3x2 uvs = mat3x2(a.uv, b.uv, c.uv);
     if (layer >= 0.0) {
-        // The mip level is worked out here, because drivers' own choices differ.
-        mat3x2 uvs = mat3x2(a.uv, b.uv, c.uv);
-        vec3 here = weights_at(hit, hit.pixel);
-        vec2 texels = vec2(textureSize(base_textures, 0).xy);
-        vec2 across = uvs * (weights_at(hit, hit.pixel + vec2(1.0, 0.0)) - here) * texels;
-        vec2 up = uvs * (weights_at(hit, hit.pixel + vec2(0.0, 1.0)) - here) * texels;
-        float level = 0.5 * log2(max(max(dot(across, across), dot(up, up)), 1.0));
+        float level = mip_level(hit, uvs, vec2(textureSize(base_textures, 0).xy));
         colour *= textureLod(base_textures, vec3(uvs * hit.weights, layer), level).rgb;
     }
+#if LINKED
+    for (int number = 0; number < LINKED; number++) {  // an array of samplers may not be indexed by the pixel's data
+        if (layer == float(-2 - number)) {
+            float level = mip_level(hit, uvs, vec2(textureSize(linked_textures[number], 0)));
+            colour *= textureLod(linked_textures[number], uvs * hit.weights, level).rgb;
+        }
+    }
+#endif
     float facing = dot(normal_of(hit).xyz, unit(light.xyz - light.w * position_of(hit).xyz));
     colour = max(colour, 0.0) * (ambient + (1.0 - ambient) * max(facing, 0.0));
 #if ENCODE
@@ -78,9 +93,9 @@ vec4 cf_pixel(vec2 pixel) {
     Hit hit;
     hit.pixel = pixel;
     hit.corners = uvec3(indices[3u * number - 3u], indices[3u * number - 2u], indices[3u * number - 1u]);
-    hit.origin = positions[hit.corners.x].xyz;
-    hit.edge1 = positions[hit.corners.y].xyz - hit.origin;
-    hit.edge2 = positions[hit.corners.z].xyz - hit.origin;
+    hit.origin = point(hit.corners.x);
+    hit.edge1 = point(hit.corners.y) - hit.origin;
+    hit.edge2 = point(hit.corners.z) - hit.origin;
     // The rasteriser rounds corners to a fine grid, so a pixel can lie just outside its triangle. It is moved onto
     // the edge: the point is then always on the surface, which shadow rays rely on.
     hit.weights = max(weights_at(hit, pixel), 0.0);

@@ -12,16 +12,21 @@ struct Part {
     mat3 to_world;  // for normals
     vec4 colour;
     float id;
-    float layer;    // of the base texture, or -1
+    float layer;    // of the base texture; -1 for none; from -2 down for the linked ones
     float crease;   // a corner is sharp if its normal and its triangle's have a smaller cosine
 };
 
-layout(std430, binding = 0) readonly restrict buffer Positions { vec4 positions[]; };
+layout(std430, binding = 0) readonly restrict buffer Points { float coordinates[]; };
 layout(std430, binding = 1) restrict buffer Parts { Part parts[]; };
 layout(std430, binding = 2) readonly restrict buffer Indices { uint indices[]; };
 layout(std430, binding = 3) readonly restrict buffer Vertices { Vertex vertices[]; };
 layout(std430, binding = 4) readonly restrict buffer Rings { uint ring_corners[]; };
 layout(std430, binding = 5) restrict buffer Normals { vec4 normals[]; };
+
+// A vertex in the world.
+vec3 point(uint number) {
+    return vec3(coordinates[3u * number], coordinates[3u * number + 1u], coordinates[3u * number + 2u]);
+}
 
 // Zero for a vector that has no direction. Scaling first keeps tiny and huge models within float's range.
 vec3 unit(vec3 v) {
