@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CUDA := $(shell scripts/cuda-extra.sh)
+# PyPI's torch is built for CUDA 13, and cannot be installed beside the extra cuda12.
+DEV = dev$(if $(filter cuda12,$(CUDA)),,$(comma)models)
 PYTEST_FLAGS ?= -n auto --maxprocesses 4
 
 .PHONY: demo test lint benchmarks docs
@@ -33,7 +35,7 @@ docs: .venv/dev.stamp
 .venv/dev.stamp: pyproject.toml scripts/system-packages.sh
 	scripts/system-packages.sh run test
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -e ".[dev$(addprefix $(comma),$(CUDA))]"
+	$(BIN)/pip install --quiet -e ".[$(DEV)$(addprefix $(comma),$(CUDA))]"
 	touch $@ .venv/demo.stamp
 
 comma := ,

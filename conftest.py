@@ -13,7 +13,7 @@ def model_refusal(name):
     """Why this machine cannot get the model's libraries or configuration. None if it can."""
     nodes = {"picture": {"type": "solid"}, "net": {"type": "model", "model": name, "input": "picture"}}
     try:
-        with crossframe.open_pipeline({"nodes": nodes}, device="cpu") as pipeline:
+        with crossframe.open_pipeline({"nodes": nodes}) as pipeline:
             pipeline.plan("net")
     except crossframe.MachineError as error:
         return error.cause

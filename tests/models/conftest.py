@@ -3,7 +3,7 @@
 import pytest
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.fixture(params=["cpu", pytest.param(0, id="cuda", marks=pytest.mark.gpu)])
 def options(request):
     """Arguments of `open_pipeline`."""
     return {"device": request.param}

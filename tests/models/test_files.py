@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from crossframe import FallbackWarning, MachineError, NodeError, PipelineError, open_pipeline, to_numpy
-from support import python, render, shader
+from support import ROUTES, python, render, shader
 
 torch = pytest.importorskip("torch")
 onnx = pytest.importorskip("onnx")
@@ -89,8 +89,8 @@ def expected(count, weights=WEIGHTS):
 
 def provider_for(path, options):
     """On a GPU, an ONNX file must warn exactly when ONNX Runtime was built without CUDA."""
-    lacking = options != CPU and "CUDAExecutionProvider" not in onnxruntime.get_available_providers()
-    if lacking and path.suffix == ".onnx":
+    lacking = "CUDAExecutionProvider" not in onnxruntime.get_available_providers()
+    if lacking and options != CPU and torch.cuda.is_available() and path.suffix == ".onnx":
         return pytest.warns(FallbackWarning, match="runs on the CPU.*onnxruntime-gpu")
     return contextlib.nullcontext()
 
@@ -110,7 +110,9 @@ def test_inputs_and_outputs_go_by_name_whatever_the_batch_axis(tmp_path, kind, o
     assert (y[0].dtype, best[0].dtype, best[0].shape) == ("float32", "int64", ())
 
 
-def test_a_model_between_gl_and_arrays_sees_every_frame_in_order(tmp_path, kind, options):
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_model_between_gl_and_arrays_sees_every_frame_in_order(tmp_path, kind, route):
+    options = {"route": route}
     if kind == "onnx":
         text = "net (float16[n,h,w,4] x) => (float16[n,h,w,4] y) { y = Add(x, x) }"
         path = onnx_file(tmp_path / "net.onnx", text)

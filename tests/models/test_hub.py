@@ -147,7 +147,8 @@ def test_a_classifier_s_features_are_what_its_head_reads(models, options):
 def test_depth(models, options):
     wanted = np.array([each["predicted_depth"] for each in theirs("depth-estimation", models / "depth")])
     assert wanted.std() > 0
-    np.testing.assert_allclose(ours(models / "depth", options), wanted, atol=0.02 * np.ptp(wanted))
+    limit = 0.001 if options == CPU else 0.06  # resizing rounds otherwise on a GPU, and random weights amplify that
+    np.testing.assert_allclose(ours(models / "depth", options), wanted, atol=limit * np.ptp(wanted))
     assert str(type_of(graph(models / "depth"), "net.depth")) == "72x48 r32f data"
 
 
@@ -157,7 +158,7 @@ def test_segmentation(models, options):
         for found in theirs("image-segmentation", models / "segmentation")
     ]
     assert len(np.unique(wanted)) > 1
-    assert np.mean(np.equal(ours(models / "segmentation", options), wanted)) > 0.99
+    assert np.mean(np.equal(ours(models / "segmentation", options), wanted)) > (0.999 if options == CPU else 0.96)
     image = type_of(graph(models / "segmentation"), "net.segments")
     assert (image.exact, image.colorspace, image.tags["labels"]) == (True, "data", LABELS)
 
@@ -230,7 +231,7 @@ def test_weights_load_once_for_every_call_and_edit(models, options, loads):
         first, second = ([to_numpy(frame.array) for frame in pipeline.frames("net")] for _ in range(2))
         np.testing.assert_array_equal(first, second)
         with pipeline.processor("net") as run:
-            run.edit({"frames": 2, "nodes": graph(models / "detection", {"type": "solid"}, threshold=1, batch=2)})
+            run.edit({"frames": 2, "nodes": graph(models / "detection", constant(np.zeros((40, 40), "uint8")), threshold=1, batch=2)})
             run.submit()
             run.flush()
             assert [len(frame.array) for frame in run.receive()] == [0]

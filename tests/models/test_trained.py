@@ -21,7 +21,7 @@ def photo(request):
 def ours(model, photo, output="net", **keys):
     nodes = {"photo": constant(np.array(photo.convert("RGBA"))), "net": {"type": "model", "model": model, **keys}}
     nodes["net"]["input"] = "photo"
-    return render(nodes, output)[0]
+    return render(nodes, output, options={"device": "cpu"})[0]
 
 
 @pytest.mark.hub(RESNET)

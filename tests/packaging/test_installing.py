@@ -88,6 +88,13 @@ def test_an_installed_copy_renders_outside_the_checkout(repository, tmp_path, ho
     assert np.load(tmp_path / "out.npy")[3, 4].tolist() == [0x33, 0x66, 0x99, 255]
 
 
+def test_the_libraries_of_the_extra_models_are_not_imported_until_a_model_is_used(tmp_path):
+    code = "import sys, crossframe; crossframe.open_pipeline(sys.argv[1]).render(); print(*sys.modules)"
+    loaded = run(sys.executable, "-c", code, write(tmp_path / "p.yaml", PIPELINE), cwd=tmp_path).split()
+    assert "crossframe_nodes.models.model" in loaded
+    assert not {"torch", "transformers", "timm", "onnx", "onnxruntime", "huggingface_hub"}.intersection(loaded)
+
+
 def imports(path, package):
     parts = (package, *path.relative_to(PACKAGES[package]).parent.parts)
     for statement in ast.walk(ast.parse(path.read_bytes())):

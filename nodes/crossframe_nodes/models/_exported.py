@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import pickle
+import warnings
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -65,7 +66,8 @@ class ExportedProgram(Program):
     def __init__(self, machine: Machine, path: Path) -> None:
         _refuse_code(path)
         self._torch, self._file = TorchDevice(machine), path.name
-        with self._torch.current(), path.open("rb") as file:
+        with self._torch.current(), path.open("rb") as file, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The given buffer is not writable")  # torch's own, of the weights
             program = move_to_device_pass(torch.export.load(file), self._torch.device)
             self._module = program.module()
         self._structure = program.call_spec.in_spec

@@ -9,6 +9,7 @@ from typing import Any
 
 import huggingface_hub
 from huggingface_hub import errors
+from huggingface_hub.utils import tqdm
 
 from crossframe import MachineError, PipelineError
 
@@ -17,7 +18,7 @@ from ._program import first_line
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 
 
-class _Bar(huggingface_hub.utils.tqdm):  # type: ignore[misc]
+class _Bar(tqdm):  # type: ignore[misc]
     """The hub's progress bar. While the render's own bar holds the terminal, it takes the line below."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:

@@ -54,6 +54,7 @@ def _session(machine: Machine, path: Path) -> Any:
     providers: list[Any] = [_CPU]
     if (device := machine.cuda) and _CUDA in onnxruntime.get_available_providers():
         onnxruntime.preload_dlls()
+        onnxruntime.set_default_logger_severity(3)  # or it warns that the provider is built in, and no plugin
         # A search by timing could choose other kernels, and so give other results, from run to run.
         settings = {"user_compute_stream": str(device.stream.ptr), "cudnn_conv_algo_search": "HEURISTIC"}
         providers.insert(0, (_CUDA, {"device_id": device.ordinal, **settings}))
