@@ -231,7 +231,12 @@ def test_weights_load_once_for_every_call_and_edit(models, options, loads):
         first, second = ([to_numpy(frame.array) for frame in pipeline.frames("net")] for _ in range(2))
         np.testing.assert_array_equal(first, second)
         with pipeline.processor("net") as run:
-            run.edit({"frames": 2, "nodes": graph(models / "detection", constant(np.zeros((40, 40), "uint8")), threshold=1, batch=2)})
+            run.edit(
+                {
+                    "frames": 2,
+                    "nodes": graph(models / "detection", constant(np.zeros((40, 40), "uint8")), threshold=1, batch=2),
+                }
+            )
             run.submit()
             run.flush()
             assert [len(frame.array) for frame in run.receive()] == [0]

@@ -17,6 +17,7 @@ from ..errors import DriverError, MachineError
 from ..formats import FORMATS, Image
 from ..gl import GL, Buffer, BufferRange, Context, Slot, Texture
 from ..gl.api import query
+from ..limits import MAX_FRAME_SIDE
 from ..links import LinkType
 from .copier import Copier
 
@@ -42,11 +43,16 @@ def as_frame(memory: Array, kind: LinkType) -> Array:
 
 
 def as_picture(kind: LinkType) -> Image:
-    """Routes carry pictures. An array's bytes ride in one of the widest pixel, which has room for them."""
+    """Routes carry pictures. An array's bytes ride in one of the widest pixel, which has room for them.
+
+    Where it can, it has no more room than that, so that frames lie side by side and a batch needs no copy.
+    """
     if isinstance(kind, Image):
         return kind
     pixels = -(-kind.nbytes // FORMATS["rgba32f"].pixel_bytes)
-    return Image(min(pixels, 4096), -(-pixels // 4096), FORMATS["rgba32f"])
+    least = -(-pixels // 4096)
+    height = next((rows for rows in range(least, min(64 * least, MAX_FRAME_SIDE + 1)) if pixels % rows == 0), least)
+    return Image(-(-pixels // height), height, FORMATS["rgba32f"])
 
 
 def register(function: str, *arguments: int) -> Any:
