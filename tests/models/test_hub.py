@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from crossframe import MachineError, PipelineError, open_pipeline, to_numpy
-from support import cli, constant, python, render, write
+from support import cli, constant, python, render, run_python, write
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -386,3 +386,14 @@ def test_without_a_network_the_error_says_how_to_use_a_folder(use_hub, monkeypat
         use_hub(refusing.getsockname()[1])
         with pytest.raises(MachineError, match=r"(?s)cannot download config.json of tests/net.*--local-dir"):
             ours("tests/net", CPU)
+
+
+def test_torchvision_can_be_imported_once_mesa_runs():
+    """It imports Triton, whose LLVM is not Mesa's."""
+    done = run_python("""
+        import crossframe
+        with crossframe.Machine(device="cpu") as machine:
+            machine.gl
+            import torchvision
+    """)
+    assert done.returncode == 0, done.stderr

@@ -62,7 +62,7 @@ def test_a_very_wide_filter_reads_every_pixel(tensor):
 
 
 def test_cover_is_torchvision_s_crop_resize_and_normalise(tensor):
-    """By the function that torchvision's `resize` calls. torchvision imports Triton, which crashes after Mesa."""
+    """By the function that torchvision's `resize` calls."""
     torch = pytest.importorskip("torch")
     frame = opaque(160, 90)
     square = torch.from_numpy(frame[None, :, 35:125, :3]).permute(0, 3, 1, 2) / 255

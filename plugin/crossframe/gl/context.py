@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import importlib.util
 import os
 import re
 import threading
 import uuid
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ..errors import MachineError, UsageError
@@ -30,6 +32,17 @@ def claim_process() -> None:
             "Crossframe was started before this process was forked, and the drivers do not survive that",
             fix='Start workers with multiprocessing.get_context("spawn").',
         )
+
+
+@functools.cache
+def load_triton_first() -> None:
+    """Call this before Mesa may start. Mesa shows its LLVM to every library that is loaded after it.
+
+    Triton, which torchvision and transformers import, has another LLVM inside, and crashes on a mixture of the two.
+    """
+    with contextlib.suppress(OSError, ValueError):  # a Triton that cannot be loaded says so when it is imported
+        if (package := importlib.util.find_spec("triton")) and package.origin:
+            ctypes.CDLL(str(Path(package.origin).parent / "_C" / "libtriton.so"))
 
 
 class Owner:

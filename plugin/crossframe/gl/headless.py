@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from ..errors import DriverError
 from .api import EGL, egl_error, ints, text
-from .context import Context, claim_process
+from .context import Context, claim_process, load_triton_first
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class HeadlessContext(Context):
 
     def __init__(self, device: EglDevice) -> None:
         claim_process()
+        if device.cuda_ordinal is None:
+            load_triton_first()
         self.device = device
         # Others terminate a device's plain display, as NVIDIA's Vulkan driver does in vkDestroyInstance. One that
         # counts its references, where the driver offers that, is safe from them. We never terminate either.

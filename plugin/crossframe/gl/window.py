@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from ..errors import DriverError, MachineError
 from .api import EGL, GL, text
-from .context import Context, claim_process
+from .context import Context, claim_process, load_triton_first
 from .headless import loaded_glx
 
 
@@ -32,6 +32,7 @@ class WindowContext(Context):
 
     def __init__(self, *, visible: bool = False, size: tuple[int, int] = (16, 16), title: str = "Crossframe") -> None:
         claim_process()
+        load_triton_first()
         try:
             import glfw
         except ImportError as error:
