@@ -59,6 +59,22 @@ def test_a_result_may_be_any_view_of_the_input_that_it_overwrites(route, batch, 
             np.testing.assert_array_equal(to_numpy(frame.array), expected(drawn))
 
 
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_batch_of_tensors_from_gl_is_the_ring_itself(route):
+    starts = []
+
+    def first(x):
+        assert (x.shape, x.flags.c_contiguous) == ((2, 3, 224, 224), True)
+        starts.append(x.ctypes.data if isinstance(x, np.ndarray) else x.data.ptr)
+        return x[:, 0, 0, 0]
+
+    tensor = {"type": "tensor", "input": "a", "size": "224x224", "dtype": "float16"}
+    nodes = {"a": INDEX, "x": tensor, "b": python(first, "x", batch=2, shape=[])}
+    got = render(nodes, "b", frames=4, options={"route": route, "window": 4})
+    np.testing.assert_allclose(got, np.arange(4) / 255, atol=1e-4)
+    assert starts[1] - starts[0] == 2 * 3 * 224 * 224 * 2
+
+
 def test_ragged_arrays_and_text_are_lists_in_a_batch():
     rows = {"shape": [5], "ragged": True}
     outputs = {"rows": rows, "name": {"dtype": "text"}}

@@ -36,6 +36,8 @@ nodes:
   bloom: {type: bloom, input: disc, radius: 10, threshold: 0.5}
   temporal_average: {type: temporal_average, input: dots, frames: 3}
   statistics: {type: statistics, input: disc, path: out/statistics.csv}
+  tensor: {type: tensor, input: card, size: 16x16, fit: contain, mean: 0.5, std: 0.25, dtype: float16}
+  picture: {type: picture, input: tensor, mean: 0.5, std: 0.25}
 tests:
   solid: {node: tinted}
   gradient:
@@ -65,3 +67,5 @@ tests:
   bloom:
   temporal_average: {frames: [5]}
   statistics:
+  tensor:
+  picture:

@@ -92,6 +92,17 @@ def test_the_arrays_example(tmp_path):
     assert [line["boxes"][0][::2] for line in lines] == [[100, 120], [104, 124]]  # red is the sixth of eight bars
 
 
+def test_the_drawing_example(tmp_path):
+    (tmp_path / "ring.py").write_text(blocks("drawing.md", "python")[0], encoding="utf-8")
+    (tmp_path / "p.yaml").write_text(blocks("drawing.md", "yaml")[0], encoding="utf-8")
+    with open_pipeline(tmp_path / "p.yaml", set={"size": "320x180"}) as pipeline:
+        pipeline.render()
+        ((drawn, clip),) = pipeline.frames("drawn", "clip")
+        assert drawn.array[90, 220].tolist() == drawn.array[30, 160].tolist() == [255, 179, 71, 255]
+        assert drawn.array[90, 160].tolist() == clip.array[90, 160].tolist()
+    assert (tmp_path / "ring.png").exists()
+
+
 def test_the_feedback_example():
     with open_pipeline({"size": "160x90", **parse(blocks("pipelines.md", "yaml")[1], "docs")[0]}) as pipeline:
         covered = [int((frame.array[..., 3] > 0).sum()) for frame in pipeline.frames("trail", frames=[0, 20])]

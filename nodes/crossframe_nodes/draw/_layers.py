@@ -29,9 +29,10 @@ class Raster:
     def __init__(
         self, ctx: NodeContext, program: Program, gather: Gather, blend: Blend, *, depth: bool, own: bool = False
     ) -> None:
-        context, self._size = ctx.gl, ctx.outputs[0].size
+        context, (width, height) = ctx.gl, ctx.outputs[0].size
+        self._size = width, height
         self.programs = [program]
-        image = Image(*self._size, FORMATS["r32f" if gather == "count" else "rgba32f"], "data")
+        image = Image(width, height, FORMATS["r32f" if gather == "count" else "rgba32f"], "data")
         self.textures = [ctx.own(Texture(context, image))]
         self._frame = ctx.own(framebuffer(context)).name
         GL.glNamedFramebufferTexture(self._frame, GL.GL_COLOR_ATTACHMENT0, self.textures[0].name, 0)

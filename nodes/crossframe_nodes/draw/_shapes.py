@@ -42,9 +42,10 @@ class Shapes:
     def _find_position(self, index: int, params: DrawParams) -> Column:
         kind, width = self._ctx.require_array(index), 3 if params.camera else 2
         if kind.shape[-1:] != (width,) or (kind.ragged and len(kind.shape) == 1):
-            fixes = {(2,): "Take `camera` away.", (3,): "Add a `camera`; `camera: {}` sees the cube from -1 to 1."}
+            fixes = {2: "Take `camera` away.", 3: "Add a `camera`; `camera: {}` sees the cube from -1 to 1."}
             cause = f"is {kind}, but positions {'with' if params.camera else 'without'} a camera are rows of {width}"
-            raise self._ctx.link_error(index, cause, fix=fixes.get(kind.shape[1:][-1:], f"Give it as [n, {width}]."))
+            given = kind.shape[-1] if len(kind.shape) > 1 else 0
+            raise self._ctx.link_error(index, cause, fix=fixes.get(given, f"Give it as [n, {width}]."))
         return Column.of(self._ctx, index, width)
 
     def _find_colour(self, index: int) -> Column:

@@ -50,7 +50,7 @@ class Draw(PixelEffect[DrawParams], type="draw"):
 
     def _view(self) -> View | None:
         try:
-            return self.params.camera and View.of(self.params.camera, self._size, _CUBE)
+            return View.of(self.params.camera, self._size, _CUBE) if self.params.camera else None
         except PipelineError as error:
             raise self.ctx.error(error.cause, "camera", fix=error.fix) from None
 
@@ -66,8 +66,10 @@ class Draw(PixelEffect[DrawParams], type="draw"):
         if gather not in self._layers:
             switches = define(**{f"CF_GATHER_{gather.upper()}": 1, f"CF_BLEND_{params.blend.upper()}": 1})
             layer, code = self._shaders.layer(params, gather, [switches, glsl("paint.glsl")])
-            pictures = {"background": ctx.inputs[index] for index in self._background}
-            pictures |= {"layer": texture.image for texture in layer.textures}
+            pictures = dict(
+                [("background", ctx.inputs[index]) for index in self._background]
+                + [("layer", texture.image) for texture in layer.textures]
+            )
             facts = define(BACKGROUND=len(self._background), RASTER=len(layer.textures))
             self.add_pass([facts, *code, glsl("resolve.glsl")], pictures, ctx.outputs[0])
             self._layers[gather] = layer, self.passes[-1]

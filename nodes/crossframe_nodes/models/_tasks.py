@@ -33,6 +33,10 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def fill(self, batch: Batch) -> None: ...
 
+    def plane(self) -> Image:
+        """A number for each pixel of the input."""
+        return Image(*self.ctx.require_picture(0).size, FORMATS["r32f"], "data")
+
     def predict(self, batch: Batch) -> Any:
         """The model's result, in float32."""
         result = self.model.network()(**batch.arguments)
@@ -88,7 +92,7 @@ class Features(Task):
 
 class Depth(Task):
     def describe(self) -> dict[str, Image | ArrayType]:
-        return {"depth": Image(*self.ctx.inputs[0].size, FORMATS["r32f"], "data")}
+        return {"depth": self.plane()}
 
     def fill(self, batch: Batch) -> None:
         (target,) = batch.outputs
@@ -100,8 +104,7 @@ class Depth(Task):
 
 class Segmentation(Task):
     def describe(self) -> dict[str, Image | ArrayType]:
-        tags = {"labels": self.model.labels}
-        return {"segments": Image(*self.ctx.inputs[0].size, FORMATS["r32f"], "data", exact=True, tags=tags)}
+        return {"segments": self.plane().replace(exact=True, tags={"labels": self.model.labels})}
 
     def fill(self, batch: Batch) -> None:
         (target,) = batch.outputs

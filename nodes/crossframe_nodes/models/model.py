@@ -15,8 +15,10 @@ from ._params import ModelParams
 class Runner(Protocol):
     """One kind of model in one node. It is made in `describe`."""
 
-    outputs: Mapping[str, Image | ArrayType]
     batch: int | None
+
+    @property
+    def outputs(self) -> Mapping[str, Image | ArrayType]: ...
 
     def run(self, params: ModelParams, inputs: Sequence[Array], outputs: Sequence[Array]) -> dict[int, list[int]]:
         """Fill the stacked outputs from the stacked inputs. Return each frame's rows for each ragged output."""
