@@ -81,9 +81,7 @@ def test_paths_from_the_command_line_start_at_the_working_directory(file, tmp_pa
 def test_plan_shows_stages_and_crossings_and_writes_nothing(file):
     result = cli("plan", file)
     assert result.exit_code == 0
-    assert all(
-        text in result.stdout for text in ("Stage 1: GL", "Stage 2: arrays", "GL -> arrays", "192 bytes a frame")
-    )
+    assert all(text in result.stdout for text in ("Stage 1: GL", "Stage 2: arrays", "GL -> arrays", "192 bytes once"))
     assert names_in(file.parent) == ["effects.py", "p.yaml"]
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from crossframe import CrossframeWarning, PipelineError, open_pipeline, to_numpy
 from crossframe.run import window_steps
-from support import cli, python, render, shader, write
+from support import ROUTES, cli, python, render, shader, write
 
 FIND = python(
     lambda frame: {
@@ -79,6 +79,28 @@ def test_built_in_nodes_follow_values_from_either_side(window):
     }
     got = [frame[0, 0] for frame in render(nodes, "out", frames=5, options={"window": window})]
     assert got == [index + round(index * 0.9) for index in range(5)]
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("read", ["texelFetch(iChannel0, ivec2(p), 0)", "texture(iChannel0, p / iResolution.xy)"])
+def test_a_picture_that_is_measured_and_then_changed_is_kept_only_in_shared_memory(route, read):
+    code = f"uniform float mean; void mainImage(out vec4 o, vec2 p) {{ o = {read} - mean; }}"
+    nodes = {
+        "a": shader("o = vec4(iFrame * iFrame + p.x);", format="r32f", colorspace="data"),
+        "stats": {"type": "statistics", "input": "a"},
+        "b": {
+            "type": "shader",
+            "input": "a",
+            "code": code,
+            "format": "r32f",
+            "params": {"mean": {"link": "stats.mean"}},
+        },
+    }
+    with open_pipeline({"size": "4x1", "frames": 20, "nodes": nodes}, route=route, window=3) as pipeline:
+        plan = pipeline.plan("b")
+        assert plan.allocations[plan.graph["a"].outputs[0]].private_windows == 0
+        got = [to_numpy(frame.array).tolist() for frame in pipeline.frames("b")]
+    np.testing.assert_allclose(got, [[[-1.5, -0.5, 0.5, 1.5]]] * 20, atol=1e-3)
 
 
 def test_a_value_comes_down_once_a_window_however_many_read_it(monkeypatch):

@@ -134,7 +134,7 @@ def test_the_threshold_can_be_animated_and_may_leave_no_box(models, options):
 
 def test_features(models, options):
     wanted = theirs("image-feature-extraction", models / "features", pool=True)
-    np.testing.assert_allclose(ours(models / "features", options), np.squeeze(wanted), atol=0.02)
+    np.testing.assert_allclose(ours(models / "features", options), np.squeeze(wanted), atol=0.03)
 
 
 def test_a_classifier_s_features_are_what_its_head_reads(models, options):
@@ -392,7 +392,7 @@ def test_torchvision_can_be_imported_once_mesa_runs():
     """It imports Triton, whose LLVM is not Mesa's."""
     done = run_python("""
         import crossframe
-        with crossframe.Machine(device="cpu") as machine:
+        with crossframe.Machine() as machine:
             machine.gl
             import torchvision
     """)

@@ -104,6 +104,8 @@ class Blocks:
                     fix = f"Declare it as `uniform int {variable.name};`."
                     raise module.tokens[variable.at].error(f"'{variable.name}' gets one number", fix)
                 self._rows[variable.name] = counted
+        self.are_used = bool(self._bound or self._rows)
+        """If not, `bind` and `finish` have nothing to do."""
 
     def _check(self, ctx: NodeContext, module: Module, block: Block, uses: Mapping[str, Use]) -> None:
         name, token = block.name, module.tokens[block.at]

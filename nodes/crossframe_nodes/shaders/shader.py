@@ -200,9 +200,11 @@ class Shader(PassesNode[ShaderParams], type="shader"):
 
     def run_passes(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         for step, blocks in zip(self.passes, self._blocks, strict=True):
-            blocks.bind(step.runner, inputs, outputs)
+            if blocks.are_used:
+                blocks.bind(step.runner, inputs, outputs)
             step.run(frame, inputs, None if self._position is None else outputs[self._position])
-            blocks.finish(frame)
+            if blocks.are_used:
+                blocks.finish(frame)
 
     def _mouse(self) -> list[float]:
         x, y, *click = self.params.mouse or [0.0, 0.0]

@@ -8,16 +8,18 @@ uniform ivec2 corner, have, want, reach;
 vec3 scaled(ivec2 at) {
     ivec2 centre = (2 * at + 1) * have;
     ivec2 first = max(centre - reach + want + ivec2(X_NEAREST, Y_NEAREST), 0) / (2 * want);
+    vec2 start = vec2((2 * first + 1) * want - centre);  // a whole number, and small enough to be exact
     vec4 sum = vec4(0.0);
     float total = 0.0;
     for (int row = 0; row < Y_TAPS; row++) {
         for (int column = 0; column < X_TAPS; column++) {
             ivec2 p = first + ivec2(column, row), inside = min(p, have - 1);
-            ivec2 weights = max(reach - abs((2 * p + 1) * want - centre), 0) * ivec2(lessThan(p, have));
-            float weight = X_TAPS * Y_TAPS == 1 ? 1.0 : float(weights.x) * float(weights.y);
+            vec2 away = abs(start + vec2(column, row) * vec2(2 * want));
+            vec2 weights = mix(vec2(0.0), max(vec2(reach) - away, 0.0), lessThan(p, have));
+            float weight = X_TAPS * Y_TAPS == 1 ? 1.0 : weights.x * weights.y;
             vec4 colour = texelFetch(source, ivec2(corner.x + inside.x, corner.y - inside.y), 0);
             if (WEIGHS_BY_ALPHA == 1) weight *= max(colour.a, LEAST_ALPHA);
-            sum += weight > 0.0 ? weight * colour : vec4(0.0);
+            sum += FULL_SCALE > 1.0 || weight > 0.0 ? weight * colour : vec4(0.0);  // a float may be NaN
             total += weight;
         }
     }

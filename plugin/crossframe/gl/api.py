@@ -104,7 +104,22 @@ class Api:
         return next((name for name in names.split() if getattr(self, name) == code), hex(code))
 
 
+class Unchecked:
+    """The same functions at a third of the cost, for the hot loop: ctypes neither checks nor converts the arguments.
+
+    Each must be Python's own `int`, for a parameter of 32 bits or fewer, or a ctypes array. Nothing is returned.
+    """
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, function := ctypes.cast(getattr(self._api, name), ctypes.CFUNCTYPE(None)))
+        return function
+
+
 GL: Any = Api("GL", _GL_MODULES)
+FAST_GL: Any = Unchecked(GL)
 EGL: Any = Api("EGL", _EGL_MODULES)
 
 

@@ -8,6 +8,7 @@ import functools
 import importlib.util
 import os
 import re
+import sys
 import threading
 import uuid
 from collections.abc import Callable, Hashable, Iterator
@@ -41,7 +42,9 @@ def load_triton_first() -> None:
     Triton, which torchvision and transformers import, has another LLVM inside, and crashes on a mixture of the two.
     """
     with contextlib.suppress(OSError, ValueError):  # a Triton that cannot be loaded says so when it is imported
-        if (package := importlib.util.find_spec("triton")) and package.origin:
+        package = importlib.util.find_spec("triton") if sys.platform == "linux" else None
+        is_too_late = package and hasattr(ctypes.CDLL(None), "LLVMContextCreate")
+        if package and package.origin and not is_too_late:
             ctypes.CDLL(str(Path(package.origin).parent / "_C" / "libtriton.so"))
 
 

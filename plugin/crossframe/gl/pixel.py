@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ..errors import ShaderError
 from ..formats import Image
-from .api import GL, ints
+from .api import FAST_GL, GL, ints
 from .context import Context
 from .draw import draw, fullscreen_vertex, glsl
 from .objects import Slot, Texture, internal_format
@@ -60,7 +60,7 @@ class PixelPass:
         self._textures: Kinds = (Texture,) * (len(inputs) + 1)
         self._overrides = True
         self._format = internal_format(output.format.name)
-        self._groups = (-(-output.width // _GROUP[0]), -(-output.height // _GROUP[1]), 1)
+        self._groups = (-(-int(output.width) // _GROUP[0]), -(-int(output.height) // _GROUP[1]), 1)
         self._program = self._first_program(execution)
         self._kinds: Kinds = self._textures
         self._expected: Kinds = self._textures
@@ -112,20 +112,20 @@ class PixelPass:
         kinds = (*map(type, inputs), type(output))
         if kinds != self._kinds:
             self._switch(kinds)
-        GL.glUseProgram(self._program.name)
+        FAST_GL.glUseProgram(self._program.name)
         if inputs:
-            GL.glBindSamplers(0, len(inputs), self._samplers)
+            FAST_GL.glBindSamplers(0, len(inputs), self._samplers)
             for unit, source in enumerate(inputs):
-                GL.glBindTextureUnit(unit, source.name)
+                FAST_GL.glBindTextureUnit(unit, int(source.name))
         if self.compute or kinds[-1] is Slot:
-            GL.glBindImageTexture(0, output.name, 0, False, 0, GL.GL_WRITE_ONLY, self._format)
+            FAST_GL.glBindImageTexture(0, int(output.name), 0, 0, 0, GL.GL_WRITE_ONLY, self._format)
         if self.compute:
-            GL.glDispatchCompute(*self._groups)
+            FAST_GL.glDispatchCompute(*self._groups)
         else:
             draw(output, vertices=4 if self._vertex else 3, clear=self._leaves_gaps)
         # Passes that touch only slots touch different memory for each frame, so the GPU may overlap them.
         if self._touches_texture:
-            GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+            FAST_GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
     def _switch(self, kinds: Kinds) -> None:
         self._program = self._variant(tuple(Slot if kind is Slot else Texture for kind in kinds))

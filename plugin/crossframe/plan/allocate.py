@@ -23,6 +23,8 @@ class Allocation:
     """In place of any number of windows there is one frame, which stays."""
     within: Port | None = None
     """The output whose shared memory this one overwrites. It has none of its own."""
+    only_shared: bool = False
+    """GL made this picture, and its later stages read it from shared memory too, which saves a copy."""
 
 
 def allocate(graph: Graph) -> dict[Port, Allocation]:
@@ -40,8 +42,14 @@ def _allocation(producer: GraphNode, port: Port, readers: Sequence[GraphNode]) -
     across = [reader for reader in readers if reader.side != producer.side]
     at_home = [reader for reader in readers if reader.side == producer.side]
     route = next((node.traits.route for node in (producer, *readers) if node.traits.route), None)
-    if producer.side == "gl":  # shaders can read an array where it is shared, but a picture must be a texture
-        sharing = readers if across and isinstance(port.type, ArrayType) else across
+    is_array = isinstance(port.type, ArrayType)
+    come_later = bool(at_home) and all(reader.read_stage.age > producer.stage.age for reader in at_home)
+    if producer.side == "gl" and across and come_later and not (is_array or producer.is_constant):
+        # Passes on shared memory have no barrier between them, so no turn may write the window that it reads.
+        shared = max(_windows_held(producer, across), _windows_held(producer, at_home) + 1)
+        return Allocation(shared, 0, route, only_shared=True)
+    if producer.side == "gl":  # shaders can read an array where it is shared as soon as it is made
+        sharing = readers if across and is_array else across
         shared, private = _windows_held(producer, sharing), _windows_held(producer, at_home)
     elif across or producer.traits.route:
         shared, private = max(_windows_held(producer, readers), 1), 0

@@ -135,7 +135,7 @@ class Storage:
 
     def _whole_input(self, node: GraphNode, index: int) -> Ring:
         port = node.inputs[index]
-        if node.side == self._plan.graph[port.node].side:
+        if node.side == self._plan.graph[port.node].side and not self._plan.allocations[port].only_shared:
             return self._rings[port]
         channel, is_array = self.channels[port], isinstance(port.type, ArrayType)
         if node.side == "array":
@@ -174,7 +174,8 @@ class Storage:
         if isinstance(port.type, ArrayType):
             return True
         read_in_gl = any(reader.side == "gl" for reader in self._plan.graph.readers(port))
-        return not read_in_gl and self._calls.uses_slot(node, "gives_slot", index)
+        needs_texture = read_in_gl and not self._plan.allocations[port].only_shared
+        return not needs_texture and self._calls.uses_slot(node, "gives_slot", index)
 
     def _share(self, node: GraphNode, port: Port) -> None:
         channel, ring = self.channels.get(port), self._rings[port]
