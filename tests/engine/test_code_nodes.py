@@ -160,6 +160,34 @@ def test_slow_work_on_the_nodes_own_stream_is_waited_for(route, library):
     assert [np.unique(frame[..., 0]).tolist() for frame in frames] == [[255 - index] for index in range(6)]
 
 
+@pytest.mark.gpu
+def test_torch_works_on_our_stream_within_a_node_and_gets_its_own_back():
+    import cupy
+
+    torch, streams = pytest.importorskip("torch"), []
+    before = torch.cuda.current_stream()
+
+    def look(image):
+        streams.append((torch.cuda.current_stream().cuda_stream, cupy.cuda.get_current_stream().ptr))
+
+    render({"a": shader("o = vec4(iFrame);"), "b": python(look, "a")}, "b", frames=2)
+    assert [theirs == ours != before.cuda_stream for theirs, ours in streams] == [True, True]
+    assert torch.cuda.current_stream() == before
+
+
+@pytest.mark.gpu
+def test_streams_are_joined_without_making_the_host_wait():
+    with crossframe.Machine() as machine, machine.current():
+        if machine.xp.cuda.runtime.driverGetVersion() < 12050:
+            pytest.skip("it needs CUDA 12.5")
+        code = 'extern "C" __global__ void spin() { for (long long t = clock64(); clock64() - t < 2000000000;); }'
+        with machine.xp.cuda.Stream(non_blocking=True):
+            machine.xp.RawKernel(code, "spin")((1,), (1,), ())
+        machine.cuda.join_streams()
+        assert not machine.cuda.stream.record().done
+        machine.cuda.stream.synchronize()
+
+
 KERNEL = """
 // void decoy(int a) {}
 __global__ void __launch_bounds__(1024) grade(const uchar4* __restrict__ a, const float* mask, float4* out,

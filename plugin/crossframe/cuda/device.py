@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import uuid
 from collections.abc import Iterator
@@ -73,7 +74,6 @@ class Device:
         self._context = call("cuDevicePrimaryCtxRetain", ordinal)
         self._closed = False
         self._event: Any = None
-        self._can_join = True
         try:
             with cupy.cuda.Device(ordinal):
                 self.stream = _stream(ordinal)
@@ -99,21 +99,27 @@ class Device:
 
     def join_streams(self) -> None:
         """Order all later work, on any stream, after all work so far. For foreign code, whose streams are unknown."""
-        if self._can_join:
-            try:
-                record, wait, context, event = self._joining
-                if not (record(context, event)[0] or wait(context, event)[0]):
-                    return
-            except (AttributeError, RuntimeError):
-                pass
-            self._can_join = False  # before CUDA 12.5 only the host can wait for a whole context
+        if self._joining:
+            record, wait, context, event = self._joining
+            if not (record(context, event) or wait(context, event)):
+                return
         call("cuCtxSynchronize")
 
     @functools.cached_property
-    def _joining(self) -> tuple[Any, ...]:
-        """The bindings' own functions and handles: `call` would cost each Python node microseconds a frame."""
-        bindings, self._event = driver(), self.xp.cuda.Event(disable_timing=True)
-        return bindings.cuCtxRecordEvent, bindings.cuCtxWaitEvent, self._context, bindings.CUevent(self._event.ptr)
+    def _joining(self) -> tuple[Any, ...] | None:
+        """The driver's own functions, as the bindings would cost each Python node microseconds a frame.
+
+        None before CUDA 12.5, where only the host can wait for a whole context.
+        """
+        try:
+            found = [
+                int(call("cuGetProcAddress", name, 12050, 0)[0]) for name in (b"cuCtxRecordEvent", b"cuCtxWaitEvent")
+            ]
+        except DriverError:
+            return None
+        self._event = self.xp.cuda.Event(disable_timing=True)
+        handles = map(ctypes.c_void_p, (int(self._context), self._event.ptr))
+        return (*map(ctypes.CFUNCTYPE(ctypes.c_int), found), *handles) if all(found) else None
 
     @functools.cached_property
     def capabilities(self) -> dict[str, str | None]:

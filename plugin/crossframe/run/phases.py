@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import sys
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+from ..cuda.device import Device
 from ..interop.channel import Channel, Handover
 from ..interop.machine import Machine
 from ..plan.graph import Stage
@@ -20,6 +24,7 @@ class Phases:
         self._gl = [(stage.age, stages[stage]) for stage in in_order if stage.side == "gl"]
         self._arrays = [(stage.age, stage.by_window, stages[stage]) for stage in in_order if stage.side == "array"]
         self.uses_arrays = bool(self._arrays)
+        self._device = machine.cuda
         to_arrays = Handover(machine, channels).to_arrays
         self._to_arrays = observer.hand_over(to_arrays) if channels else to_arrays
 
@@ -28,6 +33,14 @@ class Phases:
         for age, steps in self._gl:
             run_steps(steps, windows[age])
         if any(windows[age] for age, _, _ in self._arrays):
-            with self._to_arrays():
+            with self._to_arrays(), _torch_on_our_stream(self._device):
                 for age, by_window, steps in self._arrays:
                     run_steps(steps, [windows[age]] if by_window and windows[age] else windows[age])
+
+
+def _torch_on_our_stream(device: Device | None) -> Any:
+    """On its default stream, torch takes half as long again to launch a model's kernels after a hand-over."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    if device is None or cuda is None or not cuda.is_initialized():
+        return contextlib.nullcontext()
+    return cuda.stream(cuda.ExternalStream(device.stream.ptr, device.ordinal))
