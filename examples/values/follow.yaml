@@ -28,4 +28,4 @@ nodes:
   out: {type: write, input: both, path: out/follow.mp4}
 tests:
   both: {frames: [39]}
-  track: {frames: [0, 20, 39], tolerance: 0.1}
+  track: {frames: [0, 20, 39], tolerance: 0.1, reason: it is a position in pixels and averages a shader's picture}

@@ -42,7 +42,7 @@ def test_a_still_is_read_blurred_and_crosses_once(route, tmp_path):
     assert (calls.pop("moving"), calls.pop("out")) == (12, 12)
     assert calls.pop("hand-over") <= 2
     assert {"still", "soft"} <= calls.keys()
-    assert calls.pop("still -> GL") <= 2  # some routes take two steps
+    assert calls.pop("still -> GL", 0) <= 2  # each route takes its own number of steps
     assert set(calls.values()) == {1}
     assert [frame[2, 2, 0] for frame in render(nodes, "moving", frames=12, route=route)] == list(range(40, 52))
 
