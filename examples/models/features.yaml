@@ -19,4 +19,4 @@ tests:
     tolerance: 12/255
     ceiling: off
     reason: the drivers' rounding of the street moves the features a little, and so the rings
-  features: {node: seen.features, frames: [59], tolerance: 0.15}
+  features: {node: seen.features, frames: [59], tolerance: 0.15, reason: a GPU rounds the resized picture otherwise}

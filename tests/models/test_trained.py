@@ -1,4 +1,7 @@
-"""Models from the hub on the corpus's photos, against timm's and transformers' own pipelines."""
+"""Models from the hub on the corpus's photos, against timm's and transformers' own pipelines.
+
+Those resize bytes on the CPU, and round after each axis. A GPU rounds once, so a few pixels differ by one level.
+"""
 
 import numpy as np
 import pytest
@@ -18,29 +21,32 @@ def photo(request):
     return pil.open(corpus(f"photos/{request.param}")).convert("RGB")
 
 
-def ours(model, photo, output="net", **keys):
+def ours(model, photo, options, output="net", **keys):
     nodes = {"photo": constant(np.array(photo.convert("RGBA"))), "net": {"type": "model", "model": model, **keys}}
     nodes["net"]["input"] = "photo"
-    return render(nodes, output, options={"device": "cpu"})[0]
+    return render(nodes, output, options=options)[0]
 
 
 @pytest.mark.hub(RESNET)
-def test_resnet_agrees_with_timm(photo):
+def test_resnet_agrees_with_timm(photo, options):
     network = timm.create_model(f"hf-hub:{RESNET}", pretrained=True).eval()
     prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
     wanted = network(prepare(photo)[None]).softmax(-1)[0].detach().numpy()
-    np.testing.assert_allclose(ours(RESNET, photo), wanted, atol=0.01)
-    assert ours(RESNET, photo, "net.label") == timm.data.ImageNetInfo().index_to_description(wanted.argmax())
+    np.testing.assert_allclose(ours(RESNET, photo, options), wanted, atol=0.01)
+    best = np.flatnonzero(wanted > wanted.max() - 0.01)  # the astronaut has a tie
+    assert ours(RESNET, photo, options, "net.label") in map(timm.data.ImageNetInfo().index_to_description, best)
 
 
 @pytest.mark.hub(DETR)
-def test_detr_s_boxes_are_within_two_pixels_of_transformers(photo):
-    """All hundred of them, however unsure."""
+def test_detr_s_boxes_are_within_two_pixels_of_transformers(photo, options):
+    """On the CPU all hundred of them. One level moves those that the model has no faith in."""
     pipeline = transformers.pipeline("object-detection", DETR, device="cpu")
-    wanted, rows = pipeline(photo, threshold=0), ours(DETR, photo, threshold=0)
+    wanted, rows = pipeline(photo, threshold=0), ours(DETR, photo, options, threshold=0)
     labels = np.array([pipeline.model.config.id2label[int(row[5])] for row in rows])
     assert len(rows) == len(wanted) == 100
-    worst = 0
+    worst, least = 0, 0 if options["device"] == "cpu" else 0.2
+    wanted = [each for each in wanted if each["score"] >= least]
+    assert np.count_nonzero(rows[:, 4] >= least) == len(wanted)
     for each in wanted:
         alike = rows[(labels == each["label"]) & (np.abs(rows[:, 4] - each["score"]) < 0.02)]
         worst = max(worst, np.abs(alike[:, :4] - list(each["box"].values())).max(1).min())
@@ -48,8 +54,8 @@ def test_detr_s_boxes_are_within_two_pixels_of_transformers(photo):
 
 
 @pytest.mark.hub(DINO)
-def test_dino_s_features_agree_with_transformers(photo):
+def test_dino_s_features_agree_with_transformers(photo, options):
     (wanted,) = transformers.pipeline("image-feature-extraction", DINO, device="cpu")(photo, pool=True)
-    features = ours(DINO, photo)
+    features = ours(DINO, photo, options)
     assert features.shape == (384,)
-    assert np.linalg.norm(features - wanted) < 0.02 * np.linalg.norm(wanted)
+    assert np.linalg.norm(features - wanted) < (0.02 if options["device"] == "cpu" else 0.05) * np.linalg.norm(wanted)
