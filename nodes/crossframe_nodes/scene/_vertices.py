@@ -19,6 +19,7 @@ class Vertices(Node[MeshParams]):
     """Gives (x, y, z) in the world for each vertex."""
 
     inputs = (0, 0)
+    seed_label = "vertices"  # the seeds of `deform` are promised
     _geometry: Geometry | None = None
 
     def geometry(self, ctx: NodeContext) -> Geometry:
@@ -48,8 +49,6 @@ class Vertices(Node[MeshParams]):
             function.start()
 
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        # The seeds of `deform` are promised to be those of a node called NAME.vertices.
-        frame._salt = f"{frame._salt.rpartition('.')[0]}.vertices"
         for number, ((_, _, keys), span) in enumerate(zip(self.params.entries(), self._spans, strict=True)):
             if number in self._functions:
                 self._world[span] = self._rest[span]

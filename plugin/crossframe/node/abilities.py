@@ -20,7 +20,8 @@ class ExtraInputs(Protocol):
         """Named inputs that follow the file's own: a link, or a helper node with no inputs.
 
         A helper called `vertices` in the node `scene` can be read by others as `scene.vertices`. If it was given
-        its parent's `params`, they are animated for both.
+        its parent's `params`, they are animated for both. Its seeds follow from that name, or from its attribute
+        `seed_label` in place of `vertices`, so that it can be renamed without changing pictures.
         """
 
 

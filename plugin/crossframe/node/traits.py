@@ -30,6 +30,7 @@ class Traits:
     pure: bool = False
     batch: int | None = None
     may_overwrite_input: bool = False
+    seed_label: str | None = None
 
     @classmethod
     def of(cls, node: Node[Any]) -> Traits:
@@ -42,6 +43,7 @@ class Traits:
             pure=getattr(node, "pure", False) is True,
             batch=getattr(node, "batch", None) if ability(node, "process_batch") else None,
             may_overwrite_input=getattr(node, "may_overwrite_input", False) is True,
+            seed_label=label if isinstance(label := getattr(node, "seed_label", None), str) else None,
         )
 
     @property

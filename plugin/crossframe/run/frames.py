@@ -61,7 +61,9 @@ class Viewpoint:
     def __init__(self, plan: Plan, node: GraphNode, xp: ModuleType = np) -> None:
         self.node, self.xp = node, xp
         self.timeline = plan.timeline
-        self.salt = f"{plan.settings.seed}:{node.name}"
+        parent, label = node.spec.parent, node.traits.seed_label
+        name = f"{parent.name}.{label}" if parent and label else node.name
+        self.salt = f"{plan.settings.seed}:{name}"
         self._plan = plan
 
     @functools.cached_property
