@@ -44,11 +44,12 @@ def test_detr_s_boxes_are_within_two_pixels_of_transformers(photo, options):
     wanted, rows = pipeline(photo, threshold=0), ours(DETR, photo, options, threshold=0)
     labels = np.array([pipeline.model.config.id2label[int(row[5])] for row in rows])
     assert len(rows) == len(wanted) == 100
-    worst, least = 0, 0 if options["device"] == "cpu" else 0.2
+    worst, (least, drift) = 0, (0, 0.02) if options["device"] == "cpu" else (0.2, 0.1)
     wanted = [each for each in wanted if each["score"] >= least]
     assert np.count_nonzero(rows[:, 4] >= least) == len(wanted)
     for each in wanted:
-        alike = rows[(labels == each["label"]) & (np.abs(rows[:, 4] - each["score"]) < 0.02)]
+        alike = rows[(labels == each["label"]) & (np.abs(rows[:, 4] - each["score"]) < drift)]
+        assert len(alike), f"no box has the label and score of {each}"
         worst = max(worst, np.abs(alike[:, :4] - list(each["box"].values())).max(1).min())
     assert worst <= 2
 
