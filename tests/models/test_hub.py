@@ -134,7 +134,8 @@ def test_the_threshold_can_be_animated_and_may_leave_no_box(models, options):
 
 def test_features(models, options):
     wanted = theirs("image-feature-extraction", models / "features", pool=True)
-    np.testing.assert_allclose(ours(models / "features", options), np.squeeze(wanted), atol=0.03)
+    limit = 0.02 if options == CPU else 0.03  # resizing rounds otherwise on a GPU
+    np.testing.assert_allclose(ours(models / "features", options), np.squeeze(wanted), atol=limit)
 
 
 def test_a_classifier_s_features_are_what_its_head_reads(models, options):

@@ -33,7 +33,8 @@ def test_resnet_agrees_with_timm(photo, options):
     prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
     wanted = network(prepare(photo)[None]).softmax(-1)[0].detach().numpy()
     np.testing.assert_allclose(ours(RESNET, photo, options), wanted, atol=0.01)
-    best = np.flatnonzero(wanted > wanted.max() - 0.01)  # the astronaut has a tie
+    nearly_tied = np.flatnonzero(wanted > wanted.max() - 0.01)  # the astronaut has two
+    best = [wanted.argmax()] if options["device"] == "cpu" else nearly_tied
     assert ours(RESNET, photo, options, "net.label") in map(timm.data.ImageNetInfo().index_to_description, best)
 
 
@@ -44,9 +45,10 @@ def test_detr_s_boxes_are_within_two_pixels_of_transformers(photo, options):
     wanted, rows = pipeline(photo, threshold=0), ours(DETR, photo, options, threshold=0)
     labels = np.array([pipeline.model.config.id2label[int(row[5])] for row in rows])
     assert len(rows) == len(wanted) == 100
-    worst, (least, drift) = 0, (0, 0.02) if options["device"] == "cpu" else (0.2, 0.1)
+    least, drift = (0, 0.02) if options["device"] == "cpu" else (0.2, 0.1)
     wanted = [each for each in wanted if each["score"] >= least]
     assert np.count_nonzero(rows[:, 4] >= least) == len(wanted)
+    worst = 0
     for each in wanted:
         alike = rows[(labels == each["label"]) & (np.abs(rows[:, 4] - each["score"]) < drift)]
         assert len(alike), f"no box has the label and score of {each}"
