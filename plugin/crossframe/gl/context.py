@@ -41,10 +41,10 @@ def load_triton_first() -> None:
 
     Triton, which torchvision and transformers import, has another LLVM inside, and crashes on a mixture of the two.
     """
+    if sys.platform != "linux" or hasattr(ctypes.CDLL(None), "LLVMContextCreate"):  # with an LLVM there, it is too late
+        return
     with contextlib.suppress(OSError, ValueError):  # a Triton that cannot be loaded says so when it is imported
-        package = importlib.util.find_spec("triton") if sys.platform == "linux" else None
-        is_too_late = package and hasattr(ctypes.CDLL(None), "LLVMContextCreate")
-        if package and package.origin and not is_too_late:
+        if (package := importlib.util.find_spec("triton")) and package.origin:
             ctypes.CDLL(str(Path(package.origin).parent / "_C" / "libtriton.so"))
 
 
