@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ..arrays import Array
-from ..errors import FallbackWarning
 from .audio import AudioTrack
-from .files import PIPE, image_threads, unreadable
+from .files import image_threads
 from .stills import Stills
 
 if TYPE_CHECKING:
@@ -40,7 +38,9 @@ class ClipReader:
         """`device` is `ctx.machine.cuda`. `hardware` asks for NVDEC. Data is scaled with no regard to alpha."""
         if isinstance(clip, Stills):
             return (_SequenceReader if clip.is_sequence else _StillReader)(clip, device, is_data)
-        return _VideoReader(clip, device, is_data, hardware)
+        from .video_reader import VideoReader
+
+        return VideoReader(clip, device, is_data, hardware)
 
     @property
     def files(self) -> Sequence[Path]:
@@ -86,51 +86,3 @@ class _StillReader(ClipReader):
 
     def close(self) -> None:
         self._picture = None
-
-
-class _VideoReader(ClipReader):
-    """With a GPU, YUV is converted there: from NVDEC, or else from the host, which sends only the planes."""
-
-    clip: Video
-
-    def __init__(self, clip: Video, cuda: Device | None, is_data: bool, hardware: bool | str) -> None:
-        from . import nvdec
-        from .yuv import FromPlanes, Planes
-
-        super().__init__(clip, cuda, is_data)
-        self.audio, self.is_pipe = clip.audio, clip.path == PIPE
-        self.interrupt = clip.interrupt
-        picture = clip.picture
-        self._planes = Planes(picture.layout, picture.size, picture.color, picture.orientation)
-        self._nvdec: nvdec.Nvdec | None = None
-        on_gpu = cuda is not None and clip.is_plain and self._planes.is_supported
-        try:
-            if hardware is True or (hardware and on_gpu and nvdec.is_faster(clip)):
-                if cuda is None:
-                    raise nvdec.Refused("there is no NVIDIA GPU in use")
-                if self.is_pipe or not on_gpu:
-                    raise nvdec.Refused("it is resized, has an odd size, or is not compressed YUV")
-                cuda.bind()
-                self._nvdec, self.side = nvdec.Nvdec(clip, self._planes, cuda.ordinal), "array"
-        except nvdec.Refused as reason:
-            if hardware is True:
-                warnings.warn(f"{clip.path.name} is decoded on the CPU, not NVDEC: {reason}", FallbackWarning, 1)
-        if on_gpu and not self._nvdec:
-            self.packing = FromPlanes(self._planes)
-
-    def read(self, index: int, target: Array) -> None:
-        if self._nvdec:
-            self._nvdec.read(index, target)
-        elif self.packing:
-            frame = self.clip.decoded(index)
-            if frame.format.name.replace("yuvj", "yuv") != self._planes.layout.name.replace("yuvj", "yuv"):
-                cause = f"its pixel format changes to {frame.format.name} at frame {index}"
-                raise unreadable(self.clip.path, cause, "Set `fit: stretch` to convert each frame by itself.")
-            self._planes.fill(target, frame)
-        else:
-            super().read(index, target)
-
-    def close(self) -> None:
-        if self._nvdec:
-            self._nvdec.close()
-        super().close()
