@@ -70,7 +70,7 @@ class Read(Node[ReadParams], type="read"):
     _clip: Any = None
 
     def describe(self, ctx: NodeContext) -> Image:
-        from crossframe.media import ClipReader, Times, open_clip
+        from crossframe.media import Times, open_clip, open_reader
 
         params = self.params
         try:
@@ -80,7 +80,7 @@ class Read(Node[ReadParams], type="read"):
         except PipelineError as error:
             raise ctx.error(error.cause, "path", fix=error.fix) from None
         is_data = ctx.colorspace == "data"
-        self._reader = reader = ClipReader.of(clip, ctx.machine.cuda, hardware=params.hardware, is_data=is_data)
+        self._reader = reader = open_reader(clip, ctx.machine.cuda, hardware=params.hardware, is_data=is_data)
         ctx.reads(reader.files)
         self.side, self.packing, self.threads = reader.side, reader.packing, reader.threads
         self.pure = reader.is_still

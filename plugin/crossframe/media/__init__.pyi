@@ -3,6 +3,7 @@ from .audio import AudioTrack as AudioTrack
 from .audio import read_audio as read_audio
 from .clips import iter_frames as iter_frames
 from .clips import open_clip as open_clip
+from .clips import open_reader as open_reader
 from .encoding import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 from .encoding import Encoding as Encoding
 from .encoding import EncodingError as EncodingError
@@ -18,7 +19,6 @@ from .pixels import is_opaque as is_opaque
 from .pixels import recode as recode
 from .pixels import srgb_decode as srgb_decode
 from .pixels import srgb_encode as srgb_encode
-from .reader import ClipReader as ClipReader
 from .segments import SegmentJoiner as SegmentJoiner
 from .segments import SegmentWriter as SegmentWriter
 from .sequences import Pattern as Pattern

@@ -16,10 +16,12 @@ from .files import PIPE, PathLike, unreadable
 from .fit import FitMode
 from .images import IMAGE_SUFFIXES, is_animated_png
 from .pixels import Pixels
+from .reader import ClipReader, SequenceReader, StillReader
 from .sequences import find_sequence
 from .stills import Stills
 
 if TYPE_CHECKING:
+    from ..cuda import Device
     from .video import Video
 
 
@@ -48,6 +50,17 @@ def open_clip(
     from .video import Video
 
     return Video(path, size=size, fit=fit, matrix=matrix, range=range)
+
+
+def open_reader(
+    clip: Stills | Video, device: Device | None, *, hardware: bool | str = "auto", is_data: bool = False
+) -> ClipReader:
+    """`device` is `ctx.machine.cuda`. `hardware` is as in `read`. Data is scaled with no regard to alpha."""
+    if isinstance(clip, Stills):
+        return (SequenceReader if clip.is_sequence else StillReader)(clip, device, is_data)
+    from .video_reader import VideoReader
+
+    return VideoReader(clip, device, is_data, hardware)
 
 
 def iter_frames(path: PathLike) -> Iterator[tuple[Pixels, Image]]:

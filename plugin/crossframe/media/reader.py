@@ -26,21 +26,11 @@ class ClipReader:
     threads = 1
     audio: AudioTrack | None = None
     interrupt: Callable[[], None] | None = None
+    busy: Callable[[], float] | None = None
     is_pipe = is_still = False
 
     def __init__(self, clip: Stills | Video, device: Device | None, is_data: bool) -> None:
         self.clip, self._device, self._is_data = clip, device, is_data
-
-    @staticmethod
-    def of(
-        clip: Stills | Video, device: Device | None, *, hardware: bool | str = "auto", is_data: bool = False
-    ) -> ClipReader:
-        """`device` is `ctx.machine.cuda`. `hardware` asks for NVDEC. Data is scaled with no regard to alpha."""
-        if isinstance(clip, Stills):
-            return (_SequenceReader if clip.is_sequence else _StillReader)(clip, device, is_data)
-        from .video_reader import VideoReader
-
-        return VideoReader(clip, device, is_data, hardware)
 
     @property
     def files(self) -> Sequence[Path]:
@@ -48,6 +38,9 @@ class ClipReader:
 
     def details(self, first: int) -> dict[str, Any]:
         return {}
+
+    def expect(self, indices: range, loop: bool) -> None:
+        """Say which frames are likely to be read, and whether they go round. Any other can still be read."""
 
     def read(self, index: int, target: Array) -> None:
         self.clip.read(index, target, is_data=self._is_data)
@@ -62,7 +55,7 @@ class ClipReader:
         self.clip.close()
 
 
-class _SequenceReader(ClipReader):
+class SequenceReader(ClipReader):
     clip: Stills
     threads = image_threads()
 
@@ -70,7 +63,7 @@ class _SequenceReader(ClipReader):
         return {} if self.clip.first_number is None else {"first": self.clip.first_number + first}
 
 
-class _StillReader(ClipReader):
+class StillReader(ClipReader):
     """Decoded once, and kept where the arrays are."""
 
     side = "array"
