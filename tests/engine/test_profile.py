@@ -1,6 +1,7 @@
 """`render --profile` and `--trace`."""
 
 import json
+import re
 
 from crossframe.run.profile import Cost, Profile
 from support import cli, write
@@ -22,7 +23,10 @@ def test_the_profile_lists_every_node_and_the_trace_every_call(tmp_path):
     assert result.exit_code == 0
     rows = {line.split("  ")[0] for line in result.stderr.splitlines()}
     assert {"draw", "slow", "soft", "out", "out (thread)", "hand-over"} <= rows
-    assert "The bottleneck is" in result.stderr
+    verdict = re.search(r"The bottleneck is .* busy for (\S+) µs .* takes (\S+): it runs at (\d+)%", result.stderr)
+    piece, job, share = (float(number.replace(",", "")) for number in verdict.groups())
+    assert 20_000 <= piece <= job
+    assert abs(100 * piece / job - share) < 0.6
     events = json.loads((tmp_path / "trace.json").read_text("utf-8"))["traceEvents"]
     (main,) = (event["tid"] for event in events if event["ph"] == "M" and event["args"]["name"] == "MainThread")
     calls = [event["dur"] for event in events if (event["name"], event["tid"]) == ("slow", main)]
@@ -37,7 +41,7 @@ def test_the_bottleneck_is_the_largest_cost_on_the_busiest_lane():
         return profile.bottleneck()
 
     small, large = Cost("a", cpu=2, gpu=4), Cost("b", cpu=3, gpu=0.5)
-    assert bottleneck(small, large) == "'b', on the main thread"
-    assert bottleneck(small, large, Cost("c", gpu=1)) == "'a', on the GPU"
-    assert bottleneck(small, large, Cost("out", "its own thread", cpu=6)) == "'out', on its own thread"
-    assert bottleneck(small, large, Cost("out", "its own thread", cpu=6, threads=2)) == "'b', on the main thread"
+    assert bottleneck(small, large) == ("'b', on the main thread", 5)
+    assert bottleneck(small, large, Cost("c", gpu=1)) == ("'a', on the GPU", 5.5)
+    assert bottleneck(small, large, Cost("out", "its own thread", cpu=6)) == ("'out', on its own thread", 6)
+    assert bottleneck(small, large, Cost("out", "its own thread", cpu=6, threads=2)) == ("'b', on the main thread", 5)

@@ -91,7 +91,7 @@ def _render_whole(
         with progress_bar() as progress:
             summary = pipeline.complete(run, progress)
     if profile:
-        click.echo(_table(profile, summary.frames), err=True)
+        click.echo(_table(profile, summary), err=True)
         if trace == "-":
             click.echo(json.dumps(profile.trace()))
     _report(summary, as_json, piped=piped)
@@ -113,19 +113,24 @@ def _sentence(summary: Summary, frames: int) -> str:
     return f"{count} in {summary.seconds:.2f} s ({rate:.1f} a second) on {summary.device}{route}"
 
 
-def _table(profile: Profile, frames: int) -> str:
+def _table(profile: Profile, summary: Summary) -> str:
     from ..run.profile import MAIN
 
-    scale = 1e6 / max(frames, 1)
+    scale = 1e6 / max(summary.frames, 1)
     names = [cost.name + " (thread)" * (cost.lane != MAIN) for cost in profile.costs.values()]
     width = max(map(len, [*names, "µs a frame"]))
     rows = [
         f"{name:{width}} {cost.cpu * scale:10,.1f} {f'{cost.gpu * scale:,.1f}' if cost.gpu else '-':>10}"
         for name, cost in zip(names, profile.costs.values(), strict=True)
     ]
-    return "\n".join(
-        [f"{'µs a frame':{width}} {'CPU':>10} {'GPU':>10}", *rows, f"The bottleneck is {profile.bottleneck()}."]
-    )
+    piece, seconds = profile.bottleneck()
+    verdict = [
+        f"The bottleneck is {piece}. That is busy for {seconds * scale:,.1f} µs a frame, and the job takes "
+        f"{summary.seconds * scale:,.1f}: it runs at {min(seconds / summary.seconds, 1):.0%} of that rate."
+    ]
+    if profile.overhead > 0.05 * summary.seconds:
+        verdict.append(f"Timing itself took {profile.overhead * scale:,.1f} µs a frame on the main thread.")
+    return "\n".join([f"{'µs a frame':{width}} {'CPU':>10} {'GPU':>10}", *rows, *verdict])
 
 
 @contextlib.contextmanager

@@ -33,6 +33,8 @@ class Source:
     """For writers: where the audio is, a sequence's first number."""
     interrupt: Callable[[], None] | None = None
     """For a host source whose `process` may wait for ever: make it return or raise. Called from another thread."""
+    busy: Callable[[], float] | None = None
+    """For an array source that waits on threads of its own: for how many seconds they have worked, on average."""
 
     def frames_at(self, fps: Fraction) -> int | None:
         """How many frames the source lasts at another rate."""

@@ -8,6 +8,7 @@ import functools
 import json
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,9 @@ from .observer import HandOver, Observer
 from .steps import Step
 
 HAND_OVER = "hand-over"
-MAIN, GPU = "the main thread", "the GPU"
+MAIN, GPU, OWN = "the main thread", "the GPU", "its own thread"
+_LAG = 3
+"""How many turns pass before a mark is read, so that reading does not wait for the GPU."""
 MAX_TRACE_EVENTS = 200_000
 
 
@@ -82,14 +85,17 @@ class _CudaClock:
 
 
 class Profile(Observer):
-    """Timing costs microseconds a step, and a wait for each window."""
+    """Timing costs microseconds a step, which `overhead` adds up."""
 
     def __init__(self) -> None:
         self.costs: dict[tuple[str, str], Cost] = {}
         self.trace_file: Path | None = None
         """Where to write the trace, once the nodes have finished."""
         self._events: list[dict[str, Any]] = []
-        self._pending: list[tuple[Cost, str, Any, Any, Any]] = []
+        self.overhead = 0.0
+        self._pending: deque[list[Callable[[], None]]] = deque([[]])
+        """For each turn, what reads its marks."""
+        self._sources: dict[str, Callable[[], float]] = {}
         self._lock = threading.Lock()
 
     def begin(self, plan: Plan, machine: Machine) -> None:
@@ -116,7 +122,7 @@ class Profile(Observer):
             self._record(cost.name, threading.current_thread().name, start - self._zero, time.perf_counter() - start)
 
     def worker(self, node: GraphNode, process: Callable[..., None]) -> Callable[..., None]:
-        cost = self._cost(node.name, "its own thread")
+        cost = self._cost(node.name, OWN)
         cost.threads = node.traits.threads
         return self._on_cpu(cost)(process)
 
@@ -124,17 +130,29 @@ class Profile(Observer):
         is_gl = side == "gl"
         cost, clock = self._cost(step.label), self._gl if is_gl else self._cuda
         cpu_clock = time.perf_counter
-        if step.node.executor == "worker":  # waiting for its thread is that thread's time, on neither clock here
+        busy = step.label == step.node.name and step.node.traits.source and step.node.traits.source.busy
+        if busy:
+            self._sources[step.label] = busy
+        if busy or step.node.executor == "worker":  # waiting for its threads is their time, on neither clock here
             cpu_clock, clock = time.thread_time, None
 
         def run(flight: Any) -> None:
-            start = clock and clock.mark()
+            outer, start = time.perf_counter(), clock and clock.mark()
             with self._on_cpu(cost, cpu_clock):
+                inner = time.perf_counter()
                 step.run(flight)
                 if is_gl and self._software:
                     GL.glFinish()
+                inner -= time.perf_counter()
             if clock:
-                self._pending.append((cost, "GL" if is_gl else "CUDA", clock, start, clock.mark()))
+                self._pending[-1].append(functools.partial(read, start, clock.mark()))
+            self.overhead += time.perf_counter() - outer + inner
+
+        def read(*marks: Any) -> None:
+            assert clock
+            start, end = map(clock.read, marks)
+            cost.gpu += end - start
+            self._record(cost.name, "GL" if is_gl else "CUDA", start, end - start)
 
         return step._replace(run=run)
 
@@ -155,22 +173,34 @@ class Profile(Observer):
             with self._on_cpu(cost):
                 stack.close()
         if gl and cuda:
-            outside, inside = -gl.read(outer) + gl.read(gl.mark()), -cuda.read(inner) + cuda.read(inner_end)
-            cost.gpu += max(outside - inside, 0.0)
+            outer_end = gl.mark()
+
+            def read() -> None:
+                outside, inside = -gl.read(outer) + gl.read(outer_end), -cuda.read(inner) + cuda.read(inner_end)
+                cost.gpu += max(outside - inside, 0.0)
+
+            self._pending[-1].append(read)
 
     def turned(self) -> None:
-        for cost, track, clock, *marks in self._pending:
-            start, end = map(clock.read, marks)
-            cost.gpu += end - start
-            self._record(cost.name, track, start, end - start)
-        self._pending.clear()
+        self._pending.append([])
+        self._read(keep=_LAG)
+
+    def _read(self, keep: int) -> None:
+        started = time.perf_counter()
+        while len(self._pending) > keep:
+            for read in self._pending.popleft():
+                read()
+        self.overhead += time.perf_counter() - started
 
     def finished(self) -> None:
+        self._read(keep=0)
+        for name, busy in self._sources.items():
+            self._cost(name, OWN).cpu = busy()
         if self.trace_file:
             self.trace_file.write_text(json.dumps(self.trace()), encoding="utf-8")
 
-    def bottleneck(self) -> str:
-        """The largest cost on the busiest of the main thread, the GPU and the host nodes' threads."""
+    def bottleneck(self) -> tuple[str, float]:
+        """The largest cost on the busiest of the main thread, the GPU and nodes' threads, and that one's seconds."""
         costs = list(self.costs.values())
         main = [cost for cost in costs if cost.lane == MAIN]
         lanes = [
@@ -178,8 +208,8 @@ class Profile(Observer):
             (sum(cost.gpu for cost in costs), max(costs, key=lambda cost: cost.gpu).name, GPU),
             *((cost.cpu / cost.threads, cost.name, cost.lane) for cost in costs if cost.lane != MAIN),
         ]
-        _, name, lane = max(lanes)
-        return f"'{name}', on {lane}"
+        seconds, name, lane = max(lanes)
+        return f"'{name}', on {lane}", seconds
 
     def trace(self) -> dict[str, Any]:
         """Chrome's trace event format, for Perfetto or chrome://tracing."""

@@ -260,7 +260,8 @@ class Run:
         self._commit()
 
     def _commit(self) -> None:
-        self._observer.finished()
+        with self.current():
+            self._observer.finished()
         self._protect_inputs()
         self.files.commit()
 
