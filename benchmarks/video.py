@@ -1,8 +1,7 @@
-"""1080p H.264 through a shader, CuPy and a shader into x264, beside the codecs alone and a script with no interop."""
+"""1080p H.264 through a shader, CuPy and a shader into x264, beside the encoder alone and a script with no interop."""
 
 from __future__ import annotations
 
-import itertools
 import tempfile
 from pathlib import Path
 
@@ -10,59 +9,22 @@ import av
 import numpy as np
 
 import crossframe
+from _footage import DISTINCT, HD, add_x264, decoded, make_clip
 from harness import Row, Unavailable, medians, seconds
 
-SIZE, DISTINCT, FRAMES, PLAIN_FRAMES = (1920, 1080), 60, 600, 30
+SIZE, FRAMES, PLAIN_FRAMES = HD, 1800, 30
 OPTIONS = {"preset": "ultrafast", "crf": "23"}
 MIRROR = "colour = texture(iChannel0, vec2(1.0 - at.x / iResolution.x, at.y / iResolution.y));"
 FLIP = "colour = texture(iChannel0, vec2(at.x / iResolution.x, 1.0 - at.y / iResolution.y));"
-TAGS = {"colorspace": 1, "color_range": 1}
 
 
 def negative(image):
     image[..., :3] = 255 - image[..., :3]
 
 
-def add_x264(output, options):
-    stream = output.add_stream("libx264", 30, options=options, width=SIZE[0], height=SIZE[1], **TAGS)
-    stream.thread_type = "AUTO"
-    return stream
-
-
-def make_clip(path: Path) -> None:
-    """Two seconds of a pan over a textured picture, at a camera's bit rate, and then the same again."""
-    rng = np.random.default_rng(0)
-
-    def texture(cell: int, strength: int) -> np.ndarray:
-        small = av.VideoFrame.from_ndarray(rng.integers(0, strength, (1280 // cell, 2304 // cell, 3), "u1"), "rgb24")
-        return small.to_ndarray(width=2304, height=1280, interpolation="BICUBIC")
-
-    picture = av.VideoFrame.from_ndarray(texture(128, 170) + texture(16, 40) + texture(4, 20), "rgb24")
-    with av.open(path, "w") as output:
-        stream, packets = add_x264(output, {"preset": "veryfast", "b": "12M"}), []
-        output.start_encoding()
-        wide = picture.to_ndarray()
-        for index in range(DISTINCT):
-            view = np.ascontiguousarray(wide[3 * index :, 5 * index :][: SIZE[1], : SIZE[0]])
-            frame = av.VideoFrame.from_numpy_buffer(view, "rgb24")
-            packets += stream.encode(frame.reformat(format="yuv420p", dst_colorspace="itu709", dst_color_range=1))
-        packets += stream.encode()
-        for lap, packet in itertools.product(range(FRAMES // DISTINCT), packets):
-            again = av.Packet(bytes(packet))
-            again.stream, again.time_base, again.is_keyframe = stream, packet.time_base, packet.is_keyframe
-            again.pts, again.dts, again.duration = packet.pts + lap * DISTINCT, packet.dts + lap * DISTINCT, 1
-            output.mux(again)
-
-
-def decoded(path: Path, count: int | None = None):
-    with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
-        yield from itertools.islice(container.decode(video=0), count)
-
-
 def encode(path: Path, frames) -> None:
     with av.open(path, "w") as output:
-        stream = add_x264(output, OPTIONS)
+        stream = add_x264(output, SIZE, OPTIONS)
         for index, frame in enumerate(frames):
             frame.pts, frame.time_base, frame.pict_type = index, 1 / stream.average_rate, 0
             output.mux(stream.encode(frame))
@@ -119,7 +81,7 @@ def run() -> list[Row]:
             raise Unavailable(machine.cuda_refusal.cause)
     with tempfile.TemporaryDirectory() as folder:
         clip, ours, alone, plain = (Path(folder, f"{name}.mp4") for name in ("clip", "ours", "alone", "plain"))
-        make_clip(clip)
+        make_clip(clip, FRAMES)
         held = list(decoded(clip, DISTINCT))
         code = "void mainImage(out vec4 colour, vec2 at) {{ {} }}".format
         nodes = {
@@ -132,18 +94,15 @@ def run() -> list[Row]:
         with crossframe.open_pipeline({"nodes": nodes}) as pipeline:
             contenders = {
                 "ours": lambda: pipeline.render().seconds / FRAMES,
-                "decoding": lambda: seconds(lambda: sum(1 for _ in decoded(clip))) / FRAMES,
                 "encoding": lambda: seconds(lambda: encode(alone, held * (FRAMES // DISTINCT))) / FRAMES,
             }
-            taken = medians(contenders, rounds=3)
+            taken = medians(contenders, rounds=2)
         taken |= medians({"plain": lambda: plain_script(clip, plain) / PLAIN_FRAMES}, rounds=1)
         check(clip, ours, FRAMES)
         check(clip, plain, PLAIN_FRAMES)
     micro = {name: value * 1e6 for name, value in taken.items()}
-    faster, slower = sorted(("decoding", "encoding"), key=micro.__getitem__)
     work = "1080p H.264, shader, CuPy, shader, x264 `ultrafast`"
     return [
-        Row(work, f"{slower} alone, the slower codec", micro["ours"], micro[slower], at_least=0.8),
-        Row(work, f"{faster} alone", micro["ours"], micro[faster]),
+        Row(work, "encoding alone", micro["ours"], micro["encoding"], at_least=0.9),
         Row(work, "a script with PyAV, moderngl and CuPy", micro["ours"], micro["plain"], at_least=5),
     ]

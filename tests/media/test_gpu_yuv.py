@@ -1,6 +1,7 @@
 """The kernels give what the CPU gives: here as plain C++, and on a GPU as they are really used."""
 
 import ctypes
+import dataclasses
 import shutil
 import subprocess
 import warnings
@@ -9,9 +10,11 @@ import numpy as np
 import pytest
 
 import crossframe
+from crossframe.media import Encoding, VideoWriter
 from crossframe.media.color import Color
 from crossframe.media.convert import Layout, Packer, Unpacker
 from crossframe.media.pixels import Orientation
+from crossframe.media.surfaces import pattern_comes_through
 from crossframe.media.yuv import FromPlanes, Planes, ToPlanes
 from media.clips import decode, distance, make, noise, numbered, numbers, planes_of, read, write, yuv
 from support import constant, random_frame
@@ -123,6 +126,32 @@ def test_asking_for_nvenc_gives_the_right_colours_on_any_machine(tmp_path, codec
         frames = decode(write(source, tmp_path / "b.mp4", codec=codec, hardware=True))
     assert len(frames) == 3
     assert distance([plane.mean() for plane in planes_of(frames[2])], (63, 102, 240)) <= 1
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("format", ["yuv420p", "yuv420p10le"])
+def test_an_encoder_is_given_frames_in_device_memory(tmp_path, monkeypatch, format):
+    """x264 stands in for NVENC, which few data-centre cards have. PyAV fetches each frame for it."""
+    given = []
+
+    def on_nvenc(self, device, quality, options):
+        direct, image = dataclasses.replace(self, device=device), crossframe.Image(*self.size, self.layout.format)
+        assert pattern_comes_through(direct.packing(image, image), direct._encoder, "h264")
+        return direct
+
+    def write_packed(self, frame, *times, real=VideoWriter.write_packed):
+        given.append(frame.format.name)
+        real(self, frame, *times)
+
+    source = make(tmp_path / "a.mp4", [noise(format, (300, 70), seed) for seed in range(40)])
+    right = decode(write(source, tmp_path / "host.mp4", options={"qp": 0}))
+    monkeypatch.setattr(Encoding, "on_nvenc", on_nvenc)
+    monkeypatch.setattr(Encoding, "hwaccel", None)
+    monkeypatch.setattr(VideoWriter, "write_packed", write_packed)
+    frames = decode(write(source, tmp_path / "device.mp4", options={"qp": 0}, hardware=True))
+    assert given == ["cuda"] * 40
+    for ours, theirs in zip(frames, right, strict=True):
+        assert max(map(distance, planes_of(ours), planes_of(theirs))) == 0
 
 
 @pytest.mark.gpu

@@ -78,7 +78,8 @@ class VideoSink(Sink):
         reason = "there is no NVIDIA GPU in use"
         if cuda and (insists or (may and not _WITHOUT_NVENC.search(cuda.name))):
             try:
-                return encoding.on_nvenc(cuda.ordinal, params.quality, params.options)
+                with cuda.current():
+                    return encoding.on_nvenc(cuda.ordinal, params.quality, params.options)
             except EncodingError as error:
                 reason = error.cause
         if insists:
@@ -141,9 +142,7 @@ class VideoSink(Sink):
         self._last = start
         if self._planes:
             # x264 has copied a frame by the time it returns; other encoders may hold on to it.
-            writer.write_packed(
-                self._planes.planes.frame(inputs[0], copy=self._encoding.encoder != "libx264"), start, end
-            )
+            writer.write_packed(self._planes.frame(inputs[0], copy=self._encoding.encoder != "libx264"), start, end)
             return
         if isinstance(self.packing, Recoding):
             array = self.packing.view(inputs[0])

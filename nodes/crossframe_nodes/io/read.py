@@ -101,6 +101,7 @@ class Read(Node[ReadParams], type="read"):
             stream=reader.is_pipe,
             details=details,
             interrupt=reader.interrupt,
+            busy=reader.busy,
         )
         return ctx.output(clip.image.replace(tags=tags))
 
@@ -143,6 +144,9 @@ class Read(Node[ReadParams], type="read"):
             or timeline.clock is self.source
             or (steady and not (timeline.clock and timeline.clock.time_of))
         )
+        cut, loop = self._cut, bool(self.params.loop)
+        wanted = ctx.frames if ctx.writing and self._by_index and not loop else None
+        self._reader.expect(range(cut.first, cut.first + min(cut.count, wanted[-1] + 1 if wanted else cut.count)), loop)
         if self.params.loop is True and timeline.open_ended and ctx.writing and len(ctx.frames or ()) == 1:
             cause = f"node '{ctx.name}' loops and nothing sets a length, so there is one frame: set `frames:`"
             warnings.warn(cause, CrossframeWarning, stacklevel=1)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
 import itertools
 import os
 import select
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,16 @@ def _run_ahead(frames: Iterator[Any], lead: int) -> Generator[Any]:
             yield frame
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _up_to(stamps: Sequence[int], packets: Iterator[Any]) -> Iterator[Any]:
+    """Packets until those with these stamps have passed. In an open GOP some follow the next key frame."""
+    owed = set(stamps)
+    for packet in packets:
+        if not owed and packet.pts not in stamps:
+            return
+        owed.discard(packet.pts)
+        yield packet
 
 
 class Decoder:
@@ -65,19 +76,36 @@ class Decoder:
     def frame(self, index: int) -> Any:
         if index == self._position:
             return self._frame
-        stamps, keys = self.index.stamps, self.index.keys
-        key = keys[found - 1] if (found := bisect.bisect_right(keys, stamps[index], key=lambda key: key[0])) else None
-        try:
-            if index < self._position or (key and key[0] > stamps[self._position + 1]):
+        key = self.index.key_of(index)
+        with self._blaming(index):
+            if index < self._position or (key and key[0] > self.index.stamps[self._position + 1]):
                 self._seek(key)
                 if key and not self._reach(index):
                     self._seek(None)  # not every frame that is marked as a key stands alone
+        return self._take(index)
+
+    def frames_apart(self, indices: range) -> Iterator[Any]:
+        """These frames, from their key frame alone, with no packet decoded that only later frames need.
+
+        It fails where the key frame needs earlier ones. `frame` cannot be used afterwards.
+        """
+        with self._blaming(indices.start):
+            self._seek(self.index.key_of(indices.start), self.index.stamps[indices.start : indices.stop])
+        return map(self._take, indices)
+
+    def _take(self, index: int) -> Any:
+        with self._blaming(index):
             found = index == self._position or self._reach(index)
+        if not found or self._frame.is_corrupt:
+            raise unreadable(self._path, f"it is damaged or cut short at frame {index} of {len(self.index.stamps)}")
+        return self._frame
+
+    @contextlib.contextmanager
+    def _blaming(self, index: int) -> Iterator[None]:
+        try:
+            yield
         except av.FFmpegError as error:
             raise unreadable(self._path, f"it is damaged near frame {index} ({error.strerror})") from None
-        if not found or self._frame.is_corrupt:
-            raise unreadable(self._path, f"it is damaged or cut short at frame {index} of {len(stamps)}")
-        return self._frame
 
     def close(self) -> None:
         self._frames.close()
@@ -104,8 +132,8 @@ class Decoder:
                 yield from self._codec.decode(packet)
         yield from self._codec.decode(None)
 
-    def _seek(self, key: tuple[int, int] | None) -> None:
-        """Decode from a key frame on, or from the top."""
+    def _seek(self, key: tuple[int, int] | None, only: Sequence[int] = ()) -> None:
+        """Decode from a key frame on, or from the top: to the end, or as far as the stamps in `only` need."""
         self._frames.close()
         packets = None
         if key:
@@ -118,7 +146,7 @@ class Decoder:
         if packets is None:
             self._open()
             packets = (key and self._from_key(key[0])) or self._container.demux(self.stream)
-        frames = self._decode(packets)
+        frames = self._decode(_up_to(only, packets) if only else packets)
         self._frames = _run_ahead(frames, self._lead) if self._lead else frames
         self._position, self._frame, self._ahead = -1, None, None
 

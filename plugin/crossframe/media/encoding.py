@@ -17,6 +17,7 @@ from .audio_writer import holds_audio
 from .color import BT709, BT2020, MATRICES, RGB, UNSPECIFIED, Color, MatrixName, RangeName, untagged_matrix
 from .convert import Layout
 from .ffmpeg import logged
+from .surfaces import SURFACES, ToSurface, in_our_context, pattern_comes_through
 from .yuv import Planes, ToPlanes
 
 DEFAULT_QUALITY = 70
@@ -94,6 +95,12 @@ class Encoding:
     color: Color
     pixel_aspect: Fraction
     options: Mapping[str, str]
+    device: int | None = None
+    """The CUDA device from whose memory the encoder takes frames. Its context must be current."""
+
+    @property
+    def hwaccel(self) -> Any:
+        return None if self.device is None else in_our_context(self.device)
 
     @property
     def is_y4m(self) -> bool:
@@ -114,8 +121,11 @@ class Encoding:
 
     def packing(self, have: Image, want: Image) -> ToPlanes | None:
         """Conversion on the GPU, for `VideoWriter.write_packed`, if the pixel format allows it."""
-        planes = Planes(self.layout, self.size, self.color)
-        return ToPlanes(planes, have, want) if planes.is_supported and have.size == want.size else None
+        layout = self.layout if self.device is None else Layout.of(_420[self.layout.bits > 8])
+        planes = Planes(layout, self.size, self.color)
+        if not planes.is_supported or have.size != want.size:
+            return None
+        return ToPlanes(planes, have, want) if self.device is None else ToSurface(planes, have, want, self.device)
 
     def configure(self, context: Any, fps: Fraction, tick: Fraction) -> None:
         """Set up PyAV's codec context."""
@@ -132,10 +142,14 @@ class Encoding:
         target.colorspace, target.color_range = self.color.matrix, 2 if self.color.full_range else 1
         target.color_primaries, target.color_trc = self.color.primaries, self.color.transfer
 
+    def _encoder(self, fps: Fraction = Fraction(30)) -> Any:
+        context = av.CodecContext.create(self.encoder, "w", self.hwaccel)
+        self.configure(context, fps, 1 / fps)
+        return context
+
     def check(self, fps: Fraction = Fraction(30)) -> None:
         """Open the encoder, to hear now what it would say at the first frame."""
-        context = av.CodecContext.create(self.encoder, "w")
-        self.configure(context, fps, 1 / fps)
+        context = self._encoder(fps)
         with logged() as log:
             try:
                 context.open()
@@ -150,7 +164,10 @@ class Encoding:
             raise EncodingError("options", f"{self.encoder} has no option '{name}'", fix)
 
     def on_nvenc(self, device: int, quality: int | None, options: Mapping[str, Any]) -> Encoding:
-        """This encoding, moved to NVENC. Raises `EncodingError`, with the reason, unless the card really opens it."""
+        """This encoding, moved to NVENC. Raises `EncodingError`, with the reason, unless the card really opens it.
+
+        Call it with the device's context current.
+        """
         codec = CODECS[self.codec]
         if not codec.nvenc or not codec.quality or self.layout.name not in _420:
             raise EncodingError("codec", f"NVENC does not encode {self.codec} as {self.layout.name}")
@@ -159,7 +176,10 @@ class Encoding:
         layout = Layout.of("p010le") if self.layout.bits > 8 else self.layout
         result = dataclasses.replace(self, encoder=codec.nvenc, layout=layout, options=_as_text(settings))
         result.check()
-        return result
+        direct = dataclasses.replace(result, layout=Layout.of(SURFACES[self.layout.name]), device=device)
+        image = Image(*self.size, self.layout.format)
+        works = pattern_comes_through(direct.packing(image, image), direct._encoder, self.codec)
+        return direct if works else result
 
 
 def choose_encoding(

@@ -35,8 +35,8 @@ class Video:
     ) -> None:
         self.path, self._fit = path, fit
         self.audio: AudioTrack | None = None
-        self.hwaccel: Any = None
-        """PyAV's `HWAccel`, for frames that stay on the GPU. Set it while the file is closed."""
+        self.codec: tuple[str, str | None] = "rawvideo", None
+        """FFmpeg's names for the codec and its profile."""
         self._unpacker: tuple[object, Unpacker] | None = None
         self._decoder: Decoder | PipeDecoder | None = None
         if path == PIPE:
@@ -57,10 +57,11 @@ class Video:
             try:
                 stream = decoder.stream
                 self.picture = Picture.of(self.path, stream, decoder.first(), matrix, range)
-                self._index = decoder.index
-                self.times = self._index.times(stream)
+                self.index = decoder.index
+                self.codec = stream.codec_context.codec.canonical_name, stream.codec_context.profile
+                self.times = self.index.times(stream)
                 if stream.container.streams.audio:
-                    start, end = self._index.stamps[0] * stream.time_base, self.times.start(self.times.count)
+                    start, end = self.index.stamps[0] * stream.time_base, self.times.start(self.times.count)
                     self.audio = AudioTrack(self.path, start, end)
             finally:
                 decoder.close()
@@ -68,9 +69,19 @@ class Video:
     def decoded(self, index: int) -> Any:
         """PyAV's frame. A pipe raises EOFError after its last."""
         if self._decoder is None:
-            lead = 0 if self.hwaccel else min(_LEAD_PIXELS // math.prod(self.picture.size), 2 * cpu_count(), 24)
-            self._decoder = Decoder(self.path, self._index, self.hwaccel, lead)
-        frame = self._decoder.frame(index)
+            lead = min(_LEAD_PIXELS // math.prod(self.picture.size), 2 * cpu_count(), 24)
+            self._decoder = Decoder(self.path, self.index, lead=lead)
+        return self.require_size(self._decoder.frame(index), index)
+
+    def require_format(self, frame: Any, index: int) -> Any:
+        """The frame, unless its planes are of another kind than the first one's."""
+        if frame.format.name.replace("yuvj", "yuv") != self.picture.layout.name.replace("yuvj", "yuv"):
+            cause = f"its pixel format changes to {frame.format.name} at frame {index}"
+            raise unreadable(self.path, cause, "Set `fit: stretch` to convert each frame by itself.")
+        return frame
+
+    def require_size(self, frame: Any, index: int) -> Any:
+        """The frame, unless it has another size than the first and there is no `fit`."""
         if (frame.width, frame.height) != self.picture.size and not self._fit:
             cause = "its size changes from {}x{} to {}x{}".format(*self.picture.size, frame.width, frame.height)
             raise unreadable(self.path, f"{cause} at frame {index}", "Set `fit:` to contain, cover or stretch.")

@@ -90,6 +90,19 @@ class Index:
         lost = bisect.bisect_left(self.stamps, stamp) if self.stamped and stamp is not None else 0
         return Index(self.stamps[min(lost, len(self.stamps) - 1) :], self.keys, self.stamped, self.last)
 
+    def key_of(self, index: int) -> tuple[int, int] | None:
+        """The last key frame that is shown no later than this frame."""
+        found = bisect.bisect_right(self.keys, self.stamps[index], key=lambda key: key[0])
+        return self.keys[found - 1] if found else None
+
+    def gop_starts(self, shortest: int) -> list[int]:
+        """The indices of frame 0 and of the key frames, leaving out any that is within `shortest` of the last."""
+        starts = [0]
+        for stamp, _ in self.keys:
+            if starts[-1] + shortest <= (index := bisect.bisect_left(self.stamps, stamp)) < len(self.stamps):
+                starts.append(index)
+        return starts
+
     def times(self, stream: Any) -> Times:
         return Times.measure(self.stamps, self.last, stream.time_base, (stream.guessed_rate, stream.average_rate))
 

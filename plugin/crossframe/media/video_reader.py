@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from ..arrays import Array
 from ..errors import FallbackWarning
-from . import nvdec
-from .files import PIPE, unreadable
+from .device_video import DeviceVideo, Refused
+from .files import PIPE
 from .reader import ClipReader
 from .video import Video
 from .yuv import FromPlanes, Planes
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class VideoReader(ClipReader):
-    """With a GPU, YUV is converted there: from NVDEC, or else from the host, which sends only the planes."""
+    """With a GPU, YUV is converted there. The planes are decoded into its memory, or else sent from the host."""
 
     clip: Video
 
@@ -28,35 +28,35 @@ class VideoReader(ClipReader):
         self.interrupt = clip.interrupt
         picture = clip.picture
         self._planes = Planes(picture.layout, picture.size, picture.color, picture.orientation)
-        self._nvdec: nvdec.Nvdec | None = None
+        self._on_device: DeviceVideo | None = None
         on_gpu = cuda is not None and clip.is_plain and self._planes.is_supported
         try:
-            if hardware is True or (hardware and on_gpu and nvdec.is_faster(clip)):
-                if cuda is None:
-                    raise nvdec.Refused("there is no NVIDIA GPU in use")
-                if self.is_pipe or not on_gpu:
-                    raise nvdec.Refused("it is resized, has an odd size, or is not compressed YUV")
-                cuda.bind()
-                self._nvdec, self.side = nvdec.Nvdec(clip, self._planes, cuda.ordinal), "array"
-        except nvdec.Refused as reason:
+            if cuda is None:
+                raise Refused("there is no NVIDIA GPU in use")
+            if self.is_pipe or not on_gpu:
+                raise Refused("it is resized, has an odd size, or is not compressed YUV")
+            video = DeviceVideo(clip, self._planes, cuda, hardware)
+            if video.teams:
+                self._on_device, self.side, self.busy = video, "array", video.busy
+        except Refused as reason:
             if hardware is True:
                 warnings.warn(f"{clip.path.name} is decoded on the CPU, not NVDEC: {reason}", FallbackWarning, 1)
-        if on_gpu and not self._nvdec:
+        if on_gpu and not self._on_device:
             self.packing = FromPlanes(self._planes)
 
+    def expect(self, indices: range, loop: bool) -> None:
+        if self._on_device:
+            self._on_device.expect(indices, loop)
+
     def read(self, index: int, target: Array) -> None:
-        if self._nvdec:
-            self._nvdec.read(index, target)
+        if self._on_device:
+            self._on_device.read(index, target)
         elif self.packing:
-            frame = self.clip.decoded(index)
-            if frame.format.name.replace("yuvj", "yuv") != self._planes.layout.name.replace("yuvj", "yuv"):
-                cause = f"its pixel format changes to {frame.format.name} at frame {index}"
-                raise unreadable(self.clip.path, cause, "Set `fit: stretch` to convert each frame by itself.")
-            self._planes.fill(target, frame)
+            self._planes.fill(target, self.clip.require_format(self.clip.decoded(index), index))
         else:
             super().read(index, target)
 
     def close(self) -> None:
-        if self._nvdec:
-            self._nvdec.close()
+        if self._on_device:
+            self._on_device.close()
         super().close()

@@ -85,13 +85,14 @@ class VideoWriter:
         self._muxer = self._muxer_kind(path, encoding.container)
         try:
             with failing_as(NodeError, path):
-                self._stream = self._muxer.output.add_stream(encoding.encoder, fps, time_base=self._tick)
+                output = self._muxer.output
+                self._stream = output.add_stream(encoding.encoder, fps, hwaccel=encoding.hwaccel, time_base=self._tick)
                 encoding.configure(self._stream.codec_context, fps, self._tick)
                 if encoding.codec == "hevc" and encoding.container != "matroska":
                     self._stream.codec_context.codec_tag = "hvc1"  # the only one that Apple's players take
                 if audio:
                     self._muxer.add_audio(audio, start, end)
-                self._muxer.output.start_encoding()
+                output.start_encoding()
         except BaseException:
             self.close()
             raise

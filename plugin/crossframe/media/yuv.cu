@@ -67,10 +67,10 @@ extern "C" __global__ void pack(Sample* luma, Sample* blue, Sample* red, Sample*
             v += weight * rounded(C_ZERO + (pixel.r - grey) * (C_SPAN / (2 * (1 - KR) * CHANNEL_MAX)), SAMPLE_MAX);
             if (i < 0 || i >= STEP_X || j < 0 || j >= STEP_Y) continue;
             int at = (top + j) * pitch + left + i;
-            luma[at] = rounded(Y_ZERO + grey * (Y_SPAN / CHANNEL_MAX), SAMPLE_MAX);
+            luma[at] = (int)rounded(Y_ZERO + grey * (Y_SPAN / CHANNEL_MAX), SAMPLE_MAX) << SHIFT;
             if (HAS_ALPHA) alpha[at] = rounded(pixel.a * (SAMPLE_MAX / CHANNEL_MAX), SAMPLE_MAX);
             if (pixel.a < 0.999f * CHANNEL_MAX) *transparent = 1;
         }
-    blue[row * chroma_pitch + column] = rounded(u, SAMPLE_MAX);
-    red[row * chroma_pitch + column] = rounded(v, SAMPLE_MAX);
+    blue[row * chroma_pitch + column * SPACING] = (int)rounded(u, SAMPLE_MAX) << SHIFT;
+    red[row * chroma_pitch + column * SPACING] = (int)rounded(v, SAMPLE_MAX) << SHIFT;
 }

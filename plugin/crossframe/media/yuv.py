@@ -52,6 +52,14 @@ class Planes:
         """Where each plane starts, in bytes, and then where the last one ends."""
         return [0, *itertools.accumulate(rows * columns * self.dtype.itemsize for rows, columns in self.shapes)]
 
+    @functools.cached_property
+    def pitches(self) -> tuple[int, int]:
+        """The samples in a row of luma, and in one of chroma."""
+        return self.shapes[0][1], self.shapes[1][1]
+
+    def pointers(self, address: int) -> list[int]:
+        return [address + offset for offset in self.offsets[:4]]
+
     def views(self, data: Pixels) -> list[Pixels]:
         return [np.ndarray(shape, self.dtype, data, at) for shape, at in zip(self.shapes, self.offsets, strict=False)]
 
@@ -69,7 +77,7 @@ class Planes:
         return frame
 
     def cuda_source(self, interleaved: bool = False) -> str:
-        """`interleaved` is NVDEC's way: U and V share a plane, and deep samples fill their high bits."""
+        """`interleaved` is NVDEC's and NVENC's way: U and V share a plane, and deep samples fill high bits."""
         layout, color, (across, down) = self.layout, self.color, self.layout.step
         most, unit = 2**layout.bits - 1, 2 ** (layout.bits - 8)
         floats = {
@@ -112,10 +120,6 @@ class _PlanesPacking:
         self._cupy = cupy
         self._kernel = cupy.RawKernel(planes.cuda_source(interleaved), kernel)
         self._grid = tuple(-(-count // block) for count, block in zip(threads, _BLOCK, strict=True))
-        self._pitches = planes.shapes[0][1], planes.shapes[1][1]
-
-    def _pointers(self, data: Array) -> list[int]:
-        return [data.data.ptr + offset for offset in self.planes.offsets[:4]]
 
     def _launch(self, pointers: Sequence[int], pitches: Sequence[int], frame: Array, *rest: Array) -> None:
         arguments = *map(np.uint64, pointers), *map(np.int32, pitches), frame, *map(np.int32, self.planes.size), *rest
@@ -129,7 +133,7 @@ class FromPlanes(_PlanesPacking):
         super().__init__(planes, "unpack", planes.orientation.size(*planes.size), interleaved)
 
     def convert(self, source: Array, target: Array) -> None:
-        self.unpack(self._pointers(source), self._pitches, target)
+        self.unpack(self.planes.pointers(source.data.ptr), self.planes.pitches, target)
 
     def unpack(self, pointers: Sequence[int], pitches: Sequence[int], target: Array) -> None:
         direct = target.ndim == 3 and target.dtype == self.planes.dtype and target.flags.c_contiguous
@@ -142,16 +146,23 @@ class FromPlanes(_PlanesPacking):
 class ToPlanes(_PlanesPacking):
     """A writer's `Packing`: converts frames like `have` to `want`, and then to YUV planes."""
 
-    def __init__(self, planes: Planes, have: Image, want: Image) -> None:
-        super().__init__(planes, "pack", planes.shapes[1][::-1])
+    def __init__(self, planes: Planes, have: Image, want: Image, interleaved: bool = False) -> None:
+        super().__init__(planes, "pack", planes.shapes[1][::-1], interleaved)
         self._images = have, want
         self._transparent: Array = None
 
     def convert(self, source: Array, target: Array) -> None:
+        self._pack(source, self.planes.pointers(target.data.ptr), self.planes.pitches)
+
+    def frame(self, data: Pixels, copy: bool) -> av.VideoFrame:
+        """PyAV's frame for what `convert` made, once that has reached the host."""
+        return self.planes.frame(data, copy)
+
+    def _pack(self, source: Array, pointers: Sequence[int], pitches: Sequence[int]) -> None:
         if self._transparent is None:
             self._transparent = self._cupy.zeros(1, np.int32)
         frame = self._cupy.ascontiguousarray(recode(source, *self._images))
-        self._launch(self._pointers(target), self._pitches, frame, self._transparent)
+        self._launch(pointers, pitches, frame, self._transparent)
 
     def saw_transparency(self) -> bool:
         """Whether any frame whose planes have reached the host had transparency."""

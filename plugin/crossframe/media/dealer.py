@@ -1,0 +1,132 @@
+"""`Dealer`: several decoders at work on one video, each on GOPs of its own. The frames still come in order."""
+
+from __future__ import annotations
+
+import bisect
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol
+
+_STEADY = 8
+"""How many frames must be asked for in order before a second decoder starts."""
+
+
+class Decodes(Protocol):
+    """One decoder. Both methods are called from one thread, which is its own."""
+
+    on_cpu: bool
+
+    def frames(self, indices: range) -> Iterator[Any]: ...
+
+    def close(self) -> None: ...
+
+
+class _Share:
+    """The frames that one decoder was dealt. Each is a task for its thread, so no thread ever waits for room."""
+
+    def __init__(self, decoder: Decodes, thread: ThreadPoolExecutor, indices: range, ahead: int) -> None:
+        self.decoder, self.left = decoder, indices
+        self.seconds = 0.0
+        self._thread, self._frames = thread, decoder.frames(indices)
+        self.coming = deque(thread.submit(self._next) for _ in indices[:ahead])
+
+    def _next(self) -> Any:
+        start = time.perf_counter()
+        frame = next(self._frames)
+        self.seconds += time.perf_counter() - start
+        return frame
+
+    def take(self) -> Future[Any]:
+        if len(self.coming) < len(self.left):
+            self.coming.append(self._thread.submit(self._next))
+        self.left = self.left[1:]
+        return self.coming.popleft()
+
+
+class Dealer:
+    """It starts with one decoder, adds one whenever the reader has to wait, and goes back to one after a jump.
+
+    A decoder gets its next share once the last has been read, so at most `ahead` frames wait for each. After a
+    decoder's error, which `frame` raises when it comes to that frame, the dealer can only be closed.
+    """
+
+    def __init__(
+        self, decoders: Sequence[Decodes], starts: Sequence[int], count: int, ahead: int, room: Callable[[], int]
+    ) -> None:
+        """`decoders` come best first. A share may begin at each of `starts`. `room` says how many may be out."""
+        self._threads = {decoder: ThreadPoolExecutor(1, "crossframe-decode") for decoder in decoders}
+        self._starts, self._ahead, self._room = [*starts, count], ahead, room
+        self.expected, self.loops = range(count), False
+        """The frames that are worth decoding before they are asked for, and whether they go round."""
+        self.busy = 0.0
+        """The seconds of work behind the frames that have been read, for the average decoder."""
+        self._shares: deque[_Share] = deque()
+        self._wanted = self._in_order = self._following = 0
+        self._shown: int | None = None
+        self._frame: Any = None
+
+    def frame(self, index: int) -> Any:
+        if index == self._shown:
+            return self._frame
+        shares = self._shares
+        while shares and not self._leads_to(shares[0], index):
+            self._drop()
+        if not shares:
+            self._wanted, self._in_order, self._following = 1, 0, index
+            self._deal_one()
+        while index in shares[0].left:
+            coming = shares[0].take()
+            self._in_order += shares[0].left.start > index
+            if not coming.done() and self._in_order > _STEADY and self._wanted < len(self._threads):
+                self._wanted += 1
+                self._deal()
+            self._frame, self._shown = coming.result(), shares[0].left.start - 1
+        if not shares[0].left:
+            self._drop()
+        self._deal()
+        return self._frame
+
+    def _gop(self, index: int) -> int:
+        return bisect.bisect_right(self._starts, index) - 1
+
+    def _leads_to(self, share: _Share, index: int) -> bool:
+        """Whether reading on in a share is no more work than a seek."""
+        return index in share.left and self._starts[self._gop(index)] <= share.left.start
+
+    def _deal(self) -> None:
+        while len(self._shares) < min(self._wanted, max(self._room(), 1)):
+            if self.loops and self._following == self.expected.stop:
+                self._following = self.expected.start
+            if self._following not in self.expected or not self._deal_one():
+                return
+
+    def _deal_one(self) -> bool:
+        """The CPU is quickest to start. After that it helps only while the others fall behind the reader."""
+        shares, start = self._shares, self._following
+        idle = [decoder for decoder in self._threads if all(decoder is not share.decoder for share in shares)]
+        decoder = max(idle, key=lambda each: each.on_cpu) if self._wanted == 1 else idle[0]
+        others = [share for share in shares if not share.decoder.on_cpu]
+        if decoder.on_cpu and 2 * sum(not share.coming or share.coming[-1].done() for share in others) > len(others):
+            return False
+        stop = self._starts[self._gop(start) + 1 if len(self._threads) > 1 else -1]
+        self._following = min(stop, self.expected.stop) if start in self.expected else stop
+        shares.append(_Share(decoder, self._threads[decoder], range(start, self._following), self._ahead))
+        return True
+
+    def _drop(self) -> None:
+        share = self._shares.popleft()
+        self.busy += share.seconds / len(self._threads)
+        for future in reversed(share.coming):
+            future.cancel()
+
+    def close(self) -> None:
+        while self._shares:
+            self._drop()
+        self._shown = self._frame = None
+        closing = [thread.submit(decoder.close) for decoder, thread in self._threads.items()]
+        for thread in self._threads.values():
+            thread.shutdown()
+        for future in closing:
+            future.result()
