@@ -47,6 +47,10 @@ def _lines(run: Run) -> Iterator[str]:
                 reads += ", once" * node.is_constant + f", in batches of {node.traits.batch}" * node.by_window
                 kind = node.spec.type_name + " (host)" * (node.memory == "host")
                 yield f"  {node.name:{width}}  {kind:12}  {gives}{reads}"
+    if run.fusion.refusals:
+        yield "\nChains of per-pixel nodes"
+        for chain, refusal in run.fusion.refusals.items():
+            yield f"  {' + '.join(chain.names)}: {f'not fused, since {refusal}' if refusal else 'fused into one pass'}"
     yield "\nCrossings" if run.channels else "\nNo frame crosses between GL and arrays."
     for port, channel in run.channels.items():
         if plan.allocations[port].within and all(it.side == "array" for it in plan.graph.readers(port)):

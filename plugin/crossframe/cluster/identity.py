@@ -26,7 +26,7 @@ from ..spec.yaml import Mark
 Identity = dict[str, str]
 """A digest for each thing that may change, under the words that tell a user of it."""
 
-_NO_EFFECT = ("nodes", "tests", "route", "window")
+_NO_EFFECT = ("nodes", "tests", "route", "window", "fuse")
 _HASHED_BYTES = 1 << 24
 _MOST_FILES = 10_000
 _CHANGING = "changing"

@@ -100,6 +100,7 @@ class PixelEffect(Node[P]):
             straight, premultiplied = _alpha(image)
             facts = {"width": image.width, "height": image.height, "straight": straight, "premultiplied": premultiplied}
             pieces.append(Code(reader.substitute(facts, name=name)))
+        self._own_code = code
         samplers = {f"{name}_sampler": image for name, image in inputs.items()}
         self.passes.append(self.ctx.own(PixelPass(self.ctx.gl, [*pieces, *code, Code(_MAIN)], samplers, output)))
 
@@ -111,13 +112,16 @@ class PixelEffect(Node[P]):
 
     def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         if self.params is not self._applied:
-            self._applied, before = self.params, self._uniforms
-            self._uniforms = {**vars(self.params), **(self.params.model_extra or {}), **self.uniforms()}
-            for name, value in self._uniforms.items():
-                if value is not before.get(name) or type(value) not in _IMMUTABLE:
-                    for each in self.passes:
-                        each.set(name, value)
+            self._set_uniforms()
         self.run(frame, inputs, outputs[0])
+
+    def _set_uniforms(self) -> None:
+        uniforms = {**vars(self.params), **(self.params.model_extra or {}), **self.uniforms()}
+        for name, value in uniforms.items():
+            if value is not self._uniforms.get(name) or type(value) not in _IMMUTABLE:
+                for each in self.passes:
+                    each.set(name, value)
+        self._applied, self._uniforms = self.params, uniforms
 
     def run(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
         """Run the passes, whose uniforms are set."""

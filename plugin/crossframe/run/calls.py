@@ -15,11 +15,12 @@ from ..plan.graph import GraphNode
 from ..plan.plan import Plan
 from .faults import blame
 from .frames import FrameInFlight, Viewpoint
+from .fusion import Fusion
 from .instance import Instance
 from .instances import Instances
 from .observer import Observer
 from .rings import Ring, Rows
-from .steps import Step, advance_step, fill_step, node_step, once, result_step, ring_step
+from .steps import Step, advance_step, fill_step, node_step, on_change, once, pass_step, result_step, ring_step
 from .window_steps import batch_step
 from .workers import Reader, Writer, through_host
 
@@ -39,7 +40,10 @@ class Caller:
 
 
 class NodeCalls:
-    def __init__(self, plan: Plan, machine: Machine, instances: Instances, caller: Caller, observer: Observer) -> None:
+    def __init__(
+        self, plan: Plan, machine: Machine, instances: Instances, fusion: Fusion, caller: Caller, observer: Observer
+    ) -> None:
+        self.fusion = fusion
         self.gates: list[Step] = []
         """A frame enters only once these have passed. They wait for sources, and may raise `EndOfStream`."""
         self.readers: list[Reader] = []
@@ -67,6 +71,16 @@ class NodeCalls:
             self.gates.append(advance_step(viewpoint, instance.guarded(advance)))
         return node_step(viewpoint, instance, process, inputs, outputs, ragged)
 
+    def fused(self, name: str, inputs: Sequence[Ring], outputs: Sequence[Ring]) -> list[Step]:
+        """Each node of a chain keeps its uniforms up to date. The last, which has the output, then runs the pass."""
+        chain, instance = self.fusion.of[name], self._instances[name]
+        viewpoint = Viewpoint(self._plan, self._plan.graph[name], self._machine.xp)
+        unused: Any = [None]  # a step with no output would be left out of warm-up frames
+        steps = [on_change(node_step(viewpoint, instance, chain.on_change(name), [], [unused], {}))]
+        if outputs:
+            steps.append(pass_step(viewpoint.node, " + ".join(chain.names), chain.fused.run, inputs, outputs[0]))
+        return steps
+
     def _worker(self, node: GraphNode, instance: Instance, viewpoint: Viewpoint) -> Reader | Writer:
         worker, slots = instance.worker, worker_slots(node, self._plan.window, self._plan.ages)
         if isinstance(worker, Reader | Writer) and worker.depth != slots:
@@ -92,6 +106,8 @@ class NodeCalls:
         return ring_step(node, instance.guarded(ability(instance.node, "remember") or (lambda value: None)), ring)
 
     def uses_slot(self, node: GraphNode, method: str, index: int) -> bool:
+        if chain := self.fusion.of.get(node.name):
+            return chain.fused.whole.takes_slot(index) if method == "takes_slot" else chain.fused.whole.gives_slot()
         ask = None if node.executor == "caller" else ability(self._instances[node.name].node, method)
         with blame(node.spec):
             return bool(ask and ask(index))

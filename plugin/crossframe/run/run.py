@@ -26,6 +26,7 @@ from ..spec.nodes import NodeSpec
 from .calls import Caller, NodeCalls
 from .faults import blame
 from .frames import FrameInFlight
+from .fusion import Fusion
 from .instances import Instances
 from .observer import Observer
 from .outputs import Outputs
@@ -91,7 +92,8 @@ class Run:
 
     def _prepare_steps(self) -> None:
         plan, observer = self.plan, self._observer
-        self._calls = NodeCalls(plan, self.machine, self.instances, self._caller, observer)
+        self.fusion = Fusion(plan, self.machine, self.instances, self._storage)
+        self._calls = NodeCalls(plan, self.machine, self.instances, self.fusion, self._caller, observer)
         storage = Storage(plan, self.machine, self._calls, self._storage)
         self.channels, self.direct = storage.channels, storage.direct
         self.routes = sorted({channel.route for channel in self.channels.values()})

@@ -67,6 +67,21 @@ def node_step(
     return Step(run, viewpoint.node, name)
 
 
+def on_change(step: Step) -> Step:
+    """A node's step that runs only for the first frame, and for those in which its parameters may be new."""
+    name, planned = step.node.name, step.node.spec
+    applied = None
+
+    def run(flight: FrameInFlight) -> None:
+        nonlocal applied
+        spec = flight.specs.get(name, planned) if flight.specs else planned
+        if spec.curves or spec is not applied:
+            step.run(flight)
+            applied = spec
+
+    return step._replace(run=run)
+
+
 def for_each_frame(step: Step) -> Step:
     """A frame's step, for a stage that goes by window."""
     return step._replace(run=functools.partial(run_steps, [step]))
@@ -112,6 +127,14 @@ def fill_step(node: GraphNode, fill: Callable[[Any], Any], ring: Ring, rows: Row
 def ring_step(node: GraphNode, function: Callable[[Any], None], ring: Ring) -> Step:
     """Call a function on this frame's item."""
     return Step(lambda flight: function(ring[flight.number % len(ring)]), node, node.name)
+
+
+def pass_step(node: GraphNode, label: str, run_pass: Callable[..., None], inputs: Sequence[Ring], output: Ring) -> Step:
+    def run(flight: FrameInFlight) -> None:
+        number = flight.number
+        run_pass([ring[number % len(ring)] for ring in inputs], output[number % len(output)])
+
+    return Step(run, node, label)
 
 
 def slot_step(

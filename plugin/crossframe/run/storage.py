@@ -83,13 +83,14 @@ class Storage:
         self._stage = stage
         self._borrowed: dict[Port, Ring] = {}
         graph = self._plan.graph
-        nodes = [node for node in graph if node.stage == stage]
+        nodes = [self._calls.fusion.as_run(node) for node in graph if node.stage == stage]
         remembering = [node for node in graph if node.traits.delayed and node.read_stage == stage]
         reading = [node for node in nodes if not node.traits.delayed]
         reads_left = Counter(port for node in (*reading, *remembering) for port in node.inputs)
         for node in nodes:
             read = () if node.traits.delayed else node.inputs
-            self._steps.append((self._node_step(node, len(read)), node.is_constant))
+            for step in self._node_steps(node, len(read)):
+                self._steps.append((step, node.is_constant))
             for port in node.outputs:
                 self._share(node, port)
             reads_left.subtract(read)
@@ -102,13 +103,15 @@ class Storage:
             self._give_back(port)
         return self._steps
 
-    def _node_step(self, node: GraphNode, input_count: int) -> Step:
+    def _node_steps(self, node: GraphNode, input_count: int) -> list[Step]:
         if node.is_download:
-            return download_step(node, self._whole_input(node, 0), self._rows.get(node.inputs[0]))
+            return [download_step(node, self._whole_input(node, 0), self._rows.get(node.inputs[0]))]
         inputs = [self._input(node, index) for index in range(input_count)]
         outputs = [self._output(node, index) for index in range(len(node.outputs))]
+        if node.name in self._calls.fusion.of:
+            return self._calls.fused(node.name, inputs, outputs)
         ragged = {position: self._rows[port] for position, port in enumerate(node.outputs) if port in self._rows}
-        return self._calls.process(node, inputs, outputs, ragged)
+        return [self._calls.process(node, inputs, outputs, ragged)]
 
     def _move(
         self, node: GraphNode, port: Port, to: str, method: Callable[..., None], ring: Ring | None = None

@@ -29,6 +29,8 @@ class Settings(Params):
     route: Literal["auto", *ROUTES] = "auto"  # type: ignore[valid-type]
     window: int | None = Field(None, ge=1, le=MAX_WINDOW)
     """Frames for each hand-over between GL and arrays. By default sized from free memory."""
+    fuse: bool | Literal["auto"] = "auto"
+    """Run a chain of per-pixel nodes as one pass if that gives the same bytes. `auto` does so where it saves time."""
     tests: dict[str, Any] | None = None
 
 

@@ -9,18 +9,26 @@ layout(binding = 0, CF_FORMAT) uniform writeonly restrict image2D cf_target;
 layout(location = 0) out vec4 cf_target;
 #endif
 
-// Hardware rounds in its own way for each kind of target. Values that are already exact come out the same in all.
-vec4 cf_quantise(vec4 cf_value) {
-#if CF_FULL_SCALE > 1
-    vec4 cf_unit = mix(clamp(cf_value, 0.0, 1.0), vec4(0.0), isnan(cf_value));
-    return roundEven(cf_unit * float(CF_FULL_SCALE)) / float(CF_FULL_SCALE);
-#elif defined(CF_HALF)
-    // To the nearest half, by its bits: through packHalf2x16 and back, NVIDIA's driver rounds towards 0.
+// The whole number that an integer format stores for this value.
+vec4 cf_level(vec4 cf_value, float cf_full_scale) {
+    return roundEven(mix(clamp(cf_value, 0.0, 1.0), vec4(0.0), isnan(cf_value)) * cf_full_scale);
+}
+
+// By its bits: through packHalf2x16 and back, NVIDIA's driver rounds towards 0.
+vec4 cf_nearest_half(vec4 cf_value) {
     uvec4 cf_bits = floatBitsToUint(cf_value);
     vec4 cf_half = uintBitsToFloat((cf_bits + 0xFFFu + (cf_bits >> 13 & 1u)) & ~0x1FFFu);
     cf_half = mix(cf_half, roundEven(cf_value * 16777216.0) / 16777216.0, lessThan(abs(cf_value), vec4(6.103515625e-5)));
     cf_half = mix(cf_half, uintBitsToFloat(cf_bits & 0x80000000u | 0x7F800000u), greaterThanEqual(abs(cf_value), vec4(65520.0)));
     return mix(cf_half, cf_value, isnan(cf_value));
+}
+
+// Hardware rounds in its own way for each kind of target. Values that are already exact come out the same in all.
+vec4 cf_quantise(vec4 cf_value) {
+#if CF_FULL_SCALE > 1
+    return cf_level(cf_value, float(CF_FULL_SCALE)) / float(CF_FULL_SCALE);
+#elif defined(CF_HALF)
+    return cf_nearest_half(cf_value);
 #else
     return cf_value;
 #endif
