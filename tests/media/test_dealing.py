@@ -5,6 +5,7 @@ import itertools
 import random
 import threading
 import time
+from concurrent.futures import wait
 from fractions import Fraction
 
 import av
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 
 import crossframe
+from crossframe.media import dealer as dealer_module
 from crossframe.media import device_decoders, device_video, open_clip
 from crossframe.media.dealer import Dealer
 from crossframe.media.decoder import Decoder
@@ -56,6 +58,9 @@ class Counting:
     def __init__(self, on_cpu=False, pause=0.0):
         self.on_cpu, self.pause, self.given, self.closed = on_cpu, pause, [], False
 
+    def start(self):
+        pass
+
     def frames(self, indices):
         for index in indices:
             time.sleep(self.pause)
@@ -64,6 +69,11 @@ class Counting:
 
     def close(self):
         self.closed = True
+
+
+@pytest.fixture(autouse=True)
+def short_clips_are_worth_every_decoder(monkeypatch):
+    monkeypatch.setattr(dealer_module, "_WORTH_A_START", 0)
 
 
 @contextlib.contextmanager
@@ -94,6 +104,26 @@ def test_a_reader_that_waits_gets_every_decoder_and_each_frame_is_decoded_once()
         assert dealer.busy >= 300 * 0.002 / 4
     assert all(decoder.given for decoder in decoders)
     assert sorted(index for decoder in decoders for index in decoder.given) == list(range(310))
+
+
+def test_a_decoder_that_is_slow_to_start_or_fails_to_holds_up_no_frame():
+    slow, failing, cpu = Counting(), Counting(on_cpu=True), Counting(on_cpu=True, pause=0.001)
+    go, failing.start = threading.Event(), lambda: 1 / 0
+    slow.start = lambda: go.wait(60)
+    with dealing([slow, cpu, failing]) as dealer:
+        assert [dealer.frame(index) for index in range(100)] == list(range(100))
+        assert not slow.given
+        go.set()
+        assert [dealer.frame(index) for index in range(100, 400)] == list(range(100, 400))
+    assert (bool(slow.given), failing.given) == (True, [])
+
+
+def test_no_decoder_starts_for_the_last_few_frames(monkeypatch):
+    monkeypatch.setattr(dealer_module, "_WORTH_A_START", 200)
+    decoders = [Counting(pause=0.001) for _ in range(4)]
+    with dealing(decoders) as dealer:
+        assert [dealer.frame(index) for index in range(400)] == list(range(400))
+    assert [bool(decoder.given) for decoder in decoders] == [True, True, False, False]
 
 
 def test_no_more_frames_wait_than_there_is_room_for():
@@ -135,6 +165,13 @@ def any_size(monkeypatch):
     monkeypatch.setattr(device_video, "_LEAST_FRAMES", 0)
     monkeypatch.setattr(device_video, "cpu_count", lambda: 16)
 
+    def start_and_wait(self, *, on_cpu, real=Dealer._start_more):
+        """These clips would be over before NVDEC has started."""
+        real(self, on_cpu=on_cpu)
+        wait(self._starting.values())
+
+    monkeypatch.setattr(Dealer, "_start_more", start_and_wait)
+
 
 @pytest.mark.parametrize(
     ("codec", "hardware", "engines", "cores", "room", "teams"),
@@ -169,7 +206,7 @@ def decoded_by(monkeypatch):
     for kind, decoders in seen.items():
 
         def noting(self, frame, index, real=kind._on_device, decoders=decoders):
-            decoders.add(self)
+            decoders.update([self] if index else [])  # frame 0 is decoded to start
             time.sleep(0.002)
             return real(self, frame, index)
 

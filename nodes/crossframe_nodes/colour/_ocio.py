@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +22,8 @@ ACES_CONFIG = "ocio://studio-config-v4.0.0_aces-v2.0_ocio-v2.5"
 LINEAR = "Linear Rec.709 (sRGB)"
 _ROW = 1024
 """Tables of every shape are laid out in rows of this length."""
+_TETRAHEDRAL = re.compile(r"vec3 coords = outColor[^{}]*?vec3 v1 = texture\((\w+),.*?\+ \(f4 \* v4\);", re.DOTALL)
+"""OpenColorIO's interpolation in a 3D table, whose six branches cost a GPU twice as much as ours."""
 
 
 def conversion(ctx: NodeContext, have: str, want: str) -> list[Step]:
@@ -72,7 +75,7 @@ class ColourEffect(PixelEffect[P]):
         shader.setAllowTexture1D(False)
         flags = ocio.OPTIMIZATION_LOSSLESS.value | ocio.OPTIMIZATION_NO_DYNAMIC_PROPERTIES.value
         processor.getOptimizedGPUProcessor(ocio.OptimizationFlags(flags)).extractGpuShaderInfo(shader)
-        text = shader.getShaderText()
+        text = _TETRAHEDRAL.sub(r"outColor.rgb = table_tetrahedral(\1, outColor.rgb);", shader.getShaderText())
         tables = [(table, "2D", (table.width, table.height, 1)) for table in shader.getTextures()]
         tables += [(table, "3D", (table.edgeLen,) * 3) for table in shader.get3DTextures()]
         for table, kind, size in tables:

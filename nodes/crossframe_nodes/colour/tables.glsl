@@ -2,10 +2,26 @@
 // between two entries, which shows as steps in a short table. Each sampler's name expands to the first three arguments.
 #define texture table_lookup
 
+// Unlike texelFetch, this form is not wrapped in a check of the texture's size.
+vec4 table_at(sampler2D table, int index) { return texelFetchOffset(table, ivec2(index & 1023, index >> 10), 0, ivec2(0)); }
+
 vec4 table_entry(sampler2D table, ivec3 size, ivec3 at) {
     at = clamp(at, ivec3(0), size - 1);
-    int index = (at.z * size.y + at.y) * size.x + at.x;
-    return texelFetch(table, ivec2(index & 1023, index >> 10), 0);
+    return table_at(table, (at.z * size.y + at.y) * size.x + at.x);
+}
+
+// From a cell's darkest corner to its brightest, along the axis with the largest fraction first. There is no branch,
+// since neighbouring pixels would take different ones.
+vec3 table_tetrahedral(sampler2D table, ivec3 size, bool blends, vec3 colour) {
+    vec3 at = clamp(colour, 0.0, 1.0) * float(size.x - 1), cell = min(floor(at), max(size.x - 2, 0)), f = at - cell;
+    ivec3 stride = ivec3(size.x * size.y, size.x, 1);
+    float most = max(f.r, max(f.g, f.b)), least = min(f.r, min(f.g, f.b));
+    float middle = max(min(f.r, f.g), min(max(f.r, f.g), f.b));
+    int first = int(dot(cell, vec3(stride))), last = first + stride.r + stride.g + stride.b;
+    int second = first + (f.r == most ? stride.r : f.g == most ? stride.g : stride.b);
+    int third = last - (f.b == least ? stride.b : f.g == least ? stride.g : stride.r);
+    return (most - middle) * table_at(table, second).rgb + (middle - least) * table_at(table, third).rgb
+        + (1.0 - most) * table_at(table, first).rgb + least * table_at(table, last).rgb;
 }
 
 vec4 table_row(sampler2D table, ivec3 size, ivec3 at, float f) {

@@ -11,12 +11,17 @@ from typing import Any, Protocol
 
 _STEADY = 8
 """How many frames must be asked for in order before a second decoder starts."""
+_WORTH_A_START = 120
+"""One more starts only if this many frames are left for each."""
 
 
 class Decodes(Protocol):
-    """One decoder. Both methods are called from one thread, which is its own."""
+    """One decoder. All methods are called from one thread, which is its own."""
 
     on_cpu: bool
+
+    def start(self) -> None:
+        """Do ahead of time what would hold up the first frame."""
 
     def frames(self, indices: range) -> Iterator[Any]: ...
 
@@ -46,10 +51,11 @@ class _Share:
 
 
 class Dealer:
-    """It starts with one decoder, adds one whenever the reader has to wait, and goes back to one after a jump.
+    """It begins with one decoder, starts more while the reader has to wait, and goes back to one after a jump.
 
-    A decoder gets its next share once the last has been read, so at most `ahead` frames wait for each. After a
-    decoder's error, which `frame` raises when it comes to that frame, the dealer can only be closed.
+    A decoder gets its first share once it has started, and its next once the last has been read, so at most `ahead`
+    frames wait for each. One that fails to start is left out. After any other error of a decoder, which `frame` raises
+    when it comes to that frame, the dealer can only be closed.
     """
 
     def __init__(
@@ -63,7 +69,9 @@ class Dealer:
         self.busy = 0.0
         """The seconds of work behind the frames that have been read, for the average decoder."""
         self._shares: deque[_Share] = deque()
-        self._wanted = self._in_order = self._following = 0
+        self._starting: dict[Decodes, Future[None]] = {}
+        self._started: set[Decodes] = set()
+        self._in_order = self._following = 0
         self._shown: int | None = None
         self._frame: Any = None
 
@@ -74,18 +82,19 @@ class Dealer:
         while shares and not self._leads_to(shares[0], index):
             self._drop()
         if not shares:
-            self._wanted, self._in_order, self._following = 1, 0, index
-            self._deal_one()
+            self._in_order, self._following = 0, index
+            self._deal_to(max(self._threads, key=lambda each: each.on_cpu))  # the CPU is quickest to start
         while index in shares[0].left:
             coming = shares[0].take()
             self._in_order += shares[0].left.start > index
-            if not coming.done() and self._in_order > _STEADY and self._wanted < len(self._threads):
-                self._wanted += 1
-                self._deal()
+            if not coming.done() and self._in_order > _STEADY:
+                self._start_more(on_cpu=False)
+                self._start_more(on_cpu=True)
             self._frame, self._shown = coming.result(), shares[0].left.start - 1
         if not shares[0].left:
             self._drop()
-        self._deal()
+        if self._in_order > _STEADY:
+            self._deal()
         return self._frame
 
     def _gop(self, index: int) -> int:
@@ -95,25 +104,43 @@ class Dealer:
         """Whether reading on in a share is no more work than a seek."""
         return index in share.left and self._starts[self._gop(index)] <= share.left.start
 
+    def _start_more(self, *, on_cpu: bool) -> None:
+        """At most as many of a kind are starting as have started, so their number doubles while it is too small."""
+        count = len(self._started) + len(self._starting)
+        if count < self._room() and (self.loops or self.expected.stop - self._following >= count * _WORTH_A_START):
+            kind = [decoder for decoder in self._threads if decoder.on_cpu == on_cpu]
+            started, starting = (sum(decoder in group for decoder in kind) for group in (self._started, self._starting))
+            if starting < max(started, 1) and started + starting < len(kind):
+                decoder = next(each for each in kind if each not in self._started and each not in self._starting)
+                self._starting[decoder] = self._threads[decoder].submit(decoder.start)
+
     def _deal(self) -> None:
-        while len(self._shares) < min(self._wanted, max(self._room(), 1)):
+        for decoder, start in list(self._starting.items()):
+            if start.done() and not start.exception():
+                del self._starting[decoder]
+                self._started.add(decoder)
+        shares = self._shares
+        while len(shares) < min(len(self._started), max(self._room(), 1)):
             if self.loops and self._following == self.expected.stop:
                 self._following = self.expected.start
-            if self._following not in self.expected or not self._deal_one():
+            at_work = {share.decoder for share in shares}
+            decoder = next(each for each in self._threads if each in self._started and each not in at_work)
+            if self._following not in self.expected or (decoder.on_cpu and self._others_keep_up()):
                 return
+            self._deal_to(decoder)
+            if decoder.on_cpu:  # the cores are better left to the rest of the job
+                self._start_more(on_cpu=False)
 
-    def _deal_one(self) -> bool:
-        """The CPU is quickest to start. After that it helps only while the others fall behind the reader."""
-        shares, start = self._shares, self._following
-        idle = [decoder for decoder in self._threads if all(decoder is not share.decoder for share in shares)]
-        decoder = max(idle, key=lambda each: each.on_cpu) if self._wanted == 1 else idle[0]
-        others = [share for share in shares if not share.decoder.on_cpu]
-        if decoder.on_cpu and 2 * sum(not share.coming or share.coming[-1].done() for share in others) > len(others):
-            return False
+    def _others_keep_up(self) -> bool:
+        others = [share for share in self._shares if not share.decoder.on_cpu]
+        return 2 * sum(not share.coming or share.coming[-1].done() for share in others) > len(others)
+
+    def _deal_to(self, decoder: Decodes) -> None:
+        start = self._following
         stop = self._starts[self._gop(start) + 1 if len(self._threads) > 1 else -1]
         self._following = min(stop, self.expected.stop) if start in self.expected else stop
-        shares.append(_Share(decoder, self._threads[decoder], range(start, self._following), self._ahead))
-        return True
+        self._started.add(decoder)
+        self._shares.append(_Share(decoder, self._threads[decoder], range(start, self._following), self._ahead))
 
     def _drop(self) -> None:
         share = self._shares.popleft()

@@ -40,6 +40,10 @@ class _OnDevice:
         self._video, self._planes, self._device, self._alone = video, planes, device, alone
         self._decoder: Decoder | None = None
 
+    def start(self) -> None:
+        """NVDEC is set up for a stream when it sees the first picture."""
+        next(self.frames(range(1)))
+
     def frames(self, indices: range) -> Iterator[DeviceFrame]:
         video = self._video
         with failing_as(PipelineError, video.path):
