@@ -1,1 +1,1 @@
-"""Nodes that run on arrays, through what CuPy shares with NumPy and SciPy."""
+"""Nodes that run on arrays: by CUDA kernels on a GPU, and by NumPy and SciPy without one."""

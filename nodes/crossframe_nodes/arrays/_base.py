@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
+import numpy as np
+
 from crossframe import Array, Frame, Image, Node, NodeContext, Params, namespace, store, to_float
 
 from .._values import LUMA, has_alpha, refuse_labels, same_size
+from ._kernels import Kernels
 
 P = TypeVar("P", bound=Params)
 
@@ -66,4 +69,24 @@ class ArrayFilter(Node[P]):
 
     def apply(self, pixels: Array) -> Array:
         """`pixels` is the node's own, and may be changed and returned."""
+        raise NotImplementedError
+
+
+class KernelFilter(ArrayFilter[P]):
+    """A filter whose work on a GPU is done by kernels, straight from its input's format to its output's."""
+
+    def setup(self, ctx: NodeContext) -> None:
+        self.xp = ctx.xp
+        self.target = self.image.replace(format=ctx.outputs[0].format)
+        """The output, whose alpha is of the input's kind whatever its label says."""
+        self.kernels = Kernels(self.image, self.target)
+
+    def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        if self.xp is np:
+            super().process(frame, inputs, outputs)
+        else:
+            self.launch(inputs[0], outputs[0])
+
+    def launch(self, source: Array, target: Array) -> None:
+        """Give the result of `apply`, without waiting for the GPU."""
         raise NotImplementedError

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
-from crossframe import Array, Format, Image, to_float
+from crossframe import Array, Image, to_float
+
+from ._kernels import Kernels
 
 MEASURES = ("min", "max", "mean", "std")
 _THREADS = 256
-_STORED = {"uint8": "unsigned char", "uint16": "unsigned short", "float16": "unsigned short", "float32": "float"}
 _NULL = np.uintp(0)
 
 
@@ -39,36 +38,13 @@ def measure_on_host(source: Array, copy: Array | None, values: Sequence[Array], 
 class DeviceMeter:
     """`measure_on_host` for CuPy arrays. Its calls share scratch memory, so they must be on one stream."""
 
-    def __init__(self, image: Image) -> None:
-        import cupy
-
-        pixels = image.width * image.height
-        self._kernel = _kernel(image.format)
-        self._grid = (min(-(-pixels // (4 * _THREADS)), _THREADS),)
-        scratch = cupy.zeros((image.format.channels, _THREADS, 5), np.float64)
-        self._arguments = np.int32(pixels), scratch, cupy.zeros(1, np.uint32)
+    def __init__(self, image: Image, xp: ModuleType) -> None:
+        kernels = Kernels(image, image)
+        self._kernel = kernels.get("statistics.cu", "statistics", THREADS=_THREADS, BYTES=image.dtype == np.uint8)
+        self._shape = kernels.each_pixel(_THREADS, most_blocks=_THREADS)
+        scratch = xp.zeros((image.format.channels, _THREADS, 5), np.float64)
+        self._arguments = kernels.pixels, scratch, xp.zeros(1, np.uint32)
 
     def __call__(self, source: Array, copy: Array | None, values: Sequence[Array], row: Array | None) -> None:
         copy, row = _NULL if copy is None else copy, _NULL if row is None else row
-        self._kernel(self._grid, (_THREADS,), (source, copy, *self._arguments, *values, row))
-
-
-def cuda_source(format: Format) -> str:
-    defined = {
-        "T": _STORED[format.dtype.name],
-        "HALF": int(format.dtype == np.float16),
-        "FULL_SCALE": format.full_scale,
-        "CHANNELS": format.channels,
-        "THREADS": _THREADS,
-    }
-    head = "".join(f"#define {name} {value}\n" for name, value in defined.items())
-    return head + Path(__file__).with_name("statistics.cu").read_text(encoding="utf-8")
-
-
-@functools.cache
-def _kernel(format: Format) -> Any:
-    import cupy
-
-    kernel = cupy.RawKernel(cuda_source(format), "statistics")
-    kernel.compile()
-    return kernel
+        self._kernel(*self._shape, (source, copy, *self._arguments, *values, row))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import numpy as np
 from pydantic import Field
 
-from crossframe import Array, Params, namespace
+from crossframe import Array, Params
 
-from ._base import ArrayFilter, colour_of
+from ._base import colour_of
 from ._histogram import Histogram
+from ._tones import ToneFilter
 
 
 class AutoLevelsParams(Params):
@@ -17,21 +19,22 @@ class AutoLevelsParams(Params):
     """Stretch red, green and blue each alone, which also removes a colour cast."""
 
 
-class AutoLevels(ArrayFilter[AutoLevelsParams], type="auto_levels"):
+class AutoLevels(ToneFilter[AutoLevelsParams], type="auto_levels"):
     """Stretch each frame so that its darkest value is 0 and its brightest 1. Pixels count by their alpha.
 
     Floats may have any range, so this also makes depth or distances visible. A flat frame stays as it is.
     """
 
-    premultiplied = False
+    def launch(self, source: Array, target: Array) -> None:
+        self.change_tones("auto_levels.cu", source, target, self.params.per_channel, self.params.clip)
 
     def apply(self, pixels: Array) -> Array:
-        xp, colour = namespace(pixels), colour_of(pixels)
-        for values in xp.split(colour, colour.shape[2], axis=2) if self.params.per_channel else [colour]:
+        colour = colour_of(pixels)
+        for values in np.split(colour, colour.shape[2], axis=2) if self.params.per_channel else [colour]:
             histogram = Histogram(values, pixels, self.image)
             running = histogram.running
             spare = running[-1] * (self.params.clip / 100)
             low = histogram.level((running <= spare).sum())
             span = histogram.level((running < running[-1] - spare).sum()) - low
-            values[...] = xp.where(span > 0, xp.clip((values - low) / xp.where(span > 0, span, 1), 0, 1), values)
+            values[...] = np.where(span > 0, np.clip((values - low) / np.where(span > 0, span, 1), 0, 1), values)
         return pixels

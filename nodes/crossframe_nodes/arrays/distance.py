@@ -9,10 +9,13 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from crossframe import FORMATS, Array, Frame, Image, Node, NodeContext, Params, namespace, store
+from crossframe import FORMATS, MAX_FRAME_SIDE, Array, Frame, Image, Node, NodeContext, Params, namespace, store
 
 from .._values import Number, same_size
 from ._base import load, luma
+from ._kernels import Kernels
+
+_KERNELS = ("mark", "columns", "rows")
 
 
 class DistanceParams(Params):
@@ -39,7 +42,13 @@ class Distance(Node[DistanceParams], type="distance"):
         self._image = ctx.inputs[0]
         return same_size(ctx, format=FORMATS["r32f"], colorspace="data")
 
+    def setup(self, ctx: NodeContext) -> None:
+        self._xp, self._kernels = ctx.xp, Kernels(self._image, ctx.outputs[0])
+
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        if self._xp is not np:
+            self._launch(inputs[0], outputs[0])
+            return
         params, pixels = self.params, load(inputs[0], self._image, premultiplied=True)
         shape = (pixels[..., 3] if params.channel == "alpha" and pixels.ndim == 3 else luma(pixels)) > params.threshold
         result = _distance_to(~shape if params.mode == "inside" else shape)
@@ -47,9 +56,18 @@ class Distance(Node[DistanceParams], type="distance"):
             result -= _distance_to(~shape)
         store(outputs[0], result / params.unit)
 
+    def _launch(self, source: Array, target: Array) -> None:
+        params, kernels, (width, height) = self.params, self._kernels, self._image.size
+        sides, bands, size = 1 + (params.mode == "signed"), kernels.tiles(64, 32), kernels.size
+        marks, squares = self._xp.empty((bands[1], width), np.uint32), self._xp.empty((sides, height, width), np.int32)
+        mark, columns, rows = (kernels.get("distance.cu", name, MAX_SIDE=MAX_FRAME_SIDE) for name in _KERNELS)
+        mark(bands, (64,), (source, marks, *size, np.int32(params.channel == "alpha"), np.float32(params.threshold)))
+        columns((*bands, sides), (64,), (marks, squares, *size, np.int32(params.mode == "inside")))
+        diagonal = np.float32(math.hypot(width, height))
+        rows((height, 1, sides), (256,), (squares, target, *size, diagonal, np.float32(params.unit)))
+
 
 def _distance_to(targets: Array) -> Array:
-    xp, found, others = namespace(targets), targets.any(), ~targets
-    others[0, 0] &= found  # neither library says what it does with no target at all
-    distances = namespace(targets, scipy="ndimage").distance_transform_edt(others).astype(np.float32)
-    return xp.where(found, distances, np.float32(math.hypot(*targets.shape)))
+    if not targets.any():
+        return np.full(targets.shape, math.hypot(*targets.shape), np.float32)
+    return namespace(targets, scipy="ndimage").distance_transform_edt(~targets).astype(np.float32)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from crossframe import Array, Params, namespace
+from crossframe import Array, Params
 
 from .._values import Unit
-from ._base import ArrayFilter, colour_of, luma
+from ._base import colour_of, luma
 from ._histogram import Histogram
+from ._tones import ToneFilter
 
 
 class EqualizeParams(Params):
@@ -18,10 +19,11 @@ class EqualizeParams(Params):
     """0 leaves the picture as it is."""
 
 
-class Equalize(ArrayFilter[EqualizeParams], type="equalize"):
+class Equalize(ToneFilter[EqualizeParams], type="equalize"):
     """Histogram equalisation: spread each frame's tones evenly from 0 to 1. Pixels count by their alpha."""
 
-    premultiplied = False
+    def launch(self, source: Array, target: Array) -> None:
+        self.change_tones("equalize.cu", source, target, self.params.per_channel, self.params.strength)
 
     def apply(self, pixels: Array) -> Array:
         colour = colour_of(pixels)
@@ -33,10 +35,10 @@ class Equalize(ArrayFilter[EqualizeParams], type="equalize"):
         return pixels
 
     def _change(self, values: Array, pixels: Array) -> Array:
-        xp, histogram = namespace(values), Histogram(values, pixels, self.image)
+        histogram = Histogram(values, pixels, self.image)
         running = histogram.running
-        darkest = xp.where(running > 0, running, running[-1]).min()
+        darkest = np.where(running > 0, running, running[-1]).min()
         rest = running[-1] - darkest
-        curve = (xp.maximum(running - darkest, 0) / xp.maximum(rest, 1)).astype(np.float32)
-        usable = xp.isfinite(values) & (rest > 0)
-        return xp.where(usable, curve.take(histogram.bins) - values, 0) * self.params.strength
+        curve = (np.maximum(running - darkest, 0) / np.maximum(rest, 1)).astype(np.float32)
+        usable = np.isfinite(values) & (rest > 0)
+        return np.where(usable, curve.take(histogram.bins) - values, 0) * self.params.strength

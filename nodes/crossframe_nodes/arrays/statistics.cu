@@ -1,24 +1,11 @@
 // The statistics of a picture in one launch. Every sum has a fixed order, so every run gives the same bits.
-// T is the stored type, FULL_SCALE its 1.0, CHANNELS 1 or 4, and THREADS 256. HALF says that T holds a half float.
-
-struct __align__(sizeof(T) * CHANNELS) Pixel { T channel[CHANNELS]; };
+// THREADS is 256. BYTES says that the values have 8 bits.
+#include "pixels.cuh"
 
 // Of some finite values. `spread` is the sum of their squared distances from their own mean.
 struct Summary { double count, sum, spread, low, high; };
 
-#define INFINITE ((double)__int_as_float(0x7f800000))
 #define NOT_A_NUMBER ((double)__int_as_float(0x7fffffff))
-
-// The same float32 as `to_float` gives.
-__device__ float to_float(T stored) {
-#if HALF
-    float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(stored));
-    return value;
-#else
-    return FULL_SCALE == 1 ? (float)stored : __fdiv_rn(stored, FULL_SCALE);
-#endif
-}
 
 struct Add { __device__ double operator()(double a, double b) const { return a + b; } };
 struct Least { __device__ double operator()(double a, double b) const { return fmin(a, b); } };
@@ -44,31 +31,27 @@ __device__ Summary merge(Summary own) {
     return {count, sum, spread, reduce(own.low, Least()), reduce(own.high, Greatest())};
 }
 
-#define FOR_EACH_PIXEL(i) for (int i = blockIdx.x * THREADS + threadIdx.x; i < pixels; i += gridDim.x * THREADS)
-
 // `gather` leaves this block's findings in `scratch`. Once all have, `collect` gives each thread its share of them.
-#if FULL_SCALE == 255
+#if BYTES
 
 // Bytes are counted, which is exact and needs no doubles until the end. Each thread looks after one level.
 typedef unsigned Scratch;
 
-__device__ void gather(const Pixel* __restrict__ source, Pixel* __restrict__ copy, int pixels, Scratch* scratch) {
+__device__ void gather(const Source* __restrict__ source, Source* __restrict__ copy, int pixels, Scratch* scratch) {
     __shared__ unsigned counts[CHANNELS][THREADS];
     for (int c = 0; c < CHANNELS; c++) counts[c][threadIdx.x] = 0;
     __syncthreads();
-#pragma unroll 4
-    FOR_EACH_PIXEL(i) {
-        Pixel pixel = source[i];
+    for_each_pixel(source, pixels, [&](int i, Source pixel) {
         if (copy) copy[i] = pixel;
         for (int c = 0; c < CHANNELS; c++) atomicAdd(&counts[c][pixel.channel[c]], 1u);
-    }
+    });
     __syncthreads();
     for (int c = 0; c < CHANNELS; c++)
         if (counts[c][threadIdx.x]) atomicAdd(&scratch[c * THREADS + threadIdx.x], counts[c][threadIdx.x]);
 }
 
 __device__ Summary collect(Scratch* scratch, int c) {
-    double count = atomicExch(&scratch[c * THREADS + threadIdx.x], 0u), level = to_float(threadIdx.x);
+    double count = atomicExch(&scratch[c * THREADS + threadIdx.x], 0u), level = to_float((uint8)threadIdx.x);
     return {count, count * level, 0.0, count ? level : INFINITE, count ? level : -INFINITE};
 }
 
@@ -76,13 +59,11 @@ __device__ Summary collect(Scratch* scratch, int c) {
 
 typedef Summary Scratch;
 
-__device__ void gather(const Pixel* __restrict__ source, Pixel* __restrict__ copy, int pixels, Scratch* scratch) {
+__device__ void gather(const Source* __restrict__ source, Source* __restrict__ copy, int pixels, Scratch* scratch) {
     // Sums are of the distances from the thread's first value.
     struct { int count; float low, high; double first, sum, squares; } found[CHANNELS];
-    for (int c = 0; c < CHANNELS; c++) found[c] = {0, (float)INFINITE, (float)-INFINITE, 0.0, 0.0, 0.0};
-#pragma unroll 4
-    FOR_EACH_PIXEL(i) {
-        Pixel pixel = source[i];
+    for (int c = 0; c < CHANNELS; c++) found[c] = {0, INFINITE, -INFINITE, 0.0, 0.0, 0.0};
+    for_each_pixel(source, pixels, [&](int i, Source pixel) {
         if (copy) copy[i] = pixel;
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++) {
@@ -94,7 +75,7 @@ __device__ void gather(const Pixel* __restrict__ source, Pixel* __restrict__ cop
             it.sum += away, it.squares += away * away;
             it.low = fminf(it.low, value), it.high = fmaxf(it.high, value);
         }
-    }
+    });
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
         auto it = found[c];
@@ -114,15 +95,11 @@ __device__ Summary collect(Scratch* scratch, int c) {
 
 // There are at most THREADS blocks. `scratch` and `finished` start as zeros. `copy` and `row` may be null.
 extern "C" __global__ __launch_bounds__(THREADS) void statistics(
-    const Pixel* source, Pixel* copy, int pixels, Scratch* scratch, unsigned* finished,
+    const Source* source, Source* copy, int pixels, Scratch* scratch, unsigned* finished,
     float* low, float* high, float* mean, float* deviation, double* row
 ) {
     gather(source, copy, pixels, scratch);
-    __threadfence();
-    __syncthreads();
-    bool is_last = threadIdx.x == 0 && atomicInc(finished, gridDim.x - 1) == gridDim.x - 1;
-    if (!__syncthreads_or(is_last)) return;
-    __threadfence();
+    if (!is_last_block(finished)) return;
 
     float* outputs[] = {low, high, mean, deviation};
     double missing = 0.0;

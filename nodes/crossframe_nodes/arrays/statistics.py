@@ -47,7 +47,7 @@ class Statistics(Node[StatisticsParams], type="statistics"):
 
     def setup(self, ctx: NodeContext) -> None:
         self._ctx, image = ctx, ctx.inputs[0]
-        self._measure = measure_on_host if ctx.xp is np else DeviceMeter(image)
+        self._measure = measure_on_host if ctx.xp is np else DeviceMeter(image, ctx.xp)
         self._converts = ctx.outputs[0].format != image.format
         columns = [f"{channel}_{measure}" for channel in "rgba"[: image.format.channels] for measure in MEASURES]
         self._header = ",".join(["frame", "time", *columns, "non_finite"]) + "\n"

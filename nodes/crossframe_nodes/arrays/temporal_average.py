@@ -10,9 +10,11 @@ from pydantic import Field
 
 from crossframe import Array, Frame, Image, NodeContext, Params
 
-from ._base import ArrayFilter
+from ._base import KernelFilter
 
 MAX_BYTES = 16 << 30
+_MAX_ADDED_BYTES = 12
+"""On a GPU, frames are added up anew each time if one value of each makes at most this many bytes."""
 
 
 class TemporalAverageParams(Params):
@@ -20,10 +22,11 @@ class TemporalAverageParams(Params):
     """How many, the current one included. Each is kept in memory as floats, up to 16 GiB in all."""
 
 
-class TemporalAverage(ArrayFilter[TemporalAverageParams], type="temporal_average"):
+class TemporalAverage(KernelFilter[TemporalAverageParams], type="temporal_average"):
     """The mean of the latest frames, for motion blur or less noise. At the start it is the mean of those so far."""
 
     pure = False
+    may_overwrite_input = True
     fixed = ("frames",)
 
     def describe(self, ctx: NodeContext) -> Image:
@@ -33,13 +36,15 @@ class TemporalAverage(ArrayFilter[TemporalAverageParams], type="temporal_average
         return super().describe(ctx)
 
     def setup(self, ctx: NodeContext) -> None:
-        self._ctx = ctx
+        super().setup(ctx)
+        self._adds_all = self.xp is not np and self.params.frames * self.image.dtype.itemsize <= _MAX_ADDED_BYTES
         self._next: int | None = None
 
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         if frame.index != self._next:
-            self._kept = self._ctx.xp.zeros((self.params.frames, *self.image.shape), np.float32)
-            self._block = self._ctx.xp.zeros(self.image.shape, np.float32)
+            dtype = self.image.dtype if self._adds_all else np.float32
+            self._kept = self.xp.zeros((self.params.frames + 1, *self.image.shape), dtype)
+            """The frames, and then the sum of the current block."""
             self._count = 0
         self._next, self._place = frame.index + 1, frame.index % self.params.frames
         self._count = min(self._count + 1, self.params.frames)
@@ -51,11 +56,16 @@ class TemporalAverage(ArrayFilter[TemporalAverageParams], type="temporal_average
         Frames are instead summed in blocks that start at multiples of `frames`. The latest ones are the current block
         so far and a tail of the one before, whose every tail is summed once, in place, when that block ends.
         """
-        kept, place = self._kept, self._place
+        kept, block, place = self._kept[:-1], self._kept[-1], self._place
         if place == 0:
-            self._block.fill(0)
+            block.fill(0)
             for later in range(len(kept) - 1, 1, -1):
                 kept[later - 1] += kept[later]
         kept[place] = pixels
-        self._block += pixels
-        return (self._block + kept[place + 1] if place + 1 < len(kept) else self._block) / self._count
+        block += pixels
+        return (block + kept[place + 1] if place + 1 < len(kept) else block) / self._count
+
+    def launch(self, source: Array, target: Array) -> None:
+        kernels, numbers = self.kernels, map(np.int32, (self.params.frames, self._place, self._count))
+        kernel = kernels.get("temporal_average.cu", "add_all" if self._adds_all else "add_blocks")
+        kernel(*kernels.each_pixel(), (source, target, kernels.pixels, self._kept, *numbers))
