@@ -14,10 +14,13 @@ Check = Callable[[Sequence[Any], Any], None]
 """Gets the shader's first frames and the result for the last of them, and raises if that is wrong."""
 
 
-def open_chain(size: tuple[int, int], chain: Sequence[Mapping[str, Any]], **settings: Any) -> crossframe.Pipeline:
-    """The shader is `n0`. Each node of the chain reads the one before it, and `n1` is the first."""
+def open_chain(
+    size: tuple[int, int], chain: Sequence[Mapping[str, Any]], output: str = "", **settings: Any
+) -> crossframe.Pipeline:
+    """The shader is `n0`, and each node reads the one before it. `output` names one of the last's, as in ".mean"."""
     nodes = {"n0": {"type": "shader", "file": str(PICTURE)}}
-    nodes |= {f"n{at + 1}": {"input": f"n{at}", **node} for at, node in enumerate([*chain, {"type": "discard"}])}
+    nodes |= {f"n{at + 1}": {"input": f"n{at}", **node} for at, node in enumerate(chain)}
+    nodes["out"] = {"type": "discard", "input": f"n{len(chain)}{output}"}
     return crossframe.open_pipeline({"size": size, "frames": 1 << 20, **settings, "nodes": nodes})
 
 
@@ -35,13 +38,13 @@ class AfterShader:
             self.alone = micros(pipeline, frames)
             """Microseconds a frame for the shader with nothing after it."""
 
-    def total(self, *chain: Mapping[str, Any], check: Check, checked_frame: int = 0) -> float:
+    def total(self, *chain: Mapping[str, Any], check: Check, checked_frame: int = 0, output: str = "") -> float:
         """Microseconds a frame for the shader and the chain, once `check` has accepted a result."""
-        with open_chain(self.size, chain, **self._settings) as pipeline:
-            frames = list(pipeline.frames("n0", f"n{len(chain)}", frames=range(checked_frame + 1)))
+        with open_chain(self.size, chain, output, **self._settings) as pipeline:
+            frames = list(pipeline.frames("n0", f"n{len(chain)}{output}", frames=range(checked_frame + 1)))
             check([drawn.array for drawn, _ in frames], frames[-1][1].array)
             return micros(pipeline, self._frames)
 
-    def added(self, *chain: Mapping[str, Any], check: Check, checked_frame: int = 0) -> float:
-        """What the chain adds to the shader's time."""
-        return self.total(*chain, check=check, checked_frame=checked_frame) - self.alone
+    def added(self, *chain: Mapping[str, Any], **options: Any) -> float:
+        """What the chain adds to the shader's time. The options are those of `total`."""
+        return self.total(*chain, **options) - self.alone
