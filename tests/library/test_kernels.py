@@ -27,6 +27,8 @@ KINDS = [
 ]
 """The input's format and alpha, and the output's format."""
 RGBA8 = KINDS[0]
+HALF_GLOW = 5 * 2**-11
+"""What five roundings to a half float can add up to."""
 every_kind = pytest.mark.parametrize("kind", KINDS, ids="-".join)
 
 
@@ -197,7 +199,7 @@ def assert_same_light(actual, expected):
     if actual.ndim == 3:
         faint = to_float(expected)[..., 3] < (0.002 if actual.dtype == np.uint8 else 0.02)
         actual[faint, :3] = expected[faint, :3]
-    assert_near(actual, expected, 1e-3)
+    assert_near(actual, expected, HALF_GLOW if actual.dtype == np.float16 else 1e-3)
 
 
 @every_kind
@@ -207,17 +209,17 @@ def test_bloom(kind):
             frame[..., 3] = frame[..., 3].clip(50)
         return spoil(frame)
 
-    radii = (0, 0.1, 0.9, 3, 16, 48, 48.5, 4096, 7.3)
+    radii = (0, 0.1, 0.9, 3, 16, 128, 128.5, 4096, 7.3)
     keys = [{"radius": radius, "threshold": at % 3 * 0.2, "strength": 0.5 + at % 2} for at, radius in enumerate(radii)]
     sweep("bloom", kind, keys, assert_same_light, [*SIZES, (701, 130)], change)
 
 
 @pytest.mark.parametrize("place", [(0, 0), (150, 641), (299, 400)])
-@pytest.mark.parametrize("radius", [1, 5.5, 16, 47, 60])
+@pytest.mark.parametrize("radius", [1, 5.5, 16, 47, 200])
 def test_bloom_of_one_very_bright_pixel(radius, place):
     """Even the edge where the widest Gaussian is cut off shows, so the expected picture is worked out in float64."""
-    frame, reach = np.zeros((300, 700), np.float32), np.ceil(4 * radius)
-    frame[place] = 1e6 if radius <= 48 else 1e5
+    frame, reach = np.zeros((300, 700), np.float16), np.ceil(4 * radius)
+    frame[place] = 30_000
 
     def gaussian(sigma, offsets):
         total = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2).sum()
@@ -225,11 +227,19 @@ def test_bloom_of_one_very_bright_pixel(radius, place):
 
     y, x = np.ogrid[-place[0] : 300 - place[0], -place[1] : 700 - place[1]]
     glow = sum(gaussian(sigma, y) * gaussian(sigma, x) for sigma in (radius, radius / 2, radius / 4)) / 3
-    (result,) = results(cuda(), "bloom", KINDS[7], [frame], {"radius": radius, "threshold": 0})
-    assert_near(result, frame + frame[place] * glow, 1e-3)
+    (result,) = results(cuda(), "bloom", ("r16f", "straight", "r16f"), [frame], {"radius": radius, "threshold": 0})
+    assert_near(result, frame + 30_000 * glow, HALF_GLOW)
 
 
-@pytest.mark.parametrize("radius", [4, 16, 60])
+def test_the_glow_of_the_largest_half_floats_does_not_overflow():
+    frame = np.zeros((200, 300), np.float16)
+    frame[:, :200] = 65_504
+    ((actual, expected),) = both("bloom", ("r16f", "straight", "r8"), [frame], {"strength": 1e-5})
+    assert 50 < expected[100, 200] < 100
+    assert_near(actual, expected)
+
+
+@pytest.mark.parametrize("radius", [4, 16, 200])
 def test_bloom_on_a_transparent_ground(radius):
     frame = np.zeros((200, 300, 4), np.uint8)
     frame[90:110, 100:140], frame[95:120, 170:175] = (255, 220, 30, 255), (20, 230, 255, 200)

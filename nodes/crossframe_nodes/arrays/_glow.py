@@ -16,11 +16,11 @@ _WIDTHS = (1, 1 / 2, 1 / 4)
 _REACH = 4
 """In standard deviations of the widest Gaussian."""
 _NARROW_REACH = 6
-"""Of each Gaussian, in its own standard deviations. Further out, the widest outweighs it 10,000 times over."""
-_MAX_TILED_RADIUS = 48
+"""Of each Gaussian, in its own standard deviations. Further out, the widest outweighs it 100,000 times."""
+_MAX_TILED_RADIUS = 128
 """Up to here, tiles are quicker than the FFT."""
 _TILE = 16
-_RUN, _WARPS, _UNROLL = 2, 4, 2
+_WARPS = 4
 
 
 def _gaussians(radius: float) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
@@ -52,7 +52,7 @@ class Spectrum:
 
 
 class FourierGlow:
-    """Its cost hardly depends on the radius."""
+    """Convolves by FFT, in float32. Its cost hardly depends on the radius."""
 
     def __init__(self, kernels: Kernels, source: Array, radius: float) -> None:
         self._kernels, self._spectrum = kernels, Spectrum(source, radius)
@@ -69,32 +69,32 @@ class FourierGlow:
 class TiledGlow:
     """Convolves along the rows and then down the columns, at full resolution, on the tensor cores. See `bloom.cu`."""
 
-    def __init__(self, kernels: Kernels, source: Array, target: Array) -> None:
-        self._xp, self._size, halves = namespace(source), kernels.size, source.dtype == target.dtype == np.uint8
+    def __init__(self, kernels: Kernels, source: Array) -> None:
+        self._xp, self._size = namespace(source), kernels.size
         self._spread, self._highlights, self._rows, self._columns = (
-            kernels.get("bloom.cu", name, HALVES=halves, RUN=_RUN, WARPS=_WARPS, UNROLL=_UNROLL)
-            for name in ("spread", "highlights", "rows", "columns")
+            kernels.get("bloom.cu", name, WARPS=_WARPS) for name in ("spread", "highlights", "rows", "columns")
         )
-        self._each_tile = kernels.tiles(_TILE * _WARPS, _TILE), (32, _WARPS)
-        self._along_rows = kernels.tiles(_TILE * _WARPS * _RUN, _TILE), (32, _WARPS)
-        self._down_columns = kernels.tiles(_TILE, _TILE * _WARPS * _RUN)[::-1], (32, _WARPS)
+        self._along_rows = kernels.tiles(_TILE * _WARPS, _TILE), (32, _WARPS)
+        self._down_columns = kernels.tiles(_TILE, _TILE * _WARPS)[::-1], (32, _WARPS)
         shape = (*kernels.tiles(_TILE, _TILE), 3 if source.ndim == 3 else 1, _TILE, _TILE)
-        self._bright = self._xp.empty(shape, np.float16 if halves else np.float32)
-        self._blurred = self._xp.empty((len(_WIDTHS), *shape), self._bright.dtype)
+        self._bright = self._xp.empty(shape, np.float16)
+        self._blurred = self._xp.empty((len(_WIDTHS), *shape), np.float16)
 
     @staticmethod
-    def suits(source: Array, radius: float) -> bool:
-        return radius <= _MAX_TILED_RADIUS and int(source.device.compute_capability) >= 80
+    def suits(source: Array, target: Array, radius: float) -> bool:
+        """Four roundings to a half float move the glow by at most 0.2%, which deeper formats would show."""
+        shallow = {source.dtype.name, target.dtype.name} <= {"uint8", "float16"}
+        return shallow and radius <= _MAX_TILED_RADIUS and int(source.device.compute_capability) >= 80
 
     def set_radius(self, radius: float) -> None:
         xp, (offsets, weights) = self._xp, _gaussians(radius)
         reaches = [math.ceil(min(_NARROW_REACH * width * radius, offsets[-1]) / _TILE) for width in _WIDTHS]
         grid = 2 * reaches[0] + 1, len(_WIDTHS)
-        tiles = xp.empty((*grid, _TILE, _TILE), self._bright.dtype)
+        tiles = xp.empty((*grid, _TILE, _TILE), np.float16)
         self._spread(grid, (32,), (xp.asarray(weights, np.float32), np.int32(offsets[-1]), tiles))
         self._gaussians = tiles, *map(np.int32, reaches)
 
     def add(self, source: Array, target: Array, threshold: np.float32, strength: np.float32) -> None:
-        self._highlights(*self._each_tile, (source, self._bright, *self._size, threshold))
+        self._highlights(*self._along_rows, (source, self._bright, *self._size, threshold))
         self._rows(*self._along_rows, (self._bright, self._blurred, *self._size, *self._gaussians))
         self._columns(*self._down_columns, (self._blurred, source, target, *self._size, *self._gaussians, strength))

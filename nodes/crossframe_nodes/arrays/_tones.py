@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
@@ -19,24 +21,36 @@ _BLOCKS = {256: 256, 65_536: 64}
 
 
 class ToneFilter(KernelFilter[P]):
+    """A filter that counts a histogram on the GPU, and then changes each pixel by it."""
+
     premultiplied = False
     may_overwrite_input = True
 
     def setup(self, ctx: NodeContext) -> None:
         super().setup(ctx)
-        bins = 256 if self.image.dtype == np.uint8 else 65_536
-        size = 20 * bins + 32
-        self._counting = self.kernels.each_pixel(_THREADS, _BLOCKS[bins])
-        self._slices = -(-bins // _COUNTERS)
-        self._macros = {"BINS": bins, "COUNTERS": _COUNTERS, "HISTOGRAM_BYTES": size}
-        self._histograms = self.xp.zeros(3 * size, np.uint8)
+        self._bins = 256 if self.image.dtype == np.uint8 else 65_536
+        self._histograms = self.xp.zeros((3, 20 * self._bins + 32), np.uint8)
+        self._steps: dict[bool, list[Callable[..., None]]] = {}
 
     def change_tones(self, file: str, source: Array, target: Array, per_channel: bool, amount: float) -> None:
-        kernels, macros = self.kernels, {"PER_CHANNEL": per_channel, **self._macros}
-        pixels, histograms, number = kernels.pixels, self._histograms, np.float64(amount)
-        layers = 3 if per_channel and source.ndim == 3 else 1
-        grid, block = self._counting
-        if self.image.format.is_float:
-            kernels.get(file, "find_range", **macros)((*grid, 1, layers), block, (source, pixels, histograms))
-        kernels.get(file, "count", **macros)((*grid, self._slices, layers), block, (source, pixels, histograms, number))
-        kernels.get(file, "apply", **macros)(*kernels.each_pixel(), (source, target, pixels, histograms, number))
+        if per_channel not in self._steps:
+            self._steps[per_channel] = self._prepare(file, per_channel)
+        arguments = source, self.kernels.pixels, self._histograms, np.float64(amount)
+        *measuring, apply = self._steps[per_channel]
+        for step in measuring:
+            step(arguments)
+        apply((*arguments, target))
+
+    def _prepare(self, file: str, per_channel: bool) -> list[Callable[..., None]]:
+        """The kernels in their order, each with its grid and block."""
+        kernels, bins = self.kernels, self._bins
+        layers = 3 if per_channel and self.image.format.channels > 1 else 1
+        (blocks,), block = kernels.each_pixel(_THREADS, _BLOCKS[bins])
+        shapes = {"find_range": ((blocks, 1, layers), block)} if self.image.format.is_float else {}
+        shapes |= {"count": ((blocks, -(-bins // _COUNTERS), layers), block)}
+        macros = {"PER_CHANNEL": per_channel, "BINS": bins, "COUNTERS": _COUNTERS}
+        macros["HISTOGRAM_BYTES"] = self._histograms.shape[1]
+        return [
+            functools.partial(kernels.get(file, name, **macros), *shape)
+            for name, shape in [*shapes.items(), ("apply", kernels.each_pixel())]
+        ]

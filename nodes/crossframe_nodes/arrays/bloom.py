@@ -56,8 +56,8 @@ class Bloom(KernelFilter[BloomParams], type="bloom"):
         self._glow.add(source, target, np.float32(params.threshold), np.float32(params.strength))
 
     def _glow_for(self, source: Array, target: Array, radius: float) -> TiledGlow | FourierGlow:
-        if not TiledGlow.suits(source, radius):
+        if not TiledGlow.suits(source, target, radius):
             return FourierGlow(self.kernels, source, radius)
-        self._tiled = self._tiled or TiledGlow(self.kernels, source, target)
+        self._tiled = self._tiled or TiledGlow(self.kernels, source)
         self._tiled.set_radius(radius)
         return self._tiled

@@ -23,7 +23,9 @@ extern "C" __global__ void mark(
 
 // The squared distance of each pixel from the nearest target in its column. Rows of `marks` below the frame repeat
 // the last one, so they are never the nearest.
-extern "C" __global__ void columns(const unsigned* __restrict__ marks, int* squares, int width, int height, int inverted) {
+extern "C" __global__ void columns(
+    const unsigned* __restrict__ marks, int* squares, int width, int height, int inverted
+) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, band = blockIdx.y, top = 32 * band;
     if (x >= width) return;
     unsigned flip = inverted != blockIdx.z ? ~0u : 0u;

@@ -39,7 +39,9 @@ template <class Use> __device__ void for_each_value(const Source* source, int pi
 constexpr unsigned SIGN = 0x80000000u;
 
 #if FLOATS
-extern "C" __global__ __launch_bounds__(THREADS) void find_range(const Source* source, int pixels, Histogram* all) {
+extern "C" __global__ __launch_bounds__(THREADS) void find_range(
+    const Source* source, int pixels, Histogram* all, double
+) {
     __shared__ unsigned of_block[2];
     if (threadIdx.x < 2) of_block[threadIdx.x] = 0;
     __syncthreads();
@@ -123,7 +125,7 @@ extern "C" __global__ __launch_bounds__(THREADS) void count(
 
 // `target` may be `source`.
 extern "C" __global__ void apply(
-    const Source* source, Target* target, int pixels, const Histogram* __restrict__ all, double amount
+    const Source* source, int pixels, const Histogram* __restrict__ all, double amount, Target* target
 ) {
     for_each_pixel(source, pixels, [&](int i, Source pixel) {
         target[i] = encode(change(decode(pixel, STRAIGHT), all, amount), STRAIGHT);
