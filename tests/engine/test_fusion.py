@@ -11,7 +11,7 @@ from crossframe.gl.source import global_names, rename, without_comments
 from support import ROUTES, cli, python, render, shader, write
 
 SIZE, FRAMES = (37, 23), 16
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+DEVICES = ["cpu", pytest.param(0, id="cuda", marks=pytest.mark.gpu)]
 MOVING = shader("o = fract(vec4(p.xyx * vec3(0.037, 0.053, 0.011) + float(iFrame) * 0.13, p.y * 0.029));")
 
 

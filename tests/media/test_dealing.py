@@ -176,8 +176,9 @@ def any_size(monkeypatch):
 @pytest.mark.parametrize(
     ("codec", "hardware", "engines", "cores", "room", "teams"),
     [
-        ("libx264", "auto", 7, 16, 99, [(14, 4), (0, 4), (0, 1)]),
-        ("libx264", "auto", 7, 16, 5, [(4, 1), (0, 4), (0, 1)]),
+        ("libx264", "auto", 7, 16, 99, [(14, 0), (0, 4), (0, 1)]),
+        ("libx264", "auto", 2, 16, 99, [(4, 4), (0, 4), (0, 1)]),
+        ("libx264", "auto", 3, 16, 5, [(4, 1), (0, 4), (0, 1)]),
         ("libx264", "auto", 0, 16, 99, [(0, 4), (0, 1)]),
         ("libx264", "auto", 7, 16, 1, []),
         ("libx264", "auto", 1, 2, 1, [(1, 0), (0, 1)]),
@@ -216,7 +217,8 @@ def decoded_by(monkeypatch):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("hardware", ["auto", True, False])
-def test_several_decoders_give_the_frames_of_one(clip, any_size, decoded_by, hardware):
+def test_several_decoders_give_the_frames_of_one(clip, any_size, decoded_by, hardware, monkeypatch):
+    monkeypatch.setattr(device_video, "_ENOUGH_ENGINES", 99)
     right = by_one_decoder(clip)
     np.testing.assert_array_equal(read(clip, hardware=hardware), right)
     on_nvdec, on_cpu = map(len, decoded_by)
@@ -283,7 +285,7 @@ def test_the_cpu_takes_over_from_a_decoder_that_fails_midway(tmp_path, any_size,
 @pytest.mark.gpu
 def test_a_codec_that_decoders_may_round_apart_is_not_handed_on(tmp_path, monkeypatch):
     path = make(tmp_path / "a.mkv", moving(40), "mpeg2video", options={})
-    assert np.abs(np.array(read(path, hardware=True), int) - by_one_decoder(path)).max() <= 6
+    assert np.abs(np.array(read(path, hardware=True), int) - by_one_decoder(path)).mean() < 1
     failing_at(monkeypatch, device_decoders.Nvdec, 20)
     with pytest.raises(crossframe.CrossframeError, match=r"(?s)NVDEC fails at frame 20: the card has gone.*hardware"):
         read(path, hardware=True)

@@ -29,6 +29,7 @@ _TRIAL_VALUES = 4_000_037
 
 class Member(NamedTuple):
     original: PixelPass
+    """Its `cf_pixel` only calls `vec4 effect(ivec2 p)`, which counts from the top left."""
     sources: Sequence[int | Texture | None]
     """For each input: the position of the earlier member that makes it, a table, or None if `run` is given it."""
 

@@ -29,6 +29,8 @@ _EXACT = {
 """Codecs whose standards fix every bit of a frame, with the profiles that NVDEC implements in full."""
 _LEAST_PIXELS, _LEAST_FRAMES = 1280 * 720, 240
 """Smaller pictures do not repay NVDEC's cost for each frame, nor shorter clips that of starting it."""
+_ENOUGH_ENGINES = 4
+"""Beside this many, a GOP on the CPU is late for its turn, and holds up those behind it."""
 _SHORTEST_SHARE = 24
 _OWN_FRAMES = 32
 """About how many frames a decoder holds for itself."""
@@ -62,8 +64,9 @@ def choose_teams(video: Video, hardware: bool | str, engines: int, cores: int, r
     if hardware is True:
         teams = [Team(min(2 * engines, room) * exact, 0), Team(1, 0), Team(0, exact)]
     elif large and codec in _EXACT and room > 2 and video.times.count >= _LEAST_FRAMES:
-        on_nvdec = min(2 * engines * exact, room - bool(on_cpu))  # a second decoder fills an engine's pauses
-        teams = [Team(on_nvdec, min(on_cpu, room - on_nvdec)), Team(0, on_cpu), Team(0, 1)]
+        helping = on_cpu if engines * exact < _ENOUGH_ENGINES else 0
+        on_nvdec = min(2 * engines * exact, room - bool(helping))  # a second decoder fills an engine's pauses
+        teams = [Team(on_nvdec, min(helping, room - on_nvdec)), Team(0, on_cpu), Team(0, 1)]
         teams = teams if on_nvdec or on_cpu > 1 else []
     else:  # one NVDEC decoder is worth about six cores
         teams = [Team(1, 0), Team(0, exact)] if engines and large and cores < 6 else []

@@ -3,7 +3,7 @@ struct ${maker}Link { int unused; };
 const ${maker}Link $name = ${maker}Link(0);
 vec4 cf_texelFetch(${maker}Link source, ivec2 p, int level) {
     if (any(greaterThanEqual(uvec2(p), uvec2(CF_SIZE)))) return vec4(0.0);
-    vec4 c = ${maker}cf_pixel(vec2(p) + 0.5);
+    vec4 c = ${maker}effect(ivec2(p.x, CF_SIZE.y - 1 - p.y));
     c = cf_opaque($stored);
     return $channels;
 }
