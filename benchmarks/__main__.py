@@ -6,11 +6,14 @@ from pathlib import Path
 
 from harness import Unavailable, print_table
 
+GROUPS = {"jobs": ("decoding", "video", "images", "chains", "blur", "effects", "startup")}
+
 if __name__ == "__main__":
     modules = sorted(path.stem for path in Path(__file__).parent.glob("[!_]*.py") if path.stem != "harness")
-    for name in sys.argv[1:] or modules:
-        if name not in modules:
-            sys.exit(f"there is no benchmark '{name}'; there are: {', '.join(modules)}")
+    names = [name for asked in sys.argv[1:] for name in GROUPS.get(asked, [asked])]
+    for name in set(names).difference(modules):
+        sys.exit(f"there is no benchmark '{name}'; there are: {', '.join([*GROUPS, *modules])}")
+    for name in names or modules:
         print(f"\n{name}", flush=True)
         try:
             print_table(importlib.import_module(name).run())

@@ -147,11 +147,12 @@ def _reading_back(context: Context, format: Format) -> str:
 
 
 def _random_picture(random: np.random.Generator, image: Image) -> np.ndarray[Any, Any]:
-    """A sixth of the values are 0 and a sixth are full, as in real alpha. Floats go beyond both, to infinity."""
-    values = random.random(min(image.nbytes, _TRIAL_VALUES), np.float32) * 1.5 - 0.25
+    """Many values are 0 or full, as in real alpha. Floats go beyond both, as far as infinity."""
+    count, full = min(image.nbytes, _TRIAL_VALUES), image.format.full_scale
     if image.format.is_float:
-        values[::7] = values[::7].round()
+        values = (random.random(count, np.float32) * 1.5 - 0.25).astype(image.dtype)
         values[::1009] = np.resize([np.inf, -np.inf, np.nan, 6e4, 1e-6], len(values[::1009]))
     else:
-        values = values.clip(0, 1) * image.format.full_scale
-    return np.resize(values.astype(image.dtype), image.shape)
+        values = np.frombuffer(random.bytes(count * image.dtype.itemsize), image.dtype).copy()
+    values[::7], values[::11] = full, 0
+    return np.resize(values, image.shape)

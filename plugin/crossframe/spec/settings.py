@@ -30,7 +30,7 @@ class Settings(Params):
     window: int | None = Field(None, ge=1, le=MAX_WINDOW)
     """Frames for each hand-over between GL and arrays. By default sized from free memory."""
     fuse: bool | Literal["auto"] = "auto"
-    """Run a chain of per-pixel nodes as one pass if that gives the same bytes. `auto` does so where it saves time."""
+    """Run a chain of per-pixel nodes as one pass if that gives the same bytes. `auto`: in long runs on a GPU."""
     tests: dict[str, Any] | None = None
 
 
