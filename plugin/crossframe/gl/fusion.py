@@ -143,7 +143,7 @@ def _reading_back(context: Context, format: Format) -> str:
     ):
         levels.write(np.resize(np.arange(scale + 1).repeat(format.channels), image.shape))
         check.run([levels], agreed)
-        return next(itertools.compress(ways, agreed.read().all(axis=(0, 1))), "")
+        return next(itertools.compress(ways, agreed.read().min(axis=(0, 1))), "")
 
 
 def _random_picture(random: np.random.Generator, image: Image) -> np.ndarray[Any, Any]:

@@ -25,9 +25,9 @@ def global_names(text: str) -> Iterator[str]:
         if depth == 0 and token in "=,;":
             in_value = token == "="
         follows_type = before.isidentifier() or before in (",", "]", "}")
-        if depth == 0 and not in_value and follows_type and token.isidentifier() and after in "([{=,;":
-            if not (after == "[" and before in ("const", "uniform", "}")):  # that is a type: `const float[2] x`
-                yield token
+        is_type = after == "[" and before in ("const", "uniform", "}")  # as in `const float[2] x`
+        if depth == 0 and not in_value and follows_type and not is_type and token.isidentifier() and after in "([{=,;":
+            yield token
 
 
 def rename(text: str, names: Collection[str], prefix: str) -> str:
