@@ -26,6 +26,7 @@ from crossframe import (
 )
 
 from .._outputs import Outputs, Threads, declared_outputs, thread_grid
+from ._headers import fingerprint
 from ._launch import Launch
 from ._linked import LinkedFunction
 from ._signature import find_kernels
@@ -99,9 +100,10 @@ class Kernel(Node[KernelParams], type="kernel"):
 
     def _compile(self, cupy: Any) -> Any:
         name, source = self.params.function, self._source.encode("ascii", "replace").decode()
-        include = (f"-I{self.params.file.parent if self.params.file else self._ctx.folder}",)
+        folder = self.params.file.parent if self.params.file else self._ctx.folder
+        source += fingerprint(source, folder)
         try:
-            return cupy.RawModule(code=source, options=include, name_expressions=[name]).get_function(name)
+            return cupy.RawModule(code=source, options=(f"-I{folder}",), name_expressions=[name]).get_function(name)
         except cupy.cuda.compiler.CompileException as error:
             match = re.search(r"\.cu\((\d+)\): (?:catastrophic )?error:? (.*)", str(error))
             line = (self._origin.line or 1) + (int(match[1]) - 1 if match else 0)
