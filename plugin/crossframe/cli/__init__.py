@@ -14,6 +14,7 @@ import click
 
 from .. import __version__
 from ..errors import CrossframeError, CrossframeWarning, suggest
+from ._head_start import OWN_PROCESS
 
 _INTERRUPTED = 130
 
@@ -75,4 +76,4 @@ def main() -> None:
     signal.signal(signal.SIGTERM, _interrupt)  # so that a killed render cleans up as well
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, _interrupt)
-    cli(prog_name="crossframe")
+    cli(prog_name="crossframe", obj=OWN_PROCESS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from ..limits import MAX_WINDOW
+from ._head_start import OWN_PROCESS, head_start
 
 if TYPE_CHECKING:
     from ..pipeline.pipeline import Pipeline
@@ -64,6 +66,8 @@ def pipeline_options(command: F) -> F:
 
 
 def open_from(file: str, overrides: dict[str, Any], device: str, route: str | None, window: int | None) -> Pipeline:
-    from ..pipeline.pipeline import open_pipeline
+    """Call this before importing the engine, so that the device opens meanwhile."""
+    with head_start(device) if click.get_current_context().obj is OWN_PROCESS else contextlib.nullcontext():
+        from ..pipeline.pipeline import open_pipeline
 
-    return open_pipeline(file, set=overrides, device=device, route=route, window=window)
+        return open_pipeline(file, set=overrides, device=device, route=route, window=window)

@@ -74,13 +74,13 @@ def command(
 def _render_whole(
     frames: slice | None, as_json: bool, profiled: bool, trace: str | None, options: dict[str, Any]
 ) -> None:
-    from ..node.files import PIPE
-    from ..pipeline.pipeline import start_run
-    from ..run.profile import Profile
-
-    profile = Profile() if profiled or trace else None
     # Standard output is for the JSON, or for frames: what the user's nodes print goes to standard error.
     with contextlib.redirect_stdout(sys.stderr), open_from(**options) as pipeline:
+        from ..node.files import PIPE
+        from ..pipeline.pipeline import start_run
+        from ..run.profile import Profile
+
+        profile = Profile() if profiled or trace else None
         plan = pipeline.plan(frames=frames)
         piped = any(path == PIPE for node in plan.graph for path, _ in node.description.files_written)
         if piped and trace == "-":

@@ -15,15 +15,18 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetJsonSchemaHandler,
     PlainValidator,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
 )
+from pydantic_core import CoreSchema
 
 from ..errors import missing, suggest
 from ..limits import MAX_FRAME_SIDE
 from ..links import ArrayType
+from .docstrings import field_docstrings
 from .files import PIPE
 from .loader import Scope
 
@@ -33,7 +36,17 @@ _OWN_SPACES = ("srgb", "linear", "data")
 class Params(BaseModel):
     """A node's own keys. The docstring under each field is what `crossframe nodes` shows."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        """Read the docstrings only now. Pydantic would read them on import, by a search that wakes all of CuPy."""
+        schema = handler(core_schema)
+        entries, docstrings = handler.resolve_ref_schema(schema).get("properties", {}), field_docstrings(cls)
+        for name, info in cls.model_fields.items():
+            if name in docstrings and info.description is None and (key := info.alias or name) in entries:
+                entries[key]["description"] = docstrings[name]
+        return schema
 
 
 Dtype = Literal[

@@ -6,10 +6,8 @@ import functools
 import importlib
 import pkgutil
 import warnings
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
 from importlib.metadata import entry_points
-from types import ModuleType
 from typing import Any
 
 from ..errors import CrossframeWarning, PipelineError, suggest
@@ -19,53 +17,76 @@ from .node import Node
 _BUILT_IN = "crossframe_nodes"
 
 
-@dataclass
 class Registry:
-    types: dict[str, type[Node[Any]]] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
-    """A broken pack must not stop pipelines that do not use it, so its fault is told only when a type is missing."""
-    _clashes: dict[str, str] = field(default_factory=dict)
-    _failure: Exception | None = None
+    """The packs that were added, and the types of `built_in`, whose modules are imported only when they are needed.
+
+    Packs win over all but the reserved built-ins, so a new built-in breaks no pack.
+    """
+
+    def __init__(self, built_in: str | None = None) -> None:
+        self.problems: list[str] = []
+        """A broken pack must not stop pipelines that do not use it, so its fault is told only if a type is missing."""
+        self._types: dict[str, type[Node[Any]]] = {}
+        self._built_in = built_in
+        self._reserved: Collection[str] = importlib.import_module(built_in).RESERVED_TYPES if built_in else ()
+        self._clashes: dict[str, str] = {}
+        self._failure: Exception | None = None
+
+    @functools.cached_property
+    def types(self) -> dict[str, type[Node[Any]]]:
+        """Every type. This imports all the built-ins."""
+        for kind in self._classes(self._built_in) if self._built_in else ():
+            self._types.setdefault(kind.type_name, kind)
+        return self._types
+
+    def get(self, name: str) -> type[Node[Any]] | None:
+        """A built-in is first looked for in the module that is named after it, or after its last words."""
+        if self._built_in and name not in self._types:
+            for kind in self._classes(self._built_in, lambda module: f"_{name}".endswith(f"_{module}")):
+                if kind.type_name == name:
+                    self._types.setdefault(name, kind)
+        return self._types.get(name)
 
     def find(self, name: str) -> type[Node[Any]]:
-        if name not in self.types:
+        kind = self.get(name) or self.types.get(name)
+        if kind is None:
             fix = " ".join([suggest(name, self.types, "types"), *self.problems])
             error = PipelineError(f"there is no node type '{name}'", fix=fix)
             error.show_cause = self._failure is not None
             raise error from self._failure
         if name in self._clashes:
             warnings.warn(self._clashes.pop(name), CrossframeWarning, stacklevel=1)
-        return self.types[name]
+        return kind
 
-    def add_pack(self, name: str, only: Collection[str] | None = None, *, quietly: bool = False) -> None:
-        """Add a pack's types, or `only` some. A name's first class keeps it, with a warning unless `quietly`."""
-        for module in self._modules(name):
-            for kind in vars(module).values():
-                if is_node_class(kind) and kind.type_name and (only is None or kind.type_name in only):
-                    first = self.types.setdefault(kind.type_name, kind)
-                    if first is not kind and not quietly:
-                        clash = (
-                            f"{first.__module__} took the type '{kind.type_name}' before {kind.__module__}. "
-                            f"For the other, write `type: {kind.__module__}:{kind.__name__}`."
-                        )
-                        self._clashes[kind.type_name] = clash
-                        self._note(clash)
+    def add_pack(self, name: str) -> None:
+        """Add a pack's types. A name's first class keeps it, with a warning."""
+        for kind in self._classes(name):
+            reserved = self.get(kind.type_name) if kind.type_name in self._reserved else None
+            first = reserved or self._types.setdefault(kind.type_name, kind)
+            if first is not kind:
+                clash = (
+                    f"{first.__module__} took the type '{kind.type_name}' before {kind.__module__}. "
+                    f"For the other, write `type: {kind.__module__}:{kind.__name__}`."
+                )
+                self._clashes[kind.type_name] = clash
+                self._note(clash)
 
     def _note(self, problem: str) -> None:
         if problem not in self.problems:
             self.problems.append(problem)
 
-    def _modules(self, name: str) -> Iterator[ModuleType]:
+    def _classes(self, name: str, wanted: Callable[[str], bool] = lambda module: True) -> Iterator[type[Node[Any]]]:
+        """The classes with a type in a module, in the packages inside it, and in those of their modules `wanted`."""
         try:
             module = importlib.import_module(name)
         except Exception as error:
             self._note(f"{name} could not be loaded: {error!r}.")
             self._failure = self._failure or error
             return
-        yield module
+        yield from [kind for kind in vars(module).values() if is_node_class(kind) and kind.type_name]
         for child in pkgutil.iter_modules(getattr(module, "__path__", ())):
-            if not child.name.startswith("_"):
-                yield from self._modules(f"{name}.{child.name}")
+            if not child.name.startswith("_") and (child.ispkg or wanted(child.name)):
+                yield from self._classes(f"{name}.{child.name}", wanted)
 
 
 def is_node_class(kind: Any) -> bool:
@@ -85,11 +106,9 @@ def load_type(code: UserCode) -> type[Node[Any]]:
 
 @functools.cache
 def registry() -> Registry:
-    """All installed node types. Packs win over all but the reserved built-ins, so a new built-in breaks no pack."""
-    found = Registry()
-    found.add_pack(_BUILT_IN, only=importlib.import_module(_BUILT_IN).RESERVED_TYPES)
+    """All installed node types."""
+    found = Registry(_BUILT_IN)
     for entry in entry_points(group="crossframe.nodes"):
         if entry.module != _BUILT_IN:
             found.add_pack(entry.module)
-    found.add_pack(_BUILT_IN, quietly=True)
     return found

@@ -6,8 +6,6 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-import psutil
-
 _MEMBERSHIP, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _LAYOUTS = {
     "": ("memory.max", "memory.current", "inactive_file", "active_file"),
@@ -18,6 +16,8 @@ _LAYOUTS = {
 
 def free_host_memory() -> int:
     """What the machine has available, or less under a container's limit, which psutil does not know."""
+    import psutil
+
     return min([psutil.virtual_memory().available, *_room_in_groups()])
 
 

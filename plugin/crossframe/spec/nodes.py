@@ -245,7 +245,7 @@ def input_nodes(document: Document) -> dict[str, ArrayType | None]:
 
 def _find_type(spec: NodeSpec, name: str) -> type[Node[Any]]:
     with spec.blame("type"):
-        if ":" not in name or name in registry().types:
+        if ":" not in name or registry().get(name):
             return registry().find(name)
         as_given = spec.document.data["nodes"][spec.name]["type"]  # which knows if it came from the command line
         return load_type(spec.check(_ClassInFile, {"type": as_given}, folder=spec.folder).type)
