@@ -89,9 +89,10 @@ def test_an_installed_copy_renders_outside_the_checkout(repository, tmp_path, ho
 
 
 def test_the_libraries_of_the_extra_models_are_not_imported_until_a_model_is_used(tmp_path):
-    code = "import sys, crossframe; crossframe.open_pipeline(sys.argv[1]).render(); print(*sys.modules)"
+    code = "import sys, crossframe, crossframe_nodes.models.model\n"
+    code += "crossframe.open_pipeline(sys.argv[1]).render(); print(*sys.modules)"
     loaded = run(sys.executable, "-c", code, write(tmp_path / "p.yaml", PIPELINE), cwd=tmp_path).split()
-    assert "crossframe_nodes.models.model" in loaded
+    assert "crossframe_nodes.io.write" in loaded
     assert not {"torch", "transformers", "timm", "onnx", "onnxruntime", "huggingface_hub"}.intersection(loaded)
 
 
