@@ -155,6 +155,8 @@ def test_what_is_left_alone():
     assert chains(grade, "n3", "n1") == ["n2 n3"]
     assert chains({**grade, "n0": {"type": "solid"}}, "n3") == []
     assert chains({**grade, "n2": {"type": "transform", "input": "n1", "rotate": 10}}, "n3") == ["n2 n3"]
+    turned = line({"type": "transform", "rotate": 10}, {"type": "shuffle", "channels": "bgra"}, adjust(gain=2))
+    assert chains(turned, "n3") == ["n2 n3"]
     assert chains({**grade, "n2": {"type": "crop", "input": "n1", "size": "8x8"}}, "n3") == ["n2 n3"]
     assert chains({**grade, "n2": {"type": "blur", "input": "n1"}}, "n3") == []
 

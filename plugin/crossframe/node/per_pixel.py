@@ -25,9 +25,17 @@ def is_one_function(node: object) -> bool:
     )
 
 
+def _code(effect: PixelEffect[Any]) -> str:
+    return without_comments("\n".join(piece.text for piece in effect._own_code))
+
+
+def has_loop(effect: PixelEffect[Any]) -> bool:
+    return bool(_LOOP.search(_code(effect)))
+
+
 def reads(effect: PixelEffect[Any]) -> Sequence[int | None]:
     """For each input, how many calls in the code read it. None unless they all are in `effect` and read one pixel."""
-    code = without_comments("\n".join(piece.text for piece in effect._own_code))
+    code = _code(effect)
     head = _EFFECT.search(code)
     straight = _LOOP.split(enclosed(code, head.end()))[0] if head else ""
 

@@ -10,7 +10,7 @@ from typing import Any
 from ..gl.fusion import FusedPass, Member
 from ..interop.machine import Machine
 from ..node.effect import PixelEffect
-from ..node.per_pixel import is_one_function, reads
+from ..node.per_pixel import has_loop, is_one_function, reads
 from ..plan.graph import GraphNode, Port
 from ..plan.plan import Plan
 from .instances import Instances
@@ -20,7 +20,10 @@ _MOST_NODES = 16
 _MOST_TEXTURES = 16
 """As many as every driver lets one shader read."""
 _MOST_COPIES = 9
-"""A node's code is compiled once for each call that reads it, and once for each copy of that call."""
+"""A node's code is compiled once for each call that reads it, and once for each copy of that call.
+
+Compilers merge such copies unless they hold a loop, so a node with a loop may have only one.
+"""
 
 
 class Chain:
@@ -98,9 +101,9 @@ class Fusion:
         for reader, copies in found:
             for port, calls in zip(reader.inputs, reads(self._effects[reader.name]), strict=True):
                 maker = self._graph[port.node]
-                if calls and self._can_join(maker, reader) and copies * calls <= _MOST_COPIES:
-                    more = self._textures(maker) - 1
-                    if len(found) < _MOST_NODES and textures + more <= _MOST_TEXTURES:
+                if calls and len(found) < _MOST_NODES and self._can_join(maker, reader):
+                    more, most = self._textures(maker) - 1, 1 if has_loop(self._effects[maker.name]) else _MOST_COPIES
+                    if copies * calls <= most and textures + more <= _MOST_TEXTURES:
                         found.append((maker, copies * calls))
                         textures += more
         return {node.name for node, _ in found}
