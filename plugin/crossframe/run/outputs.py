@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import platform
 import shutil
@@ -35,6 +36,7 @@ class Outputs:
         self._named_by: dict[Path, str] = {}
         self._writers: dict[Path, str] = {}
         self._staged: dict[Path, Path] = {}
+        self._real_folder = functools.lru_cache(real_path)
         self._made: list[Path] = []
         self._held: list[int] = []
         self._lock = threading.Lock()
@@ -70,12 +72,16 @@ class Outputs:
 
     def stage(self, path: Path, node: str = "") -> Path:
         """A path with the same file name to write to. Safe from any thread."""
-        path = real_path(path)
-        folder = path.parent
-        if path.is_dir():
-            raise NodeError(f"cannot write {path}: it is a folder")
-        if path.exists() and not path.is_file():
-            return path  # a device or a named pipe cannot be replaced
+        if os.path.lexists(path):
+            path = real_path(path)
+            folder = path.parent
+            if path.is_dir():
+                raise NodeError(f"cannot write {path}: it is a folder")
+            if path.exists() and not path.is_file():
+                return path  # a device or a named pipe cannot be replaced
+        else:  # a fast writer's threads would spend most of their time on resolving the same folder
+            folder = self._real_folder(os.path.dirname(path))
+            path = folder / path.name
         with self._lock:
             self._claim(path, node)
             if self._in_part:
@@ -131,6 +137,7 @@ class Outputs:
             with contextlib.suppress(OSError):
                 folder.rmdir()
         self._staged.clear()
+        self._real_folder.cache_clear()
         self._made.clear()
 
 
