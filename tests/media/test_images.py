@@ -10,7 +10,7 @@ from PIL import Image as Pillow
 from PIL import ImageCms, ImageOps
 
 import crossframe
-from crossframe.media import read_image, write_image
+from crossframe.media import read_image, recode, write_image
 from media.clips import distance, read, write
 from support import constant, random_frame
 
@@ -228,3 +228,19 @@ def test_meta_as_json_lines(tmp_path):
     assert [json.loads(line) for line in lines] == [
         {"index": index, "time": index / 4, "box": [index, index + 1], "name": "é", "score": None} for index in (0, 1)
     ]
+
+
+@pytest.mark.parametrize("have", ["rgba8", "rgba16", "rgba16f", "r8", "r16f"])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float16", "float32"])
+@pytest.mark.parametrize("spaces", [("srgb", "linear"), ("linear", "srgb")])
+def test_a_large_opaque_frame_is_recoded_as_its_rows_are(have, dtype, spaces):
+    """The frame goes through a table, and a strip of it through the arithmetic."""
+    frame = random_frame(have, 60, 18_000)
+    source = crossframe.Image(60, 18_000, crossframe.FORMATS[have], spaces[0], spaces[0] == "linear")
+    if frame.ndim == 3:
+        frame[..., 3] = source.format.full_scale
+    format = crossframe.format_for(dtype, source.format.channels)
+    want = source.replace(format=format, colorspace=spaces[1], premultiplied=spaces[1] == "linear")
+    whole = recode(frame, source, want)
+    for top in range(0, 18_000, 1799):
+        np.testing.assert_array_equal(whole[top : top + 16], recode(frame[top : top + 16], source, want), strict=True)

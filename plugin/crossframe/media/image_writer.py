@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from .layers import MAIN
 from .pixels import Pixels, is_opaque
 
 Options = Mapping[str, str | int | float]
+Channels = Sequence[tuple[str, Any]]
+"""The name and type of each channel of an EXR file."""
 
 
 @dataclass(frozen=True)
@@ -94,17 +97,29 @@ def write_image(
         return
     if array.ndim == 3 and (not (alpha and kind.alpha) or (kind.name == "WebP" and is_opaque(array))):
         array = array[..., :3]
+    data, attributes = np.ascontiguousarray(np.atleast_3d(array)), _attributes(kind, quality, options)
+    if kind.name == "PNG" and data.size and data.shape[2] <= 4 and not options:
+        from . import png
+
+        _write_bytes(path, b"".join(png.encode(data, sample_file(path, data[0, 0], image))))
+    elif kind.name == "JPEG":
+        _write_bytes(path, _encode(path, data, image, attributes))
+    else:
+        _write(path, data, image, attributes)
+
+
+def _attributes(kind: ImageKind, quality: int | None, options: Options | None) -> dict[str, Any]:
     defaults: dict[str, dict[str, Any]] = {
         "PNG": {"png:compressionLevel": 3},
         "JPEG": {"compression": f"jpeg:{quality or 95}", "jpeg:subsampling": "4:4:4"},
         "WebP": {"compression": f"webp:{quality}" if quality else "lossless:25", "webp:method": 3},
         "TIFF": {"compression": "zip", "tiff:half": 1, "tiff:write_exif": 0},
-        "EXR": {"compression": "zip"},
+        "EXR": {"compression": "zip:1"},
     }
     attributes = defaults[kind.name]
     if kind.name != "EXR":
         attributes["oiio:UnassociatedAlpha"] = 1
-    _write(path, np.atleast_3d(array), None, image, attributes | dict(options or {}))
+    return attributes | dict(options or {})
 
 
 def write_layers(
@@ -116,7 +131,15 @@ def write_layers(
         for name, array in layers.items()
         for letter in ("RGBA" if array.ndim == 3 else "Y")
     ]
-    _write(Path(path), np.dstack(list(layers.values())), channels, image, {"compression": "zip", **(options or {})})
+    attributes = _attributes(IMAGE_KINDS[".exr"], None, options)
+    _write(Path(path), np.dstack(list(layers.values())), image, attributes, channels)
+
+
+def sample_file(
+    path: Path, pixel: Pixels, image: Image | None, quality: int | None = None, options: Options | None = None
+) -> bytes:
+    """What OpenImageIO would write to `path` for one pixel. A faster encoder takes its tags and settings from that."""
+    return _encode(path, pixel.reshape(1, 1, -1), image, _attributes(image_kind(path), quality, options))
 
 
 def _write_npy(path: Path, array: Pixels) -> None:
@@ -126,9 +149,39 @@ def _write_npy(path: Path, array: Pixels) -> None:
         file.write(array.data)  # unlike `np.save`, this reports why a write failed
 
 
-def _write(
-    path: Path, data: Pixels, channels: list[tuple[str, Any]] | None, image: Image | None, attributes: dict[str, Any]
-) -> None:
+def _write_bytes(path: Path, data: bytes) -> None:
+    with failing_as(NodeError, path):
+        path.write_bytes(data)
+
+
+def _write(path: Path, data: Pixels, image: Image | None, attributes: dict[str, Any], channels: Channels = ()) -> None:
+    """OpenImageIO misses a failure to write a file's last bytes. Writing one more finds it, and its cause."""
+    with failing_as(NodeError, path):
+        cause = _attempt(str(path), image_kind(path), data, _spec(data, image, attributes, channels))
+        if not path.is_fifo():
+            with open(path, "ab", buffering=0) as file:
+                file.write(b"\0")
+                if path.is_file():
+                    file.truncate(file.tell() - 1)
+    if cause is not None:
+        raise unwritable(path, cause)
+
+
+def _encode(path: Path, data: Pixels, image: Image | None, attributes: dict[str, Any]) -> bytes:
+    """The bytes that `_write` would write. libjpeg ends the process when a write fails, so it gets to see no disk."""
+    with failing_as(NodeError, path), contextlib.ExitStack() as stack:
+        if hasattr(os, "memfd_create"):
+            memory = stack.enter_context(open(os.memfd_create("image"), "r+b"))
+            memory.truncate(data.nbytes + 4096)  # a limit on file size holds here too
+            name = f"/proc/self/fd/{memory.fileno()}"
+        else:
+            name = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
+        if (cause := _attempt(name, image_kind(path), data, _spec(data, image, attributes))) is not None:
+            raise unwritable(path, cause)
+        return Path(name).read_bytes()
+
+
+def _spec(data: Pixels, image: Image | None, attributes: dict[str, Any], channels: Channels = ()) -> Any:
     oiio = openimageio()
 
     def type_of(dtype: Any) -> Any:
@@ -146,37 +199,18 @@ def _write(
         spec.attribute("ICCProfile", oiio.TypeDesc(f"uint8[{len(tags['icc'])}]"), np.frombuffer(tags["icc"], np.uint8))
     for name, value in attributes.items():
         spec[name] = value
-    kind = image_kind(path).name
-    guard = _by_way_of_memory if kind == "JPEG" and hasattr(os, "memfd_create") else _checking_room
-    data = np.ascontiguousarray(data)
-    with failing_as(NodeError, path), guard(path, data.nbytes) as name:
-        if kind == "WebP":  # it is encoded on closing, for which only an ImageBuf lets other threads run
-            file = oiio.ImageBuf(spec)
-            written = file.set_pixels(file.roi, data) and file.write(name)
-        else:
-            file = oiio.ImageOutput.create(path.suffix.lower()[1:])
-            written = file.open(name, spec) and file.write_image(data)
-            written = file.close() and written
-        cause = first_line(file.geterror())
-    if cause or not written:
-        raise unwritable(path, cause)
+    return spec
 
 
-@contextlib.contextmanager
-def _checking_room(path: Path, nbytes: int) -> Iterator[str]:
-    """OpenImageIO misses a failure to write a file's last bytes. Writing one more finds it, and its cause."""
-    yield str(path)
-    if not path.is_fifo():
-        with open(path, "ab", buffering=0) as file:
-            file.write(b"\0")
-            if path.is_file():
-                file.truncate(file.tell() - 1)
-
-
-@contextlib.contextmanager
-def _by_way_of_memory(path: Path, nbytes: int) -> Iterator[str]:
-    """libjpeg ends the process when a write fails, so it never gets to see a disk."""
-    with open(os.memfd_create("jpeg"), "r+b") as memory:
-        memory.truncate(nbytes + 4096)  # a limit on file size holds here too
-        yield f"/proc/self/fd/{memory.fileno()}"
-        path.write_bytes(memory.read())
+def _attempt(name: str, kind: ImageKind, data: Pixels, spec: Any) -> str | None:
+    """Have OpenImageIO write a file. Returns the cause if that failed."""
+    oiio, data = openimageio(), np.ascontiguousarray(data)
+    if kind.name == "WebP":  # it is encoded on closing, for which only an ImageBuf lets other threads run
+        file = oiio.ImageBuf(spec)
+        written = file.set_pixels(file.roi, data) and file.write(name)
+    else:
+        file = oiio.ImageOutput.create(kind.name.lower())
+        written = file.open(name, spec) and file.write_image(data)
+        written = file.close() and written
+    cause = first_line(file.geterror())
+    return cause if cause or not written else None
