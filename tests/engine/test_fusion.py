@@ -189,6 +189,15 @@ def test_a_pack_s_node_is_fused_though_its_names_clash(tmp_path):
     assert_same_bytes(nodes, "n3")
 
 
+@pytest.mark.parametrize("format", ["rgba8", "r16"])
+def test_nan_and_infinity_are_clipped_between_nodes(tmp_path, format):
+    odd = pack(tmp_path, "uniform float amount; vec4 effect(ivec2 p) { return vec4(float(p.x - 1) / amount); }")
+    nodes = line({**odd, "amount": 0, "format": format}, adjust(gain=0.5, brightness=0.2))
+    assert chains(nodes, "n2") == ["n1 n2"]
+    row = crossframe.to_float(render(nodes, "n2", fuse=True)[0])[0, :3].reshape(3, -1)[:, 0]
+    np.testing.assert_allclose(row, [0.2, 0.2, 0.7], atol=0.003)
+
+
 @pytest.mark.parametrize(
     ("body", "fused"),
     [

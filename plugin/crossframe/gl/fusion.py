@@ -132,9 +132,8 @@ def _reading_back(context: Context, format: Format) -> str:
     scale = format.full_scale
     nearest = float(np.float32(1 / scale))
     ways = [f"cf_read_back(c, {scale}.0, vec2({nearest}, {rest}))" for rest in (1 / scale - nearest, 0.0)]
-    checks = ", ".join(f"cf_opaque({way}) == c" for way in ways)
-    body = f"vec4 c = texelFetch(levels, ivec2(at), 0); return vec4({checks}, 0, 0);"
-    code = [Code(glsl("fused_head.glsl")), Code(f"vec4 cf_pixel(vec2 at) {{ {body} }}")]
+    trial = Template(glsl("fused_trial.glsl")).substitute(first=ways[0], second=ways[1])
+    code = [Code(glsl("fused_head.glsl")), Code(trial)]
     image = Image(256, 256, format)
     with (
         Texture(context, image) as levels,

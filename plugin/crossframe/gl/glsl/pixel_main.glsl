@@ -9,11 +9,6 @@ layout(binding = 0, CF_FORMAT) uniform writeonly restrict image2D cf_target;
 layout(location = 0) out vec4 cf_target;
 #endif
 
-// The whole number that an integer format stores for this value.
-vec4 cf_level(vec4 cf_value, float cf_full_scale) {
-    return roundEven(mix(clamp(cf_value, 0.0, 1.0), vec4(0.0), isnan(cf_value)) * cf_full_scale);
-}
-
 // By its bits: through packHalf2x16 and back, NVIDIA's driver rounds towards 0.
 vec4 cf_nearest_half(vec4 cf_value) {
     uvec4 cf_bits = floatBitsToUint(cf_value);
@@ -26,7 +21,8 @@ vec4 cf_nearest_half(vec4 cf_value) {
 // Hardware rounds in its own way for each kind of target. Values that are already exact come out the same in all.
 vec4 cf_quantise(vec4 cf_value) {
 #if CF_FULL_SCALE > 1
-    return cf_level(cf_value, float(CF_FULL_SCALE)) / float(CF_FULL_SCALE);
+    vec4 cf_unit = mix(clamp(cf_value, 0.0, 1.0), vec4(0.0), isnan(cf_value));
+    return roundEven(cf_unit * float(CF_FULL_SCALE)) / float(CF_FULL_SCALE);
 #elif defined(CF_HALF)
     return cf_nearest_half(cf_value);
 #else
