@@ -99,6 +99,34 @@ def test_frames_reach_a_slow_writer_in_order(route, window):
     assert summary.frames == 40
 
 
+@pytest.mark.parametrize("window", [1, 8])
+def test_threads_on_gpu_get_the_arrays_where_they_are(machine, monkeypatch, window):
+    kinds = set()
+
+    class Filler(Counter, type="test-filler"):
+        threads_on_gpu = True
+
+        def process(self, frame, inputs, outputs):
+            super().process(frame, inputs, outputs)
+            kinds.add(crossframe.namespace(outputs[0]))
+            to_numpy(outputs[0])  # this waits for the GPU
+
+    class Looker(SlowSink):
+        threads_on_gpu = True
+
+        def process(self, frame, inputs, outputs):
+            kinds.add(crossframe.namespace(inputs[0]))
+            super().process(frame, [to_numpy(inputs[0])], outputs)
+
+    monkeypatch.setitem(registry().types, Filler.type_name, Filler)
+    nodes = {"source": {"type": "test-filler", "until": 40}, "a": shader(f"o = {FETCH.format(0)};", "source")}
+    sink = Looker(Params())
+    with open_pipeline({"size": "64x64", "nodes": nodes}, window=window) as pipeline:
+        pipeline.complete(pipeline.start(pipeline.plan(sinks={"sink": (sink, ["a"])})))
+    assert sink.seen == [(index, index) for index in range(40)]
+    assert kinds == {machine.cuda.xp if machine.cuda else np}
+
+
 def test_a_host_node_in_the_middle():
     assert first_values(render({"a": INDEX, "b": {"type": "test-host-filter", "input": "a"}}, "b", frames=3)) == [
         1,

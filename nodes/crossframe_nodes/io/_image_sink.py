@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from crossframe import Frame, Image, NodeContext
 from crossframe.media import IMAGE_KINDS, write_image, write_layers
@@ -15,7 +15,8 @@ from ._write_params import WriteParams
 
 class ImageSink(Sink):
     what = "an image"
-    keys = ("quality", "alpha", "options", "first")
+    keys: ClassVar[tuple[str, ...]] = ("quality", "alpha", "options", "first")
+    alpha_fix = "Write PNG or WebP"
 
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         super().__init__(params, ctx)
@@ -85,7 +86,7 @@ class ImageSink(Sink):
             write_layers(path, dict(zip(self._layers, arrays, strict=True)), self._wanted[0], options=params.options)
             return
         if not kind.alpha:
-            self.watch_alpha(arrays[0], "Write PNG or WebP")
+            self.watch_alpha(arrays[0], self.alpha_fix)
         alpha = params.alpha is not False
         write_image(path, arrays[0], self._wanted[0], quality=params.quality, alpha=alpha, options=params.options)
 

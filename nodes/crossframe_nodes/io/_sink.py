@@ -24,6 +24,7 @@ class Sink:
     """The node's keys that apply, other than `path`."""
     packing: Packing | None = None
     threads = 1
+    threads_on_gpu = False
     unsplittable: str | None = None
 
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
@@ -127,5 +128,8 @@ class Recoding:
         return data.view(self._want.format.dtype).reshape(self._want.shape)
 
     def convert(self, source: Array, target: Array) -> None:
+        self.view(target)[...] = self.apply(source)
+
+    def apply(self, source: Array) -> Array:
         self.clipped = self.clipped | clips(source, self._want)
-        self.view(target)[...] = recode(source, self._have, self._want)
+        return recode(source, self._have, self._want)

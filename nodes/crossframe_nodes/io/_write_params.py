@@ -29,6 +29,7 @@ class WriteParams(Params):
     range: Literal["limited", "full"] | None = None
     """The range of a video."""
     hardware: bool | Literal["auto"] = "auto"
-    """Encode on NVENC. auto does if the card has it and there are no `options`."""
+    """For video, auto is NVENC if the card has it and there are no `options`, true is NVENC and false the CPU.
+    JPEG is encoded on the GPU only with true, since its pixels differ a little."""
     first: int | None = Field(None, ge=0)
     """The number of frame 0 in a sequence; otherwise the source sequence's, or 0."""

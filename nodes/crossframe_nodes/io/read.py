@@ -59,7 +59,8 @@ class ReadParams(Params):
     range: Literal["limited", "full"] | None = None
     """A video's range, likewise."""
     hardware: bool | Literal["auto"] = "auto"
-    """Decode on NVDEC. auto does where that is faster."""
+    """For video, auto takes the fastest decoders that give exactly the CPU's frames, true is NVDEC and false the CPU.
+    JPEG is decoded on the GPU only with true, since its pixels differ a little."""
 
 
 class Read(Node[ReadParams], type="read"):

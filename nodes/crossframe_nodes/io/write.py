@@ -24,6 +24,7 @@ class Write(Node[WriteParams], type="write"):
     def describe(self, ctx: NodeContext) -> None:
         self._sink = sink = self._kind(ctx)(self.params, ctx)
         self.packing, self.threads, self.unsplittable = sink.packing, sink.threads, sink.unsplittable
+        self.threads_on_gpu = sink.threads_on_gpu
 
     def _kind(self, ctx: NodeContext) -> type[Sink]:
         from crossframe.media import IMAGE_KINDS
@@ -46,6 +47,10 @@ class Write(Node[WriteParams], type="write"):
             from ._npy_sink import NpySink
 
             return NpySink
+        if suffix in (".jpg", ".jpeg") and self.params.hardware is True:
+            from ._jpeg_sink import JpegSink
+
+            return JpegSink
         if suffix in IMAGE_KINDS:
             from ._image_sink import ImageSink
 

@@ -15,6 +15,7 @@ from .image_writer import write_image as write_image
 from .image_writer import write_layers as write_layers
 from .images import probe_image as probe_image
 from .images import read_image as read_image
+from .jpeg_encoder import JpegEncoder as JpegEncoder
 from .pixels import is_opaque as is_opaque
 from .pixels import recode as recode
 from .pixels import srgb_decode as srgb_decode

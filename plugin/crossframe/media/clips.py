@@ -57,7 +57,7 @@ def open_reader(
 ) -> ClipReader:
     """`device` is `ctx.machine.cuda`. `hardware` is as in `read`. Data is scaled with no regard to alpha."""
     if isinstance(clip, Stills):
-        return (SequenceReader if clip.is_sequence else StillReader)(clip, device, is_data)
+        return (SequenceReader if clip.is_sequence else StillReader)(clip, device, is_data, hardware)
     from .video_reader import VideoReader
 
     return VideoReader(clip, device, is_data, hardware)

@@ -52,14 +52,18 @@ def openimageio() -> Any:
 
 def probe_image(path: PathLike, layer: str | None = None) -> Image:
     """What `read_image` would give, from the header alone."""
-    path = Path(path)
+    return probe_with_orientation(Path(path), layer)[0]
+
+
+def probe_with_orientation(path: Path, layer: str | None) -> tuple[Image, Orientation]:
     if path.suffix.lower() == ".npy":
-        return _open_npy(path, layer)[1]
+        return _open_npy(path, layer)[1], Orientation()
     with _open(path) as file:
         image = _describe(path, file, _choose(path, file, layer))
+        orientation = _orientation(file)
         if file.format_name() != "openexr" and file.seek_subimage(1, 0):
-            warnings.warn(f"{path} holds several pictures, and only the first is read", CrossframeWarning, 2)
-        return image
+            warnings.warn(f"{path} holds several pictures, and only the first is read", CrossframeWarning, 3)
+        return image, orientation
 
 
 def read_image(path: PathLike, layer: str | None = None) -> tuple[Pixels, Image]:
@@ -71,13 +75,13 @@ def read_image(path: PathLike, layer: str | None = None) -> tuple[Pixels, Image]
     with _open(path) as file:
         chosen = _choose(path, file, layer)
         image = _describe(path, file, chosen)
-        spec = file.spec()
+        spec, orientation = file.spec(), _orientation(file)
         stored = _read_channels(path, file, chosen, image)
         if file.format_name() == "openexr":
             return _display_window(stored, spec, image, chosen), image
         if file.format_name() == "tiff" and chosen.alpha and not spec.get_int_attribute("oiio:UnassociatedAlpha"):
             stored = recode(stored, image.replace(premultiplied=True), image)
-    upright = _orientation(spec).apply(stored)
+    upright = orientation.apply(stored)
     if upright.flags.c_contiguous:
         return upright, image
     frame = np.empty(image.shape, image.format.dtype)
@@ -154,8 +158,9 @@ def _choose(path: Path, file: Any, layer: str | None) -> Layer:
     return chosen
 
 
-def _orientation(spec: Any) -> Orientation:
-    return Orientation.from_exif(spec.get_int_attribute("Orientation", 1))
+def _orientation(file: Any) -> Orientation:
+    is_exr = file.format_name() == "openexr"
+    return Orientation.from_exif(1 if is_exr else file.spec().get_int_attribute("Orientation", 1))
 
 
 def _describe(path: Path, file: Any, layer: Layer) -> Image:
@@ -164,7 +169,7 @@ def _describe(path: Path, file: Any, layer: Layer) -> Image:
         raise unreadable(path, "it is a deep image", "Flatten it first.")
     require_size(path, spec.width, spec.height)
     is_exr = file.format_name() == "openexr"
-    orientation = Orientation() if is_exr else _orientation(spec)
+    orientation = _orientation(file)
     width, height = (spec.full_width, spec.full_height) if is_exr else orientation.size(spec.width, spec.height)
     require_size(path, width, height)
     dtype = np.result_type(*(_DTYPES.get(str(spec.channelformat(channel)), "float32") for channel in layer.channels))

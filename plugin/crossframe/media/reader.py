@@ -15,6 +15,7 @@ from .stills import Stills
 
 if TYPE_CHECKING:
     from ..cuda import Device
+    from .device_stills import DeviceStills
     from .video import Video
 
 
@@ -55,15 +56,42 @@ class ClipReader:
         self.clip.close()
 
 
-class SequenceReader(ClipReader):
+class _ImageReader(ClipReader):
     clip: Stills
+    _on_device: DeviceStills | None = None
+
+    def __init__(self, clip: Stills, device: Device | None, is_data: bool, hardware: bool | str) -> None:
+        super().__init__(clip, device, is_data)
+        if hardware is True:
+            from .device_stills import DeviceStills
+
+            self._on_device = DeviceStills.if_possible(clip, device, is_data)
+        if self._on_device:
+            self.side, self.threads, self.busy = "array", 1, self._on_device.busy
+
+    def read(self, index: int, target: Array) -> None:
+        if self._on_device:
+            self._on_device.read(index, target)
+        else:
+            super().read(index, target)
+
+    def close(self) -> None:
+        if self._on_device:
+            self._on_device.close()
+
+
+class SequenceReader(_ImageReader):
     threads = image_threads()
 
     def details(self, first: int) -> dict[str, Any]:
         return {} if self.clip.first_number is None else {"first": self.clip.first_number + first}
 
+    def expect(self, indices: range, loop: bool) -> None:
+        if self._on_device:
+            self._on_device.expect(indices, loop)
 
-class StillReader(ClipReader):
+
+class StillReader(_ImageReader):
     """Decoded once, and kept where the arrays are."""
 
     side = "array"
@@ -72,10 +100,13 @@ class StillReader(ClipReader):
 
     def read(self, index: int, target: Array) -> None:
         if self._picture is None:
-            picture = np.empty(target.shape, target.dtype)
+            xp = self._device.xp if self._device else np
+            picture = (xp if self._on_device else np).empty(target.shape, target.dtype)
             super().read(0, picture)
-            self._picture = self._device.xp.asarray(picture) if self._device else picture
+            super().close()
+            self._picture = xp.asarray(picture)
         target[...] = self._picture
 
     def close(self) -> None:
         self._picture = None
+        super().close()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +12,8 @@ import numpy as np
 from ..formats import Image, format_for
 from .files import unreadable
 from .fit import Fit, FitMode, Placing, fitted, middle, place, resize
-from .images import probe_image, read_image
-from .pixels import Pixels, recode
+from .images import probe_with_orientation, read_image
+from .pixels import Orientation, Pixels, recode
 from .times import Times
 
 
@@ -32,16 +34,16 @@ class Stills:
     ) -> None:
         self.files, self.first_number, self._layer, self._fit = files, first_number, layer, fit
         self.times = Times(len(files))
-        first = probe_image(files[0], layer)
+        first, orientation = probe_with_orientation(files[0], layer)
         tags, formats = dict(first.tags), {first.format}
-        self._shapes = [_shape_of(first)]
+        self._shapes = [_shape_of(first, orientation)]
         for path in files[1:]:
-            other = probe_image(path, layer)
+            other, orientation = probe_with_orientation(path, layer)
             if other.size != first.size and not fit:
                 cause = f"it is {other.width}x{other.height}, but {files[0].name} is {first.width}x{first.height}"
                 raise unreadable(path, cause, "Set `fit:` to contain, cover or stretch to bring them to one size.")
             formats.add(other.format)
-            self._shapes.append(_shape_of(other))
+            self._shapes.append(_shape_of(other, orientation))
             tags["alpha"] |= other.tags["alpha"]
             if other.tags.get("icc") != tags.get("icc"):
                 tags.pop("icc", None)
@@ -58,16 +60,29 @@ class Stills:
         meant = self.image.replace(colorspace="data") if is_data else self.image
         place(target, resize(middle(array, fit.crop), meant, fit.scaled), self.image.tags["alpha"])
 
+    def sizes(self) -> set[tuple[int, int]]:
+        """The files' upright sizes."""
+        return {size for size, _, _ in self._shapes}
+
+    def geometry(self, index: int) -> tuple[tuple[int, int], Orientation, Fit]:
+        """A file's upright size, what makes it upright, and how it is then fitted."""
+        size, aspect, orientation = self._shapes[index]
+        return size, orientation, _fit_of(size, aspect, self.image.size, self._fit)
+
     def placing(self, index: int) -> Placing:
         """Where a file's pixels are in the frame."""
-        shape, size = self._shapes[index], self.image.size
-        return Fit.of(shape, size, self._fit).mapping(shape.size, size)
+        size, _, fit = self.geometry(index)
+        return fit.mapping(size, self.image.size)
 
     def close(self) -> None:
         """No file stays open."""
 
 
-def _shape_of(image: Image) -> Image:
-    """All that `Fit` needs. A colour profile for each of a million files would fill the memory."""
-    aspect = image.tags.get("pixel_aspect")
-    return Image(*image.size, tags={"pixel_aspect": aspect} if aspect else {})
+def _shape_of(image: Image, orientation: Orientation) -> tuple[tuple[int, int], Fraction | int, Orientation]:
+    """All that `geometry` needs. A colour profile for each of a million files would fill the memory."""
+    return image.size, image.tags.get("pixel_aspect", 1), orientation
+
+
+@functools.lru_cache(64)
+def _fit_of(have: tuple[int, int], aspect: Fraction | int, want: tuple[int, int], mode: FitMode | None) -> Fit:
+    return Fit.of(Image(*have, tags={"pixel_aspect": aspect}), want, mode)

@@ -112,6 +112,11 @@ class HostWork(Protocol):
     """How many `process` calls may run at once. The frames must then be independent."""
     packing: Packing | None
     """With one, `process` gets its `nbytes` of uint8 in place of the frame."""
+    threads_on_gpu: bool
+    """With a GPU, `process` gets CuPy arrays, and nothing is copied to or from the host.
+
+    They are ready for any stream when it is called, and it must wait for its own GPU work before it returns.
+    """
 
 
 class Joinable(Protocol):

@@ -24,6 +24,7 @@ class Traits:
     delayed: bool = False
     route: str | None = None
     threads: int = 1
+    threads_on_gpu: bool = False
     unsplittable: str | None = None
     joins: bool = False
     packed_bytes: int | None = None
@@ -40,6 +41,7 @@ class Traits:
             **{name: getattr(node, name) for name in plain if hasattr(node, name)},
             joins=ability(node, "join") is not None,
             packed_bytes=packing.nbytes if packing else None,
+            threads_on_gpu=getattr(node, "threads_on_gpu", False) is True,
             pure=getattr(node, "pure", False) is True,
             batch=getattr(node, "batch", None) if ability(node, "process_batch") else None,
             may_overwrite_input=getattr(node, "may_overwrite_input", False) is True,

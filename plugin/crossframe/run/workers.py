@@ -15,6 +15,7 @@ import numpy as np
 
 from ..arrays import Array, as_array, namespace, to_numpy
 from ..cuda.staging import StagingRing
+from ..cuda.staging.device_ring import DeviceRing
 from ..interop.channel import as_frame
 from ..interop.machine import Machine
 from ..links import LinkType, is_ragged, is_text
@@ -39,10 +40,13 @@ class _Worker:
         self._ragged = [is_ragged(image) for image in images]
         self._packing = packing = packing_of(instance.node)
         with ExitStack() as undo:
-            self._rings = []
+            self._rings: list[StagingRing | DeviceRing] = []
             for image in images:
                 nbytes = packing.nbytes if packing else image.nbytes
-                self._rings.append(StagingRing(None if is_text(image) else device, nbytes, depth))
+                if device and traits.threads_on_gpu and not is_text(image):
+                    self._rings.append(DeviceRing(device, nbytes, depth))
+                else:
+                    self._rings.append(StagingRing(None if is_text(image) else device, nbytes, depth))
                 undo.callback(self._rings[-1].close)
             pairs = list(zip(self._rings, images, strict=True))
             self._host = [
@@ -67,6 +71,7 @@ class _Worker:
     def _free(self) -> None:
         self._undo.close()
         self._arrays.clear()
+        self._host.clear()
 
     def retire(self) -> None:
         """Make way for a worker with another depth. The node stays open."""
