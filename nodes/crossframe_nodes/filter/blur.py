@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from crossframe import Image, NodeContext, Params
 
-from .._effect import Separable
-from .._values import Edge, refuse_labels, same_size, tagged
-from ._gaussian import Sigma
+from .._values import Edge, tagged
+from ._gaussian import Gaussian
+from ._kernel import Sigma
 
 
 class BlurParams(Params):
     sigma: Sigma = (2, 2)
-    """The standard deviation in pixels: one number, or [x, y]. The cost grows in step with it."""
+    """The standard deviation in pixels: one number, or [x, y]."""
     edge: Edge = "clamp"
     """What lies outside the frame."""
 
 
-class Blur(Separable[BlurParams], type="blur"):
+class Blur(Gaussian[BlurParams], type="blur"):
     """Gaussian blur."""
 
-    files = ("gaussian.glsl", "blur.glsl")
+    file = "blur.glsl"
 
     def describe(self, ctx: NodeContext) -> Image:
-        refuse_labels(ctx)
-        return tagged(same_size(ctx), alpha=True) if self.params.edge == "transparent" else same_size(ctx)
+        image = super().describe(ctx)
+        return tagged(image, alpha=True) if self.params.edge == "transparent" else image

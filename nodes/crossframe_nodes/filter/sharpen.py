@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from crossframe import Image, NodeContext, Params
+from crossframe import Params
 
-from .._effect import Separable
-from .._values import NonNegative, refuse_labels, same_size
-from ._gaussian import Sigma
+from .._values import NonNegative
+from ._gaussian import Gaussian
+from ._kernel import Sigma
 
 
 class SharpenParams(Params):
@@ -18,12 +18,8 @@ class SharpenParams(Params):
     """This much is taken off the detail first, so that faint noise is left alone."""
 
 
-class Sharpen(Separable[SharpenParams], type="sharpen"):
+class Sharpen(Gaussian[SharpenParams], type="sharpen"):
     """Unsharp mask: add the picture's difference from a Gaussian blur of itself. Alpha stays as it is."""
 
-    files = ("gaussian.glsl", "sharpen.glsl")
-    reads_original = True
-
-    def describe(self, ctx: NodeContext) -> Image:
-        refuse_labels(ctx)
-        return same_size(ctx)
+    file = "sharpen.glsl"
+    amplifies = True

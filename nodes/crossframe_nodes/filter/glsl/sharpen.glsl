@@ -1,14 +1,12 @@
 uniform float amount, threshold;
 
-vec4 effect(ivec2 p) {
-#if AXIS == 0
-    return gaussian(p);
-#else
-    vec4 soft = gaussian(p), c = original_straight(p);
+vec4 finish(ivec2 p, vec4 soft) {
+    vec4 c = source_stored(p);
+    if (SOURCE_PREMULTIPLIED) c = unpremultiply(c);
     if (STRAIGHT || PREMULTIPLIED) soft = unpremultiply(soft);
     vec4 detail = c - soft;
     detail = sign(detail) * max(abs(detail) - threshold, 0.0);
     if (STRAIGHT || PREMULTIPLIED) detail = c.a > 0.0 ? vec4(detail.rgb, 0.0) : vec4(0.0);
-    return from_straight(c + amount * detail);
-#endif
+    c += amount * detail;
+    return PREMULTIPLIED ? vec4(c.rgb * c.a, c.a) : c;
 }

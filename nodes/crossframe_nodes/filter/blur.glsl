@@ -1,1 +1,0 @@
-vec4 effect(ivec2 p) { return from_premultiplied(gaussian(p)); }
