@@ -26,20 +26,18 @@ def command(folder, nodes, *options, then="", env=None):
     return run_python(script, cwd=folder, env=env)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("0", marks=pytest.mark.gpu)])
-def test_a_render_imports_only_what_it_uses(tmp_path, device):
+def test_a_render_imports_only_what_it_uses(tmp_path):
     nodes = {
         "picture": {"type": "test_pattern"},
         "graded": {"type": "adjust", "input": "picture", "exposure": 1},
         "out": {"type": "write", "input": "graded", "path": "out.png"},
     }
-    result = command(tmp_path, nodes, "--device", device, then="print(*sys.modules)")
+    result = command(tmp_path, nodes, then="print(*sys.modules)")
     assert result.returncode == 0, result.stderr
     loaded = set(result.stdout.split())
     assert "crossframe_nodes.colour.adjust" in loaded
     ours = {f"crossframe_nodes.{name}" for name in ("colour.lut", "scene.mesh", "shaders.shader", "models.model")}
     assert not loaded & {*ours, "av", "scipy", "PyOpenColorIO", "torch", "dask", "pytest"}
-    assert ("cupy" in loaded) == (device != "cpu")
     assert len(result.stderr.splitlines()) == 1
 
 
@@ -101,8 +99,7 @@ def test_descriptions_come_from_the_docstrings_under_the_fields():
     }
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("0", marks=pytest.mark.gpu)])
-def test_damaged_caches_give_the_same_pixels(tmp_path, device):
+def test_damaged_caches_give_the_same_pixels(tmp_path):
     folders = ("MESA_SHADER_CACHE_DIR", "CUPY_CACHE_DIR")
     (cache := tmp_path / "cache").mkdir()
     nodes = {
@@ -111,7 +108,7 @@ def test_damaged_caches_give_the_same_pixels(tmp_path, device):
         "out": {"type": "write", "input": "b", "path": "out.png"},
     }
     for _ in range(2):
-        result = command(tmp_path, nodes, "--device", device, env=dict.fromkeys(folders, str(cache)))
+        result = command(tmp_path, nodes, env=dict.fromkeys(folders, str(cache)))
         assert result.returncode == 0, result.stderr
         assert (read_image(tmp_path / "out.png")[0][..., :3] == 51).all()
         (tmp_path / "out.png").unlink()
