@@ -22,7 +22,7 @@ class BloomParams(Params):
 
 
 class Bloom(KernelFilter[BloomParams], type="bloom"):
-    """Make highlights glow, by FFT, so that a wide glow costs little more than a narrow one.
+    """Make highlights glow. A wide glow costs little more than a narrow one.
 
     No light comes from outside the frame. Where the glow falls on transparent pixels, it raises their alpha.
     """
