@@ -63,7 +63,8 @@ def choose_window(
     def addressable(window: int) -> bool:
         return window == 1 or window * max(shared, default=0) <= _LARGEST_BUFFER
 
-    most = _CPU_WINDOW if not machine.cuda else _HOST_WINDOW if hosts else _BOUNCE_WINDOW if bounces else _GPU_WINDOW
+    copies = any(not node.traits.threads_on_gpu for node, _ in hosts)
+    most = _CPU_WINDOW if not machine.cuda else _HOST_WINDOW if copies else _BOUNCE_WINDOW if bounces else _GPU_WINDOW
     unit = math.lcm(*batches) if math.lcm(*batches) <= _GPU_WINDOW else max(batches)  # a short batch is padded
 
     def is_modest(window: int) -> bool:
