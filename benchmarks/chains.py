@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -11,9 +14,17 @@ import numpy as np
 import crossframe
 from _added import PICTURE, micros
 from _footage import HD
+from _release import environment, released
 from harness import Row, Unavailable
 
 UHD = 3840, 2160
+FIRST_FRAMES = """
+import crossframe, json, numpy, sys
+for number, file in enumerate(json.loads(sys.argv[1])):
+    with crossframe.open_pipeline(file) as pipeline:
+        (frame,) = pipeline.frames("n6", frames=[0])
+        numpy.save(str(number), crossframe.to_numpy(frame.array))
+"""
 
 
 def write_cube(path: Path, edge: int = 33) -> str:
@@ -46,42 +57,48 @@ def look(cube: str) -> list[dict[str, Any]]:
     ]
 
 
-def after(first: dict[str, Any], chain: list[dict[str, Any]]) -> dict[str, Any]:
-    nodes = {"plate": {"type": "gradient"}, "n0": first}
+def after_shader(chain: list[dict[str, Any]]) -> dict[str, Any]:
+    nodes = {"plate": {"type": "gradient"}, "n0": {"type": "shader", "file": str(PICTURE)}}
     for at, node in enumerate([*chain, {"type": "discard"}]):
         nodes[f"n{at + 1}"] = node if "inputs" in node else {"input": f"n{at}", **node}
     return nodes
 
 
-def measure(size: tuple[int, int], chain: list[dict[str, Any]], limit: int) -> tuple[float, float]:
-    """Microseconds a frame with fusion and without. Both give the same bytes, within `limit` of those with NumPy."""
-    file = {"size": size, "frames": 1 << 20, "nodes": after({"type": "shader", "file": str(PICTURE)}, chain)}
-    last, times, pictures = f"n{len(chain)}", [], []
+def by_release(files: list[dict[str, Any]], folder: Path) -> list[np.ndarray]:
+    """Each pipeline's first frame."""
+    with released() as root:
+        command = [sys.executable, "-c", FIRST_FRAMES, json.dumps(files)]
+        subprocess.run(command, cwd=folder, env=environment(root), check=True)
+    return [np.load(folder / f"{number}.npy") for number in range(len(files))]
+
+
+def measure(file: dict[str, Any], expected: np.ndarray) -> list[float]:
+    """Microseconds a frame with fusion and without. Both give the same bytes, and those are near to `expected`."""
+    times, pictures = [], []
     for fuse in (True, False):
         with crossframe.open_pipeline({**file, "fuse": fuse}) as pipeline:
-            (first,) = pipeline.frames(last, frames=[0])
-            pictures.append(first.array.get())
-            times.append(micros(pipeline, 1024 if size == HD else 384))
+            (first,) = pipeline.frames("n6", frames=[0])
+            pictures.append(crossframe.to_numpy(first.array))
+            times.append(micros(pipeline, 1024 if file["size"] == HD else 384))
     assert (pictures[0] == pictures[1]).all()
-    with crossframe.open_pipeline(file, device="cpu") as pipeline:
-        (plain,) = pipeline.frames(last, frames=[0])
-        assert np.abs(pictures[0].astype(np.int16) - plain.array).max() <= limit
-    return times[0], times[1]
+    error = np.abs(pictures[0].astype(np.int16) - expected)
+    assert error.max() <= 8, "a code value that one node rounds the other way is amplified by the next, but not so far"
+    assert error.mean() < 0.1
+    return times
 
 
 def run() -> list[Row]:
     with crossframe.Machine() as machine:
         if not machine.cuda:
             raise Unavailable(machine.cuda_refusal.cause)
-    rows = []
     with tempfile.TemporaryDirectory() as folder:
-        cube = write_cube(Path(folder, "look.cube"))
-        # In the look, a code value from `auto_levels` or `bloom` is amplified by the nodes after them.
-        for size in (HD, UHD):
-            for chain, limit, target in ((grade(cube), 0, 60), (look(cube), 8, 400)):
-                work = f"{size[1]}p: a shader, then " + ", ".join(f"`{node['type']}`" for node in chain)
-                fused, apart = measure(size, chain, limit)
-                rows.append(Row(work, "`fuse: false`", fused, apart))
-                if size == HD:
-                    rows.append(Row(work, "the target", fused, target, at_least=1))
+        cube, rows = write_cube(Path(folder, "look.cube")), []
+        jobs = [(size, *job) for size in (HD, UHD) for job in ((grade(cube), 60), (look(cube), 400))]
+        files = [{"size": size, "frames": 1 << 20, "nodes": after_shader(chain)} for size, chain, _ in jobs]
+        for (size, chain, target), file, expected in zip(jobs, files, by_release(files, Path(folder)), strict=True):
+            work = f"{size[1]}p: a shader, then " + ", ".join(f"`{node['type']}`" for node in chain)
+            fused, apart = measure(file, expected)
+            rows.append(Row(work, "`fuse: false`", fused, apart))
+            if size == HD:
+                rows.append(Row(work, "the target", fused, target, at_least=1))
     return rows

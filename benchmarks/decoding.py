@@ -1,4 +1,4 @@
-"""One H.264 file through `adjust` and through ResNet-50, beside NVIDIA's own decoders; and memory over a long file."""
+"""One H.264 file through `adjust`, a look and ResNet-50, beside NVIDIA's own decoders; and memory."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ import numpy as np
 
 import crossframe
 from _footage import DISTINCT, HD, decoded, make_clip
+from chains import look, write_cube
 from crossframe.cuda import call
 from harness import Row, Unavailable
 from models import BATCH, TENSOR, Net
@@ -92,6 +93,8 @@ def rows(folder: Path, device: Any, size: tuple[int, int], frames: int, short: i
         taken = ours(clip, TENSOR, model)[0]
         result.append(Row(f"{name}, `tensor`, ResNet-50", beside, taken, rate, at_least=0.7 if is_hd else None))
     if is_hd:
+        taken = ours(clip, *look(write_cube(folder / "look.cube")))[0]
+        result.append(Row(f"{name}, the look of `chains`", beside, taken, rate))
         work = f"Device memory after {frames - 600:,} decoded frames"
         result.append(Row(work, f"after {SETTLED:,}", late, early, "MiB", at_least=0.95))
     return result

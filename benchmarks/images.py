@@ -118,7 +118,8 @@ def jpeg_rows(label: str, still: Path, frames: int) -> Iterator[Row]:
         render(writing(still, folder / "####.jpg", DISTINCT, hardware=True, quality=QUALITY, options=options))
         files = [torch.from_numpy(np.fromfile(path, np.uint8)) for path in sorted(folder.iterdir())]
         spec = reading(folder, frames, hardware=True)
-        ours, theirs = render(spec), batches(functools.partial(decode_jpeg, files, device="cuda"))
+        ours = medians({"render": functools.partial(render, spec)}, rounds=3)["render"]
+        theirs = batches(functools.partial(decode_jpeg, files, device="cuda"))
         with Image.open(folder / "0005.jpg") as file:
             assert np.abs(frame_of(spec, DISTINCT + 5)[..., :3] - np.asarray(file, np.int16)).max() <= 4
         yield Row(f"JPEG in, {label}, {sampling}", TORCHVISION, ours, theirs, at_least=0.7 if is_target else None)
@@ -141,9 +142,9 @@ def lossless_rows(label: str, still: Path, suffix: str, frames: int, release: Re
     is_png, kind, beside = suffix == "png", suffix.upper(), f"release {RELEASE}"
     keys = {} if is_png else {"format": "rgba16f"}
     times = [
-        run(writing(still, at / f"##.{suffix}", frames, **keys)) for run, at in ((render, ours), (release, theirs))
+        run(writing(still, at / f"###.{suffix}", frames, **keys)) for run, at in ((render, ours), (release, theirs))
     ]
-    last, expected = (read_image(folder / f"{frames - 1:02}.{suffix}")[0] for folder in (ours, theirs))
+    last, expected = (read_image(folder / f"{frames - 1:03}.{suffix}")[0] for folder in (ours, theirs))
     assert np.array_equal(last, expected)
     rows = np.roll(np.load(still)[:8, :, :3], 1 - frames, 1)
     assert np.allclose(last[:8, :, :3], rows if is_png else srgb_decode(rows / np.float32(255)), 0, 1e-3)
@@ -171,7 +172,7 @@ def rows() -> Iterator[Row]:
             yield from lossless_rows(f"{label} photo", still, "exr", frames, release, reads=share == 1)
             if share == 1:
                 np.save(still, drawing(size))
-                yield from lossless_rows(f"{label} drawing", still, "png", frames, release, reads=False)
+                yield from lossless_rows(f"{label} drawing", still, "png", 6 * frames, release, reads=False)
 
 
 def run() -> list[Row]:

@@ -11,7 +11,6 @@ from crossframe.gl.source import global_names, rename, without_comments
 from support import ROUTES, cli, python, render, shader, write
 
 SIZE, FRAMES = (37, 23), 16
-DEVICES = ["cpu", pytest.param(0, id="cuda", marks=pytest.mark.gpu)]
 MOVING = shader("o = fract(vec4(p.xyx * vec3(0.037, 0.053, 0.011) + float(iFrame) * 0.13, p.y * 0.029));")
 
 
@@ -55,19 +54,17 @@ def cube(tmp_path):
     return str(write(tmp_path / "look.cube", "LUT_3D_SIZE 5\n" + "\n".join(rows)))
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_a_chain_rounds_and_clips_between_its_nodes(device):
+def test_a_chain_rounds_and_clips_between_its_nodes():
     levels = np.arange(256, dtype=np.uint8).reshape(16, 16)
     nodes = {"n0": python(lambda frame: levels, size=(16, 16), format="r8"), "n1": adjust(input="n0", gain=0.3001)}
     nodes |= {"n2": adjust(input="n1", gain=5), "n3": adjust(input="n2", gain=0.4)}
     assert chains(nodes, "n3") == ["n1 n2 n3"]
     expected = np.rint(np.minimum(np.rint(levels * 0.3001) * 5, 255) * 0.4)
-    assert (render(nodes, "n3", fuse=True, options={"device": device})[0] == expected).all()
+    assert (render(nodes, "n3", fuse=True)[0] == expected).all()
 
 
-@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("format", ["rgba8", "rgba16", "rgba16f", "rgba32f"])
-def test_a_key_over_a_plate_and_a_grade_are_one_pass(format, device, cube):
+def test_a_key_over_a_plate_and_a_grade_are_one_pass(format, cube):
     nodes = line(
         {"type": "chroma_key"},
         {"type": "composite", "inputs": ["plate", "n1"], "position": [{"expr": "frame - 5"}, 3]},
@@ -78,12 +75,11 @@ def test_a_key_over_a_plate_and_a_grade_are_one_pass(format, device, cube):
         plate={"type": "noise"},
     )
     assert chains(nodes, "n6", format=format) == ["n1 n2 n3 n4 n5 n6"]
-    assert_same_bytes(nodes, "n6", format=format, options={"device": device})
+    assert_same_bytes(nodes, "n6", format=format)
 
 
-@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("seed", range(8))
-def test_random_trees_of_any_formats_keep_their_bytes(seed, device, cube):
+def test_random_trees_of_any_formats_keep_their_bytes(seed, cube):
     rng, nodes = random.Random(seed), {"n0": MOVING}
 
     def grow(depth):
@@ -107,7 +103,7 @@ def test_random_trees_of_any_formats_keep_their_bytes(seed, device, cube):
 
     last = grow(4)
     assert chains(nodes, last)
-    assert_same_bytes(nodes, last, options={"device": device})
+    assert_same_bytes(nodes, last)
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -162,10 +158,10 @@ def test_what_is_left_alone():
 
 
 def test_a_long_chain_is_cut_into_several():
-    nodes = line(*[adjust(brightness=1 / 255)] * 20)
-    assert [len(chain.split()) for chain in chains(nodes, "n20")] == [4, 16]
-    first, last = (render(nodes, name, fuse=True)[0][..., :3].astype(int) for name in ("n0", "n20"))
-    assert (last == np.minimum(first + 20, 255)).all()
+    nodes = line(*[adjust(brightness=1 / 255)] * 10)
+    assert [len(chain.split()) for chain in chains(nodes, "n10")] == [2, 8]
+    first, last = (render(nodes, name, fuse=True)[0][..., :3].astype(int) for name in ("n0", "n10"))
+    assert (last == np.minimum(first + 10, 255)).all()
 
 
 OWN = """

@@ -19,6 +19,7 @@ from crossframe.media.dealer import Dealer
 from crossframe.media.decoder import Decoder
 from crossframe.media.device_video import Team, choose_teams
 from media.clips import decode, make, planes_of, read, yuv
+from support import python
 
 SIZE = (256, 144)
 X264, X265 = {"preset": "veryfast", "sc_threshold": "0"}, "log-level=none:scenecut=0:keyint=25"
@@ -91,6 +92,8 @@ def test_any_order_of_asking_gives_the_frames_asked_for(seed):
     with dealing(decoders, 200, rng.randint(1, 50), rng.randint(1, 30), rng.randint(0, 8)) as dealer:
         dealer.expected, dealer.loops = range(*sorted(rng.sample(range(201), 2))), rng.random() < 0.5
         index = rng.randrange(200)
+        if seed % 2:
+            dealer.get_ready()
         for _ in range(400):
             assert dealer.frame(index) == index
             index = (index + rng.choices((1, 0, 2, -1, rng.randrange(200)), (90, 3, 4, 1, 2))[0]) % 200
@@ -116,6 +119,16 @@ def test_a_decoder_that_is_slow_to_start_or_fails_to_holds_up_no_frame():
         go.set()
         assert [dealer.frame(index) for index in range(100, 400)] == list(range(100, 400))
     assert (bool(slow.given), failing.given) == (True, [])
+
+
+def test_three_decoders_get_ready_before_the_first_frame():
+    decoders, started = [Counting(on_cpu=number == 4) for number in range(5)], threading.Barrier(4, timeout=60)
+    for number in (0, 1, 4):
+        decoders[number].start = started.wait
+    with dealing(decoders) as dealer:
+        dealer.get_ready()
+        started.wait()
+        assert dealer.frame(0) == 0
 
 
 def test_no_decoder_starts_for_the_last_few_frames(monkeypatch):
@@ -227,6 +240,24 @@ def test_several_decoders_give_the_frames_of_one(clip, any_size, decoded_by, har
     np.testing.assert_array_equal(read(clip, chosen, hardware=hardware), right[chosen])
     looped = read(clip, hardware=hardware, start="40f", duration="70f", loop=3)
     np.testing.assert_array_equal(looped, np.tile(right[40:110], (3, 1, 1, 1)))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("hardware", ["auto", False])
+def test_a_render_whose_decoders_started_ahead_gives_the_frames_of_one(tmp_path, any_size, monkeypatch, hardware):
+    path, seen = make(tmp_path / "a.mp4", moving(150), **KINDS["open.mp4"]), []
+    right = by_one_decoder(path)
+    monkeypatch.setattr(device_video, "_LEAST_FRAMES", 100)
+    nodes = {
+        "clip": {"type": "read", "path": str(path), "hardware": hardware},
+        "keep": python(lambda image: seen.append(crossframe.to_numpy(image).copy()), "clip", input_format="rgba8"),
+        "out": {"type": "discard", "input": "keep"},
+    }
+    with crossframe.open_pipeline({"nodes": nodes}) as pipeline:
+        pipeline.start(pipeline.plan()).close()
+        assert not [thread for thread in threading.enumerate() if thread.name.startswith("crossframe-decode")]
+        pipeline.render(range(40, 150))
+    np.testing.assert_array_equal(seen[-110:], right[40:])
 
 
 @pytest.mark.gpu

@@ -147,7 +147,8 @@ class Read(Node[ReadParams], type="read"):
         )
         cut, loop = self._cut, bool(self.params.loop)
         wanted = ctx.frames if ctx.writing and self._by_index and not loop else None
-        self._reader.expect(range(cut.first, cut.first + min(cut.count, wanted[-1] + 1 if wanted else cut.count)), loop)
+        count = min(cut.count, wanted[-1] + 1) if wanted else cut.count
+        self._reader.expect(range(cut.first, cut.first + count), loop, len(wanted or ()))
         if self.params.loop is True and timeline.open_ended and ctx.writing and len(ctx.frames or ()) == 1:
             cause = f"node '{ctx.name}' loops and nothing sets a length, so there is one frame: set `frames:`"
             warnings.warn(cause, CrossframeWarning, stacklevel=1)

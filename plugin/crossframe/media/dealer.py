@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 _STEADY = 8
 """How many frames must be asked for in order before a second decoder starts."""
+_READY = 3
 _WORTH_A_START = 120
 """One more starts only if this many frames are left for each."""
 
@@ -63,6 +64,7 @@ class Dealer:
     ) -> None:
         """`decoders` come best first. A share may begin at each of `starts`. `room` says how many may be out."""
         self._threads = {decoder: ThreadPoolExecutor(1, "crossframe-decode") for decoder in decoders}
+        self._first = max(decoders, key=lambda each: each.on_cpu)  # the CPU is quickest to reach a frame after a jump
         self._starts, self._ahead, self._room = [*starts, count], ahead, room
         self.expected, self.loops = range(count), False
         """The frames that are worth decoding before they are asked for, and whether they go round."""
@@ -75,6 +77,12 @@ class Dealer:
         self._shown: int | None = None
         self._frame: Any = None
 
+    def get_ready(self) -> None:
+        """Start the first few decoders now, before any frame is asked for."""
+        for decoder in dict.fromkeys([self._first, *self._threads]):
+            if len(self._starting) < _READY and self._is_worth_a_start():
+                self._start(decoder)
+
     def frame(self, index: int) -> Any:
         if index == self._shown:
             return self._frame
@@ -83,7 +91,7 @@ class Dealer:
             self._drop()
         if not shares:
             self._in_order, self._following = 0, index
-            self._deal_to(max(self._threads, key=lambda each: each.on_cpu))  # the CPU is quickest to start
+            self._deal_to(self._first)
         while index in shares[0].left:
             coming = shares[0].take()
             self._in_order += shares[0].left.start > index
@@ -106,13 +114,19 @@ class Dealer:
 
     def _start_more(self, *, on_cpu: bool) -> None:
         """At most as many of a kind are starting as have started, so their number doubles while it is too small."""
-        count = len(self._started) + len(self._starting)
-        if count < self._room() and (self.loops or self.expected.stop - self._following >= count * _WORTH_A_START):
+        if self._is_worth_a_start():
             kind = [decoder for decoder in self._threads if decoder.on_cpu == on_cpu]
             started, starting = (sum(decoder in group for decoder in kind) for group in (self._started, self._starting))
             if starting < max(started, 1) and started + starting < len(kind):
-                decoder = next(each for each in kind if each not in self._started and each not in self._starting)
-                self._starting[decoder] = self._threads[decoder].submit(decoder.start)
+                self._start(next(each for each in kind if each not in self._started and each not in self._starting))
+
+    def _is_worth_a_start(self) -> bool:
+        count = len(self._started) + len(self._starting)
+        left = self.expected.stop - max(self._following, self.expected.start)
+        return count < self._room() and (self.loops or left >= count * _WORTH_A_START)
+
+    def _start(self, decoder: Decodes) -> None:
+        self._starting[decoder] = self._threads[decoder].submit(decoder.start)
 
     def _deal(self) -> None:
         for decoder, start in list(self._starting.items()):
@@ -139,6 +153,7 @@ class Dealer:
         start = self._following
         stop = self._starts[self._gop(start) + 1 if len(self._threads) > 1 else -1]
         self._following = min(stop, self.expected.stop) if start in self.expected else stop
+        self._starting.pop(decoder, None)
         self._started.add(decoder)
         self._shares.append(_Share(decoder, self._threads[decoder], range(start, self._following), self._ahead))
 

@@ -117,8 +117,11 @@ class DeviceVideo:
         ahead, room, files = _AHEAD_ALONE if alone else self._ahead, self._room, self._open
         return Dealer(decoders, self._starts, self._video.times.count, ahead, lambda: room // max(len(files), 1))
 
-    def expect(self, indices: range, loop: bool) -> None:
+    def expect(self, indices: range, loop: bool, sure: int = 0) -> None:
+        """The decoders for a long render start at once, while the rest of it is set up."""
         self._expected = indices, loop
+        if sure >= _LEAST_FRAMES and sum(self.teams[0]) > 1 and self._dealer is None:
+            self._open_dealer().get_ready()
 
     def busy(self) -> float:
         return self._busy + (self._dealer.busy if self._dealer else 0.0)
@@ -137,15 +140,18 @@ class DeviceVideo:
 
     def _decoded(self, index: int) -> DeviceFrame:
         while True:
-            if self._dealer is None:
-                self._open.add(self)
-                self._dealer = self._deal_to(self.teams[0])
-                self._dealer.expected, self._dealer.loops = self._expected
+            dealer = self._dealer or self._open_dealer()
             try:
-                return self._dealer.frame(index)
+                return dealer.frame(index)
             except _FAILURES as error:
                 self.close()
                 self._take_over(index, error)
+
+    def _open_dealer(self) -> Dealer:
+        self._open.add(self)
+        self._dealer = dealer = self._deal_to(self.teams[0])
+        dealer.expected, dealer.loops = self._expected
+        return dealer
 
     def _take_over(self, index: int, error: Exception) -> None:
         path, failed = self._video.path, self.teams[0]

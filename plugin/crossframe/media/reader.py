@@ -40,8 +40,11 @@ class ClipReader:
     def details(self, first: int) -> dict[str, Any]:
         return {}
 
-    def expect(self, indices: range, loop: bool) -> None:
-        """Say which frames are likely to be read, and whether they go round. Any other can still be read."""
+    def expect(self, indices: range, loop: bool, sure: int = 0) -> None:
+        """Say which frames are likely to be read, and whether they go round. Any other can still be read.
+
+        `sure` is how many reads are certain to come.
+        """
 
     def read(self, index: int, target: Array) -> None:
         self.clip.read(index, target, is_data=self._is_data)
@@ -86,7 +89,7 @@ class SequenceReader(_ImageReader):
     def details(self, first: int) -> dict[str, Any]:
         return {} if self.clip.first_number is None else {"first": self.clip.first_number + first}
 
-    def expect(self, indices: range, loop: bool) -> None:
+    def expect(self, indices: range, loop: bool, sure: int = 0) -> None:
         if self._on_device:
             self._on_device.expect(indices, loop)
 

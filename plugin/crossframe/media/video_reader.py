@@ -44,9 +44,9 @@ class VideoReader(ClipReader):
         if on_gpu and not self._on_device:
             self.packing = FromPlanes(self._planes)
 
-    def expect(self, indices: range, loop: bool) -> None:
+    def expect(self, indices: range, loop: bool, sure: int = 0) -> None:
         if self._on_device:
-            self._on_device.expect(indices, loop)
+            self._on_device.expect(indices, loop, sure)
 
     def read(self, index: int, target: Array) -> None:
         if self._on_device:

@@ -16,7 +16,8 @@ from ..plan.plan import Plan
 from .instances import Instances
 
 _LEAST_FRAMES = 100
-_MOST_NODES = 16
+_MOST_NODES = 8
+"""NVIDIA's compiler needs a second for six nodes in a row, and two minutes for sixteen."""
 _MOST_TEXTURES = 16
 """As many as every driver lets one shader read."""
 _MOST_COPIES = 9
