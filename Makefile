@@ -12,7 +12,9 @@ demo: .venv/demo.stamp
 	$(BIN)/crossframe render pipeline.yaml
 	@echo "Wrote out/demo.mp4"
 
+# Hundreds of tests start a new Python, which may have been told not to keep what it compiles.
 test: .venv/dev.stamp
+	$(BIN)/python -m compileall -q plugin nodes
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
 lint: .venv/dev.stamp
