@@ -90,6 +90,8 @@ def test_descriptions_come_from_the_docstrings_under_the_fields():
         given: int = Field(0, description="Given outright.")
         """Not this."""
 
+    assert Second.model_fields["kept"].description == "From the base,\nin two lines."
+    assert [kind.model_fields["replaced"].description for kind in (First, Second)] == ["The old one.", "The new one."]
     assert {each.name: each.description for each in parameters(Second)} == {
         "kept": "From the base, in two lines.",
         "replaced": "The new one.",

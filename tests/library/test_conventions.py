@@ -8,7 +8,6 @@ import pytest
 import crossframe
 from crossframe import FORMATS, PipelineError
 from crossframe.node.registry import registry
-from crossframe.spec.reference import parameters
 from library.frames import apply, close, picture, premultiply
 from support import ROOT, constant, python, random_frame, render
 
@@ -132,5 +131,5 @@ def test_size_on_a_node_that_cannot_resize(type):
 @pytest.mark.parametrize("type", TYPES)
 def test_each_node_is_described_and_has_a_visual_test(type):
     assert TYPES[type].__doc__
-    assert all(parameter.description for parameter in parameters(TYPES[type].params_model))
+    assert all(field.description for field in TYPES[type].params_model.model_fields.values())
     assert list((ROOT / "tests/library/baselines").glob(f"*/{type}/*"))

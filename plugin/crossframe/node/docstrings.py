@@ -6,17 +6,14 @@ import ast
 import inspect
 import itertools
 
-from pydantic import BaseModel
 
-
-def field_docstrings(model: type[BaseModel]) -> dict[str, str]:
-    """By each field's name, from the class that declares it last."""
+def field_docstrings(kind: type) -> dict[str, str]:
+    """By name, for the fields that this class itself declares."""
     found: dict[str, str] = {}
-    for kind in reversed(model.__mro__):
-        for first, second in itertools.pairwise(_body(kind) if kind not in BaseModel.__mro__ else []):
-            match first, second:
-                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                    found[name] = inspect.cleandoc(text)
+    for first, second in itertools.pairwise(_body(kind)):
+        match first, second:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                found[name] = inspect.cleandoc(text)
     return found
 
 

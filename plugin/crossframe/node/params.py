@@ -15,13 +15,11 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    GetJsonSchemaHandler,
     PlainValidator,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
 )
-from pydantic_core import CoreSchema
 
 from ..errors import missing, suggest
 from ..limits import MAX_FRAME_SIDE
@@ -39,14 +37,12 @@ class Params(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @classmethod
-    def __get_pydantic_json_schema__(cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
-        """Read the docstrings only now. Pydantic would read them on import, by a search that wakes all of CuPy."""
-        schema = handler(core_schema)
-        entries, docstrings = handler.resolve_ref_schema(schema).get("properties", {}), field_docstrings(cls)
-        for name, info in cls.model_fields.items():
-            if name in docstrings and info.description is None and (key := info.alias or name) in entries:
-                entries[key]["description"] = docstrings[name]
-        return schema
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        """In place of pydantic's `use_attribute_docstrings`, whose search for the source wakes all of CuPy."""
+        super().__pydantic_init_subclass__(**kwargs)
+        for name, text in field_docstrings(cls).items():
+            if (info := cls.model_fields.get(name)) and info.description is None:
+                info.description = text
 
 
 Dtype = Literal[
