@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
 
-from crossframe import Image, NodeContext, Params
-from crossframe.gl import Code
+from crossframe import Frame, Image, NodeContext, Params, PixelEffect, format_for
+from crossframe.gl import Code, Texture
 
-from .._effect import Separable, define
-from .._values import Colour, centred, coloured, tagged
+from .._effect import define
+from .._values import Colour, centred, coloured, has_alpha, tagged
 
 
 class ResizeParams(Params):
@@ -24,9 +25,10 @@ class ResizeParams(Params):
     """Of the bars. By default black if the source file has no alpha, and otherwise transparent."""
 
 
-class Resize(Separable[ResizeParams], type="resize"):
+class Resize(PixelEffect[ResizeParams], type="resize"):
     """Scale the picture to the node's `size`. Every filter but `nearest` widens when it shrinks, so nothing aliases."""
 
+    pure = True
     fixed = ("scale",)
 
     def describe(self, ctx: NodeContext) -> Image:
@@ -44,6 +46,22 @@ class Resize(Separable[ResizeParams], type="resize"):
 
     def code(self, ctx: NodeContext) -> list[Code]:
         return [define(NEAREST=int(self.params.filter == "nearest" or ctx.inputs[0].exact)), *super().code(ctx)]
+
+    def build(self, ctx: NodeContext) -> None:
+        """Two passes of the same code: along `AXIS` 0 into a premultiplied texture, then along `AXIS` 1."""
+        source, output = ctx.inputs[0], ctx.outputs[0]
+        # Half floats keep more than 8-bit frames need.
+        shallow = source.format.dtype == output.format.dtype == "uint8"
+        format = format_for("float16" if shallow else "float32", source.format.channels)
+        between = source.replace(width=output.width, format=format, premultiplied=has_alpha(source))
+        self._between = ctx.own(Texture(ctx.gl, between))
+        code = self.code(ctx)
+        self.add_pass([define(AXIS=0), *code], {"source": source}, between)
+        self.add_pass([define(AXIS=1), *code], {"source": between}, output)
+
+    def run(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
+        self.passes[0].run(inputs, self._between)
+        self.passes[1].run([self._between], output)
 
     def uniforms(self) -> dict[str, Any]:
         fit = self._fit
