@@ -18,7 +18,7 @@ from .draw import glsl
 from .objects import Texture
 from .pixel import PixelPass
 from .program import Code
-from .source import global_names, rename, without_comments
+from .source import global_names, rename, text_of
 
 _NEEDS_OWN_PASS = re.compile(
     r"\b(?:layout|buffer|shared|discard|(?:gl_|dFd|fwidth|image[123B]|CF_(?!SIZE)|cf_(?!pixel))\w*)\b|##|#\s*pragma"
@@ -34,10 +34,8 @@ class Member(NamedTuple):
     """For each input: the position of the earlier member that makes it, a table, or None if `run` is given it."""
 
 
-def obstacle(original: PixelPass) -> str | None:
-    """The word in a pass's code that ties it to a pass of its own."""
-    found = _NEEDS_OWN_PASS.search(_text(original))
-    return found and found[0]
+def needs_own_pass(original: PixelPass) -> bool:
+    return bool(_NEEDS_OWN_PASS.search(text_of(original._code)))
 
 
 class FusedPass:
@@ -50,7 +48,7 @@ class FusedPass:
         given: dict[str, Image] = {}
         tables: dict[str, Texture] = {}
         for position, (original, sources) in enumerate(members):
-            prefix, text = _prefix(position), _text(original)
+            prefix, text = _prefix(position), text_of(original._code)
             for (name, image), source in zip(original._inputs.items(), sources, strict=True):
                 if source is None:
                     given[prefix + name] = image
@@ -112,10 +110,6 @@ class FusedPass:
 
 def _prefix(position: int) -> str:
     return f"cf{position}_"
-
-
-def _text(original: PixelPass) -> str:
-    return without_comments("\n".join(piece.text for piece in original._code))
 
 
 def _link(context: Context, name: str, maker: str, format: Format) -> str:

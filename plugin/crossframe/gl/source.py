@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+
+from .program import Code
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?:define[ \t]+(\w+))?.*", re.MULTILINE)
@@ -13,6 +15,10 @@ _NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 
 def without_comments(text: str) -> str:
     return _COMMENT.sub(" ", text.replace("\\\n", ""))
+
+
+def text_of(code: Iterable[Code]) -> str:
+    return without_comments("\n".join(piece.text for piece in code))
 
 
 def global_names(text: str) -> Iterator[str]:

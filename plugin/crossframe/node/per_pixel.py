@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..gl.fusion import obstacle
-from ..gl.source import enclosed, without_comments
+from ..gl.fusion import needs_own_pass
+from ..gl.source import enclosed, text_of
 from .effect import PixelEffect
 
 _EFFECT = re.compile(r"\bvec4\s+effect\s*\([^()]*\)\s*(?=\{)")
@@ -21,21 +21,17 @@ def is_one_function(node: object) -> bool:
         isinstance(node, PixelEffect)
         and all(getattr(getattr(node, name), "__func__", None) is getattr(PixelEffect, name) for name in methods)
         and len(node.passes) == 1
-        and not obstacle(node.passes[0])
+        and not needs_own_pass(node.passes[0])
     )
 
 
-def _code(effect: PixelEffect[Any]) -> str:
-    return without_comments("\n".join(piece.text for piece in effect._own_code))
-
-
 def has_loop(effect: PixelEffect[Any]) -> bool:
-    return bool(_LOOP.search(_code(effect)))
+    return bool(_LOOP.search(text_of(effect._own_code)))
 
 
 def reads(effect: PixelEffect[Any]) -> Sequence[int | None]:
     """For each input, how many calls in the code read it. None unless they all are in `effect` and read one pixel."""
-    code = _code(effect)
+    code = text_of(effect._own_code)
     head = _EFFECT.search(code)
     straight = _LOOP.split(enclosed(code, head.end()))[0] if head else ""
 
