@@ -14,14 +14,18 @@ Check = Callable[[Sequence[Any], Any], None]
 """Gets the shader's first frames and the result for the last of them, and raises if that is wrong."""
 
 
-def open_chain(
-    size: tuple[int, int], chain: Sequence[Mapping[str, Any]], output: str = "", **settings: Any
-) -> crossframe.Pipeline:
-    """The shader is `n0`, and each node reads the one before it. `output` names one of the last's, as in ".mean"."""
-    nodes = {"n0": {"type": "shader", "file": str(PICTURE)}}
-    nodes |= {f"n{at + 1}": {"input": f"n{at}", **node} for at, node in enumerate(chain)}
+def chain_file(
+    size: tuple[int, int], chain: Sequence[Mapping[str, Any]], output: str = "", **others: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The shader is `n0`, and each node reads the one before it unless it has `inputs`, which may be among `others`.
+
+    `output` names one of the last node's, as in ".mean".
+    """
+    nodes = {**others, "n0": {"type": "shader", "file": str(PICTURE)}}
+    for at, node in enumerate(chain):
+        nodes[f"n{at + 1}"] = node if "inputs" in node else {"input": f"n{at}", **node}
     nodes["out"] = {"type": "discard", "input": f"n{len(chain)}{output}"}
-    return crossframe.open_pipeline({"size": size, "frames": 1 << 20, **settings, "nodes": nodes})
+    return {"size": size, "frames": 1 << 20, "nodes": nodes}
 
 
 def micros(pipeline: crossframe.Pipeline, frames: int) -> float:
@@ -30,21 +34,16 @@ def micros(pipeline: crossframe.Pipeline, frames: int) -> float:
 
 
 class AfterShader:
-    """Measures chains of nodes at one size. `settings` are top-level keys, such as `format`."""
+    """Measures nodes at one size."""
 
-    def __init__(self, size: tuple[int, int], frames: int = 512, **settings: Any) -> None:
-        self.size, self._frames, self._settings = size, frames, settings
-        with open_chain(size, [], **settings) as pipeline:
-            self.alone = micros(pipeline, frames)
-            """Microseconds a frame for the shader with nothing after it."""
+    def __init__(self, size: tuple[int, int], frames: int = 512) -> None:
+        self.size, self._frames = size, frames
+        with crossframe.open_pipeline(chain_file(size, [])) as pipeline:
+            self._alone = micros(pipeline, frames)
 
-    def total(self, *chain: Mapping[str, Any], check: Check, checked_frame: int = 0, output: str = "") -> float:
-        """Microseconds a frame for the shader and the chain, once `check` has accepted a result."""
-        with open_chain(self.size, chain, output, **self._settings) as pipeline:
-            frames = list(pipeline.frames("n0", f"n{len(chain)}{output}", frames=range(checked_frame + 1)))
+    def added(self, node: Mapping[str, Any], *, check: Check, checked_frame: int = 0, output: str = "") -> float:
+        """Microseconds a frame that the node adds to the shader's time, once `check` has accepted a result."""
+        with crossframe.open_pipeline(chain_file(self.size, [node], output)) as pipeline:
+            frames = list(pipeline.frames("n0", f"n1{output}", frames=range(checked_frame + 1)))
             check([drawn.array for drawn, _ in frames], frames[-1][1].array)
-            return micros(pipeline, self._frames)
-
-    def added(self, *chain: Mapping[str, Any], **options: Any) -> float:
-        """What the chain adds to the shader's time. The options are those of `total`."""
-        return self.total(*chain, **options) - self.alone
+            return micros(pipeline, self._frames) - self._alone

@@ -10,8 +10,9 @@ from pathlib import Path
 import av
 import numpy as np
 
+from harness import HD
+
 DISTINCT, GOP = 60, 30
-HD = 1920, 1080
 
 
 def add_x264(output, size, options):

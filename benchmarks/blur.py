@@ -11,9 +11,8 @@ from scipy import ndimage
 
 import crossframe
 from _added import AfterShader
-from harness import Row, Unavailable, medians, seconds
+from harness import SIZES, Row, Unavailable, medians, seconds
 
-SIZES = {"1080p": (1920, 1080), "4K": (3840, 2160)}
 TARGETS = {("blur", 2): 40, ("blur", 10): 120, ("blur", 50): 120, ("sharpen", 1): 40}
 """Microseconds at 1080p, for a type and its sigma."""
 OTHER_SIGMAS = (19.5, 41.9, 100, 1000)

@@ -12,12 +12,10 @@ from typing import Any
 import numpy as np
 
 import crossframe
-from _added import PICTURE, micros
-from _footage import HD
+from _added import chain_file, micros
 from _release import environment, released
-from harness import Row, Unavailable
+from harness import HD, UHD, Row, Unavailable
 
-UHD = 3840, 2160
 FIRST_FRAMES = """
 import crossframe, json, numpy, sys
 for number, file in enumerate(json.loads(sys.argv[1])):
@@ -57,13 +55,6 @@ def look(cube: str) -> list[dict[str, Any]]:
     ]
 
 
-def after_shader(chain: list[dict[str, Any]]) -> dict[str, Any]:
-    nodes = {"plate": {"type": "gradient"}, "n0": {"type": "shader", "file": str(PICTURE)}}
-    for at, node in enumerate([*chain, {"type": "discard"}]):
-        nodes[f"n{at + 1}"] = node if "inputs" in node else {"input": f"n{at}", **node}
-    return nodes
-
-
 def by_release(files: list[dict[str, Any]], folder: Path) -> list[np.ndarray]:
     """Each pipeline's first frame."""
     with released() as root:
@@ -94,7 +85,7 @@ def run() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         cube, rows = write_cube(Path(folder, "look.cube")), []
         jobs = [(size, *job) for size in (HD, UHD) for job in ((grade(cube), 60), (look(cube), 400))]
-        files = [{"size": size, "frames": 1 << 20, "nodes": after_shader(chain)} for size, chain, _ in jobs]
+        files = [chain_file(size, chain, plate={"type": "gradient"}) for size, chain, _ in jobs]
         for (size, chain, target), file, expected in zip(jobs, files, by_release(files, Path(folder)), strict=True):
             work = f"{size[1]}p: a shader, then " + ", ".join(f"`{node['type']}`" for node in chain)
             fused, apart = measure(file, expected)

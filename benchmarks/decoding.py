@@ -13,14 +13,13 @@ from typing import Any
 import numpy as np
 
 import crossframe
-from _footage import DISTINCT, HD, decoded, make_clip
+from _footage import DISTINCT, decoded, make_clip
 from chains import look, write_cube
 from crossframe.cuda import call
-from harness import Row, Unavailable
+from harness import HD, UHD, Row, Unavailable
 from models import BATCH, TENSOR, Net
 
 FRAMES, SETTLED, DECODERS = 21_000, 3_000, 14
-UHD = 3840, 2160
 
 
 def theirs(clip: Path, frames: int, device: Any) -> float:

@@ -13,10 +13,9 @@ from typing import Any
 
 import crossframe
 from _added import AfterShader
-from harness import Row, Unavailable, seconds
+from harness import SIZES, Row, Unavailable, seconds
 
-SIZES = {"1080p": ((1920, 1080), 512), "4K": ((3840, 2160), 192)}
-"""With the number of frames in a run."""
+FRAMES = {"1080p": 512, "4K": 192}
 
 
 @dataclass(frozen=True)
@@ -118,8 +117,8 @@ def effect_rows(after: AfterShader, size: str, effect: Effect) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    for size, (pixels, frames) in SIZES.items():
-        after = AfterShader(pixels, frames)
+    for size, pixels in SIZES.items():
+        after = AfterShader(pixels, FRAMES[size])
         for effect in effects():
             yield from effect_rows(after, size, effect)
 

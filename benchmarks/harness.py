@@ -7,6 +7,9 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+HD, UHD = (1920, 1080), (3840, 2160)
+SIZES = {"1080p": HD, "4K": UHD}
+
 
 @dataclass(frozen=True)
 class Row:

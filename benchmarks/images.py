@@ -20,9 +20,8 @@ from PIL import Image
 import crossframe
 from _release import RELEASE, environment, released
 from crossframe.media import read_image, srgb_decode
-from harness import Row, medians, seconds
+from harness import SIZES, Row, medians, seconds
 
-SIZES = {"1080p": (1920, 1080), "4K": (3840, 2160)}
 DISTINCT = 64
 """Files in a sequence that is read in a loop, and pictures in one of torchvision's batches."""
 QUALITY = 90

@@ -10,10 +10,9 @@ from typing import Any
 
 import crossframe
 from _loops import Loops, expected
-from harness import Row, Unavailable, medians
+from harness import HD, UHD, Row, Unavailable, medians
 
 PIPELINE = Path(__file__).with_suffix(".yaml")
-HD, UHD = (1920, 1080), (3840, 2160)
 SAMPLED = "void mainImage(out vec4 colour, vec2 at) { colour = texture(iChannel0, at / iResolution.xy); }"
 TURN = "void mainImage(out vec4 colour, vec2 at) { colour = texelFetch(iChannel0, ivec2(at), 0).gbar; }"
 

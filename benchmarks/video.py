@@ -9,8 +9,8 @@ import av
 import numpy as np
 
 import crossframe
-from _footage import DISTINCT, HD, add_x264, decoded, make_clip
-from harness import Row, Unavailable, medians, seconds
+from _footage import DISTINCT, add_x264, decoded, make_clip
+from harness import HD, Row, Unavailable, medians, seconds
 
 SIZE, FRAMES, PLAIN_FRAMES = HD, 1800, 30
 OPTIONS = {"preset": "ultrafast", "crf": "23"}
