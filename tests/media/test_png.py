@@ -9,8 +9,9 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from isal import isal_zlib
 from PIL import Image as Pillow
-from PIL import ImageCms
+from PIL import ImageCms, ImageDraw
 
 import crossframe
 from crossframe.media import png, read_image, write_image
@@ -90,6 +91,25 @@ def assert_as_good_as_libpng(folder, frame):
 @pytest.mark.parametrize("name", list(pictures()))
 def test_drawn_pictures_are_at_most_a_quarter_larger(tmp_path, name):
     assert_as_good_as_libpng(tmp_path, pictures()[name])
+
+
+@pytest.mark.parametrize("ground", ["flat", "gradient"])
+@pytest.mark.parametrize("shape", ["line", "ellipse", "text"])
+@pytest.mark.parametrize("count", [2, 16, 128])
+def test_shapes_and_captions_are_at_most_a_quarter_larger(tmp_path, ground, shape, count):
+    rng, picture = np.random.default_rng(count), Pillow.fromarray(pictures()[ground]).copy()
+    pen = ImageDraw.Draw(picture)
+    for x, y, across, down, *colour in rng.integers(1, (900, 500, 300, 300, 256, 256, 256), (count, 7)).tolist():
+        if shape == "text":
+            pen.text((x, y), "The quick brown fox", tuple(colour), font_size=12 + down // 6)
+        else:
+            getattr(pen, shape)((x, y, x + across, y + down), tuple(colour))
+    assert_as_good_as_libpng(tmp_path, np.array(picture))
+
+
+@pytest.mark.parametrize(("name", "is_quick"), [("gradient", True), ("stars", True), ("tiles", False)])
+def test_the_slower_compressor_is_kept_for_repeats(name, is_quick):
+    assert isinstance(png._choose(pictures()[name])[1], type(isal_zlib.compressobj())) == is_quick
 
 
 @pytest.mark.parametrize("name", ["photos/astronaut.png", "photos/rocket.jpg", "exif/Portrait_1.jpg"])

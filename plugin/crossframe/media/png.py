@@ -17,7 +17,7 @@ _HANDICAPS = {_UP: 1.0, _SUB: 1.02, _NONE: 1.02, _PAETH: 1.12}
 """Up suits most pictures. Paeth takes as long as compressing does."""
 _LEVEL = 2
 _MOST_GAIN = 200
-"""Beyond this ratio a smaller file is not worth a slower filter."""
+"""About the ratio that ISA-L and libpng reach on a flat picture. To go beyond it is worth no time."""
 _BAND_BYTES = 1 << 20
 _SIZE_AT, _TAGS_AT = 16, 33
 
@@ -56,7 +56,8 @@ def _tags(sample: bytes) -> bytes:
 def _choose(pixels: Pixels) -> tuple[int, Any]:
     """The filter and the compressor that do best on one row in 32.
 
-    ISA-L is the faster, and as good on photographs. zlib-ng finds more of the repeats in drawn pictures.
+    ISA-L is the faster, and as good as libpng on most pictures. zlib-ng finds more repeats, such as those of tiles.
+    It also spends less on flat areas than libpng does, but gets no credit for that.
     """
     height = len(pixels)
     count = max(height // 128, min(height // 32, 4), 1)
@@ -64,9 +65,11 @@ def _choose(pixels: Pixels) -> tuple[int, Any]:
     strips = pixels[np.minimum(tops[:, None] + np.arange(5), height - 1)]
     tried = {kind: _filtered(strips, kind) for kind in _HANDICAPS}
     nbytes = tried[_UP].nbytes
+    flat = nbytes / _MOST_GAIN
 
     def best(library: Any, kinds: Iterable[int]) -> tuple[float, int]:
-        sizes = {kind: max(len(library.compress(tried[kind], _LEVEL)), nbytes / _MOST_GAIN) for kind in kinds}
+        extra = flat if library is zlib_ng else 0
+        sizes = {kind: max(len(library.compress(tried[kind], _LEVEL)) + extra, flat) for kind in kinds}
         return min((size * _HANDICAPS[kind], kind) for kind, size in sizes.items())
 
     size, kind = best(isal_zlib, _HANDICAPS)
