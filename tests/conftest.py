@@ -2,6 +2,7 @@
 
 import functools
 import shutil
+import signal
 import subprocess
 import warnings
 
@@ -13,6 +14,11 @@ from crossframe.gl import GL
 
 def pytest_addoption(parser):
     parser.addoption("--require-gpu", action="store_true", help="fail GPU tests that skip or fall back")
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and so would the renders that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @functools.cache

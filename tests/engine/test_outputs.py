@@ -79,13 +79,19 @@ def test_a_file_that_cannot_be_moved_brings_the_old_ones_back(tmp_path, monkeypa
     assert old_frames(tmp_path, monkeypatch, lambda: os.mkdir(tmp_path)) == (1, 12)
 
 
+def wait_for(mark, process):
+    deadline = time.monotonic() + 60
+    while not mark.exists():
+        if time.monotonic() > deadline or process.poll() is not None:
+            process.kill()
+            pytest.fail(f"the render did not write {mark.name}")
+        time.sleep(0.05)
+
+
 def started(folder, file, **options):
     """A render that has reached its first frame."""
     process = subprocess.Popen([sys.executable, "-m", "crossframe", "render", file], stderr=subprocess.PIPE, **options)
-    deadline = time.monotonic() + 60
-    while not (folder / "seen").exists():
-        assert time.monotonic() < deadline and process.poll() is None
-        time.sleep(0.05)
+    wait_for(folder / "seen", process)
     return process
 
 
@@ -132,8 +138,7 @@ def test_a_second_ctrl_c_ends_a_slow_clean_up_without_a_traceback(tmp_path):
     write(tmp_path / "nodes.py", code)
     with started(tmp_path, project(tmp_path, slow={"type": "nodes.py:Slow", "input": "clip"})) as process:
         process.send_signal(signal.SIGINT)
-        while not (tmp_path / "closing").exists() and process.poll() is None:
-            time.sleep(0.05)
+        wait_for(tmp_path / "closing", process)
         process.send_signal(signal.SIGINT)
         assert (process.wait(30), process.stderr.read()) == (130, b"")
 
