@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import numpy as np
@@ -96,3 +97,13 @@ def open_fds():
         with contextlib.suppress(FileNotFoundError):  # closed since it was listed
             count += not re.search(r"^/dev/nvidia\d|/mesa_shader_cache", os.readlink(f"/proc/self/fd/{fd}"))
     return count
+
+
+def wait_for(mark, process):
+    """Wait until a running render has written the file `mark`."""
+    deadline = time.monotonic() + 60
+    while not mark.exists():
+        if time.monotonic() > deadline or process.poll() is not None:
+            process.kill()
+            pytest.fail(f"the render did not write {mark.name}")
+        time.sleep(0.05)

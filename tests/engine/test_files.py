@@ -4,7 +4,6 @@ import json
 import signal
 import subprocess
 import sys
-import time
 from fractions import Fraction
 
 import numpy as np
@@ -16,7 +15,7 @@ from PIL import Image as Pillow
 from crossframe import PipelineError, open_pipeline
 from crossframe.limits import MAX_FILE_BYTES, MAX_NODES
 from crossframe.spec import yaml
-from support import cli, write
+from support import cli, wait_for, write
 
 GOOD = """\
 size: 8x6
@@ -175,8 +174,7 @@ def test_an_interrupted_render_leaves_nothing(file, stop):
         "invert.params.pause=60",
     ]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while not (file.parent / "midway").exists() and process.poll() is None:
-            time.sleep(0.05)
+        wait_for(file.parent / "midway", process)
         process.send_signal(stop)
     assert process.returncode == 130
     assert not (file.parent / "out").exists()

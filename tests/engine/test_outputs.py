@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from crossframe.run import outputs
-from support import cli, write
+from support import cli, wait_for, write
 
 
 def project(folder, *paths, **more):
@@ -77,15 +77,6 @@ def test_ctrl_c_waits_until_every_file_is_in_place(tmp_path, monkeypatch):
 
 def test_a_file_that_cannot_be_moved_brings_the_old_ones_back(tmp_path, monkeypatch):
     assert old_frames(tmp_path, monkeypatch, lambda: os.mkdir(tmp_path)) == (1, 12)
-
-
-def wait_for(mark, process):
-    deadline = time.monotonic() + 60
-    while not mark.exists():
-        if time.monotonic() > deadline or process.poll() is not None:
-            process.kill()
-            pytest.fail(f"the render did not write {mark.name}")
-        time.sleep(0.05)
 
 
 def started(folder, file, **options):

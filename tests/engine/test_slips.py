@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import sys
-import time
 import warnings
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import crossframe
 from crossframe import CrossframeWarning, NodeError, PipelineError, UsageError
 from crossframe.errors import missing, suggest
 from crossframe.media import read_image, write_image
-from support import cli, constant, corpus, python, render, write
+from support import cli, constant, corpus, python, render, wait_for, write
 
 GREY = constant(np.full((6, 8), 100, np.uint8))
 WHITE = {"type": "solid", "color": "white"}
@@ -225,9 +224,7 @@ def test_a_stalled_pipe_can_be_interrupted(tmp_path):
     with subprocess.Popen(command("render", file, "--window", 1), stdin=subprocess.PIPE) as process:
         process.stdin.write(Y4M)
         process.stdin.flush()
-        deadline = time.monotonic() + 60
-        while not (tmp_path / "fx.py.seen").exists() and time.monotonic() < deadline:
-            time.sleep(0.05)
+        wait_for(tmp_path / "fx.py.seen", process)
         process.send_signal(signal.SIGTERM)
         assert process.wait(20) == 130
 
