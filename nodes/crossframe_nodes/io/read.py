@@ -24,7 +24,7 @@ from crossframe import (
     Source,
 )
 
-from ._position import Position
+from .._position import Position
 
 if TYPE_CHECKING:
     from crossframe.media import Cut, Times
