@@ -18,6 +18,7 @@ from .pixels import recode as recode
 from .pixels import srgb_decode as srgb_decode
 from .pixels import srgb_encode as srgb_encode
 from .sequences import Pattern as Pattern
+from .sound.sound import Sound as Sound
 from .times import Cut as Cut
 from .times import Times as Times
 from .video_out.encoding import VIDEO_SUFFIXES as VIDEO_SUFFIXES

@@ -1,17 +1,20 @@
-"""The sound of a written video: copied where the container takes it, otherwise encoded."""
+"""The sound of a written file: copied where the container takes it, otherwise encoded."""
 
 from __future__ import annotations
 
 import math
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 
 from ...errors import PipelineError
-from ..audio import PRE_ROLL, AudioReader, AudioTrack, open_audio, seek_audio
+from ..audio import AudioReader, AudioTrack
 from ..files import failing_as
+from ..sound.decoder import PRE_ROLL, open_audio, seek_audio
+from ..sound.sound import Sound
 
 _APPLE = {"aac", "mp3", "ac3", "eac3", "alac"}
 _PCM = {"pcm_u8", "pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_s32le", "pcm_f32le"}
@@ -29,29 +32,42 @@ def holds_audio(container: str) -> bool:
     return container in _CONTAINERS
 
 
-def add_audio(output: Any, track: AudioTrack, start: Fraction, end: Fraction | None) -> AudioCopier | AudioEncoder:
-    """Add a stream with the track's sound from `start` to `end`, which is None if the video's length is unknown."""
+def add_audio(output: Any, sound: Sound, start: Fraction, end: Fraction | None) -> AudioCopier | AudioEncoder:
+    """Add a stream with the sound from `start` to `end`, which is None if the video's length is unknown."""
     takes, encoder = _CONTAINERS[output.format.name]
-    container, stream, zero = open_audio(track)
-    codec = stream.codec_context.codec.canonical_name
-    repeats = track.loop and track.length and (end is None or end > track.length)
-    is_over = track.length and start >= track.length
-    if codec in takes and codec not in _PCM and not repeats and not is_over:
-        end = min(filter(None, (end, track.length)), default=None)
-        return AudioCopier(output, track, container, stream, zero + start, end and end - start)
-    rate = stream.codec_context.sample_rate
-    container.close()
+    codec = codec_of(sound)
+    if codec in takes - _PCM and (copier := AudioCopier.if_possible(output, sound, start, end)):
+        return copier
     # PCM is the same after decoding, and can then be cut at the very sample.
-    return AudioEncoder(output, track, codec if codec in takes & _PCM else encoder, rate, start)
+    return AudioEncoder(output, sound, codec if codec in takes & _PCM else encoder, start)
+
+
+def codec_of(sound: Sound) -> str:
+    """FFmpeg's name for the codec of an untouched track. An edit has none."""
+    if not isinstance(sound, AudioTrack):
+        return ""
+    container, stream = open_audio(sound.path)
+    with container:
+        return stream.codec_context.codec.canonical_name
 
 
 class AudioCopier:
     """Call `advance` with the video's time as that is written, and `finish` with its length."""
 
-    def __init__(
-        self, output: Any, track: AudioTrack, container: Any, stream: Any, start: Fraction, length: Fraction | None
-    ) -> None:
-        self._output, self._path, self._container, self._tick = output, track.path, container, stream.time_base
+    @classmethod
+    def if_possible(cls, output: Any, track: Sound, start: Fraction, end: Fraction | None) -> AudioCopier | None:
+        """None unless the sound from `start` to `end` is one stretch of a file."""
+        if not isinstance(track, AudioTrack):
+            return None
+        repeats = track.loop and track.length and (end is None or end > track.length)
+        if repeats or (track.length and start >= track.length):
+            return None
+        end = min(filter(None, (end, track.length)), default=None)
+        return cls(output, track.path, track._zero() + start, end and end - start)
+
+    def __init__(self, output: Any, path: Path, start: Fraction, length: Fraction | None) -> None:
+        container, stream = open_audio(path)
+        self._output, self._path, self._container, self._tick = output, path, container, stream.time_base
         self._stream = output.add_stream_from_template(stream)
         self._shift = round(start / self._tick)
         self._end = length and round(length / self._tick)
@@ -92,20 +108,32 @@ class AudioCopier:
 
 
 class AudioEncoder:
-    """Puts a track into an output through an encoder. Where the source is silent or has ended, it writes silence."""
+    """Puts a sound into an output through an encoder. Where the source is silent or has ended, it writes silence."""
 
-    def __init__(self, output: Any, track: AudioTrack, codec: str, rate: int, start: Fraction) -> None:
-        rates = av.Codec(codec, "w").audio_rates
-        rate = rate if not rates or (rate in rates and codec != "libopus") else 48_000
-        self._output, self._reader = output, AudioReader(track, rate, dtype=np.float64)
-        if codec in ("aac", "libopus"):  # these know only the usual layouts
+    def __init__(
+        self,
+        output: Any,
+        sound: Sound,
+        codec: str,
+        start: Fraction,
+        *,
+        layout: str | None = None,
+        bits: int = 24,
+        repeatable: bool = False,
+    ) -> None:
+        """`bits` is for FLAC, and `repeatable` is `AudioReader`'s."""
+        own, rates = sound._format(), av.Codec(codec, "w").audio_rates
+        rate = own.rate if not rates or (own.rate in rates and codec != "libopus") else 48_000
+        layout = layout or own.layout
+        if codec in ("aac", "libopus", "libvorbis"):  # these know only the usual layouts
             usual = {3: "3.0", 4: "4.0" if codec == "aac" else "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
-            self._reader.layout = usual.get(self._reader.channels, self._reader.layout)
-        self._stream = output.add_stream(codec, rate, layout=self._reader.layout, time_base=Fraction(1, rate))
-        if codec in ("aac", "libopus"):
+            layout = usual.get(own.channels, layout)
+        self._stream = output.add_stream(codec, rate, layout=layout, time_base=Fraction(1, rate))
+        self._output, self._reader = output, AudioReader(sound, rate, layout, np.float64, repeatable=repeatable)
+        if codec in ("aac", "libopus", "libmp3lame"):
             self._stream.bit_rate = min(96_000, 4 * rate) * self._reader.channels
         elif codec == "flac":
-            self._stream.format = "s32"
+            self._stream.format = "s32" if bits > 16 else "s16"
         self._first, self._done = round(start * rate), 0
 
     def advance(self, time: Fraction) -> None:

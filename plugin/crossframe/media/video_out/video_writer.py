@@ -12,11 +12,11 @@ from typing import Any, BinaryIO
 import av
 
 from ...errors import NodeError
-from ..audio import AudioTrack
 from ..convert import Packer, PalettePacker
 from ..ffmpeg import filter_chain
 from ..files import PIPE, failing_as
 from ..pixels import Pixels
+from ..sound.sound import Sound
 from .audio_writer import AudioCopier, AudioEncoder, add_audio
 from .container_tags import HEADER_BYTES, ContainerTags
 from .encoding import Encoding
@@ -63,7 +63,7 @@ class Muxer:
         self.output: Any = av.open(target, "w", container, container_options=options)
         self._audio: AudioCopier | AudioEncoder | None = None
 
-    def add_audio(self, track: AudioTrack, start: Fraction, end: Fraction | None) -> None:
+    def add_audio(self, track: Sound, start: Fraction, end: Fraction | None) -> None:
         """Add the sound, after the video stream. `start` and `end` are the video's, in the track's time."""
         self._audio = add_audio(self.output, track, start, end)
 
@@ -111,7 +111,7 @@ class VideoWriter:
         tick: Fraction | None = None,
         start: Fraction = Fraction(0),
         end: Fraction | None = None,
-        audio: AudioTrack | None = None,
+        audio: Sound | None = None,
     ) -> None:
         self._path, self._encoding, self._start, self._end = path, encoding, start, start
         self._is_gif = encoding.codec == "gif"

@@ -1,0 +1,101 @@
+"""`Sound`: what every sound is, and the edits that it offers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from pathlib import Path
+
+from .layouts import SoundFormat, remixed
+from .stream import Cue, Stream, earliest
+
+Curve = Callable[[float], float]
+"""A value for each time in seconds."""
+
+
+class Sound:
+    """An immutable description of a sound, from time 0. Making one opens no file; `AudioReader` gives its samples.
+
+    Times are in seconds. Each edit gives a new sound.
+    """
+
+    @property
+    def duration(self) -> Fraction | None:
+        """None if the sound is endless, as a loop is, or if its length is unknown."""
+        raise NotImplementedError
+
+    def trimmed(self, start: Fraction, duration: Fraction | None = None) -> Sound:
+        """That stretch, from time 0, or as much of it as there is. A negative `start` delays the sound."""
+        from .edits import Trimmed
+
+        rest = None if self.duration is None else self.duration - start
+        length = earliest(rest, duration)
+        if start == 0 and length == rest:
+            return self
+        return Trimmed(self, start, length and max(length, Fraction(0)))
+
+    def retimed(self, source_time: Curve, duration: Fraction | None = None) -> Sound:
+        """The sound at the same pitch, with what was at `source_time(t)` heard at `t`. A standstill is silent."""
+        from .retimed import Retimed
+
+        return Retimed(self, source_time, duration)
+
+    def shaped(
+        self,
+        *,
+        volume: float | Curve = 1.0,
+        pan: float | Curve = 0.0,
+        fade_in: Fraction = Fraction(0),
+        fade_out: Fraction = Fraction(0),
+    ) -> Sound:
+        """`volume` is a factor, and `pan` goes from -1 (left) to 1. `fade_out` ends where the sound ends or is cut."""
+        from .edits import Shaped
+
+        return (
+            self if volume == 1 and not (pan or fade_in or fade_out) else Shaped(self, volume, pan, fade_in, fade_out)
+        )
+
+    def mastered(self, duration: Fraction | None, loudness: float | None, warn: Callable[[str], None]) -> Sound:
+        """The first `duration` as a file should hold it: at `loudness` LUFS if that is given, and within full scale.
+
+        While the sound is read, `warn` is told of peaks that had to be limited and of a loudness that was missed.
+        """
+        from .mastered import Mastered
+
+        return Mastered(self.trimmed(Fraction(0), duration), duration, loudness, warn)
+
+    @staticmethod
+    def mixed(sounds: Sequence[Sound]) -> Sound:
+        """The sum of one or more sounds, at the highest of their rates and in the widest of their layouts."""
+        from .edits import Mixed
+
+        if not sounds:
+            raise ValueError("a mix needs at least one sound")
+        return sounds[0] if len(sounds) == 1 else Mixed(tuple(sounds))
+
+    @staticmethod
+    def joined(
+        parts: Sequence[tuple[Sound | None, Fraction, Fraction | None]], duration: Fraction | None = None
+    ) -> Sound | None:
+        """Parts one after another, or None if all are silent. Each is `(sound, at, length)`, in order of `at`.
+
+        A part with no length lasts until the next. Parts that overlap crossfade, and a cut gets a very short fade.
+        """
+        from .joined import Joined
+
+        return Joined(tuple(parts), duration) if any(sound for sound, _, _ in parts) else None
+
+    def _format(self) -> SoundFormat:
+        """The sound's own rate and layout, which its files must be opened for."""
+        raise NotImplementedError
+
+    def _open(self, cue: Cue) -> Stream:
+        """A stream in the sound's own layout."""
+        raise NotImplementedError
+
+    def _open_as(self, cue: Cue, layout: str) -> Stream:
+        return remixed(self._open(cue), self._format().layout, layout)
+
+    def _file_time(self, time: Fraction) -> tuple[Path, Fraction] | None:
+        """The file and its time stamp, if what is heard at `time` is a file as it is."""
+        return None

@@ -1,0 +1,71 @@
+"""Sound files made with SciPy and ffmpeg, and ways to measure what comes out."""
+
+import contextlib
+import re
+import subprocess
+
+import numpy as np
+from scipy.io import wavfile
+
+import crossframe
+from crossframe.media import AudioReader, AudioTrack
+from media.clips import ffprobe, tool
+
+RATE = 8000
+
+
+def sine(frequency, seconds, amplitude=0.5, rate=RATE, phase=0.0):
+    return amplitude * np.sin(2 * np.pi * frequency * np.arange(round(seconds * rate)) / rate + phase)
+
+
+def hiss(seconds, channels=1, rate=RATE, seed=0):
+    return np.random.default_rng(seed).uniform(-0.4, 0.4, (round(seconds * rate), channels)).astype(np.float32)
+
+
+def wav(path, samples, rate=RATE):
+    wavfile.write(path, rate, np.asarray(samples, np.float32))
+    return path
+
+
+def track(path, samples, rate=RATE):
+    return AudioTrack.of_sound_file(wav(path, samples, rate))
+
+
+def heard(sound, first=0, count=None, **keys):
+    with contextlib.closing(AudioReader(sound, **keys)) as reader:
+        return reader.samples(first, round(sound.duration * reader.rate) - first if count is None else count)
+
+
+def convert(source, target, *options):
+    tool("ffmpeg", "-i", source, *options, target)
+    return target
+
+
+def decoded(path):
+    """A file's samples and their rate, by the ffmpeg program."""
+    stream = next(stream for stream in ffprobe(path) if stream["codec_type"] == "audio")
+    samples = np.frombuffer(tool("ffmpeg", "-i", path, "-vn", "-f", "f32le", "-"), np.float32)
+    return samples.reshape(-1, stream["channels"]), int(stream["sample_rate"])
+
+
+def lufs(path):
+    """Integrated loudness, by ffmpeg's own meter."""
+    tool("ffmpeg", "-version")
+    command = ["ffmpeg", "-nostats", "-i", path, "-af", "ebur128", "-f", "null", "-"]
+    return float(re.findall(r"I: +(-?[\d.]+) LUFS", subprocess.run(command, capture_output=True, text=True).stderr)[-1])
+
+
+def pitch(samples, rate=RATE):
+    return np.abs(np.fft.rfft(samples * np.hanning(len(samples)))).argmax() * rate / len(samples)
+
+
+def reading(path, **keys):
+    return {"type": "read", "path": str(path), **keys}
+
+
+def written(nodes, path, frames=None, settings=None, **keys):
+    """Render `nodes` with a `write` node that has these keys."""
+    nodes = {**nodes, "out": {"type": "write", "path": str(path), **keys}}
+    with crossframe.open_pipeline({"size": "16x16", "fps": 10, **(settings or {}), "nodes": nodes}) as pipeline:
+        pipeline.render(frames)
+    return path
