@@ -31,6 +31,7 @@ from .interop.bridge import Bridge as Bridge
 from .interop.machine import Machine as Machine
 from .limits import MAX_FRAME_SIDE as MAX_FRAME_SIDE
 from .links import ArrayType as ArrayType
+from .links import SoundType as SoundType
 from .node.abilities import Packing as Packing
 from .node.abilities import Wire as Wire
 from .node.code import UserCode as UserCode
@@ -53,6 +54,8 @@ from .node.time import Frame as Frame
 from .node.time import Origin as Origin
 from .node.time import Source as Source
 from .node.time import Timeline as Timeline
+from .node.time_map import MappedInputs as MappedInputs
+from .node.time_map import TimeMap as TimeMap
 from .pipeline.caller import RenderedFrame as RenderedFrame
 from .pipeline.dataset import Dataset as Dataset
 from .pipeline.pipeline import Pipeline as Pipeline

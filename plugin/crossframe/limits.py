@@ -11,6 +11,10 @@ MAX_CHARACTERS = 1 << 24
 MAX_EXPRESSION = 10_000
 """Characters in an expression, and the digits, characters or items of any value that it makes."""
 MAX_WINDOW = 1024
+MAX_RUNNING_NODES = 10_000
+"""Nodes once each has been copied for every clock that it runs on."""
+MAX_OFFSET = 256
+"""How many frames away a node's neighbouring frames may be."""
 MAX_ARRAY_AXES = 16
 MAX_ARRAY_BYTES = 1 << 30
 MAX_TEXT = 1024

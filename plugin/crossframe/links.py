@@ -1,4 +1,4 @@
-"""Link types. A link carries a picture, which an `Image` describes, or an array, which an `ArrayType` does."""
+"""Link types. A link carries a picture (`Image`), an array (`ArrayType`) or a sound (`SoundType`)."""
 
 from __future__ import annotations
 
@@ -115,7 +115,24 @@ class ArrayType:
         return f"{name} [{'up to ' * self.ragged}{', '.join(map(str, self.shape))}]"
 
 
+@dataclass(frozen=True)
+class SoundType:
+    """A sound with no picture. It has no frames: whoever listens pulls its samples, on the host."""
+
+    sound: Any
+    """A `media.Sound`."""
+
+    @property
+    def tags(self) -> Mapping[str, Any]:
+        """A picture has its sound under the same tag."""
+        return {"audio": self.sound}
+
+    def __str__(self) -> str:
+        return "sound" if self.sound.duration is None else f"{float(self.sound.duration):g} s of sound"
+
+
 LinkType: TypeAlias = Image | ArrayType
+"""The types of the links that carry frames."""
 
 
 def _on_host(value: Any) -> Any:
@@ -133,7 +150,9 @@ def is_ragged(kind: LinkType) -> bool:
     return isinstance(kind, ArrayType) and kind.ragged
 
 
-def check_limits(kind: LinkType) -> None:
+def check_limits(kind: LinkType | SoundType) -> None:
+    if isinstance(kind, SoundType):
+        return
     if isinstance(kind, Image):
         if not 1 <= min(kind.size) <= max(kind.size) <= MAX_FRAME_SIDE:
             size = f"{kind.width}x{kind.height}"

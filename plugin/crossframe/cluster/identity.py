@@ -55,7 +55,7 @@ def identify(document: Document, run: Run, frames: range) -> Identity:
         facts[f"node '{name}'"] = _spelled(entry, marks.children.get("nodes", Mark()).children.get(name, Mark()))
     for node in [
         *(node for node in plan.nodes if node.has_instance),
-        *(node for node in plan.dropped if node.traits.source),
+        *(node for node in plan.dropped if node.traits.source or node.name in plan.needed),
     ]:
         files = run.instances[node.name].files_read if node.name in plan.graph else node.description.files_read
         if named := node.description.paths:  # one spelling is another file from another folder

@@ -40,10 +40,10 @@ class ClipReader:
     def details(self, first: int) -> dict[str, Any]:
         return {}
 
-    def expect(self, indices: range, loop: bool, sure: int = 0) -> None:
+    def expect(self, indices: range, loop: bool, sure: int = 0, *, backwards: bool = False) -> None:
         """Say which frames are likely to be read, and whether they go round. Any other can still be read.
 
-        `sure` is how many reads are certain to come.
+        `sure` is how many reads are certain to come. With `backwards`, many will come in falling order.
         """
 
     def read(self, index: int, target: Array) -> None:
@@ -89,9 +89,9 @@ class SequenceReader(_ImageReader):
     def details(self, first: int) -> dict[str, Any]:
         return {} if self.clip.first_number is None else {"first": self.clip.first_number + first}
 
-    def expect(self, indices: range, loop: bool, sure: int = 0) -> None:
+    def expect(self, indices: range, loop: bool, sure: int = 0, *, backwards: bool = False) -> None:
         if self._on_device:
-            self._on_device.expect(indices, loop)
+            self._on_device.expect(range(0) if backwards else indices, loop)
 
 
 class AnimationReader(_ImageReader):

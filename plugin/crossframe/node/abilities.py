@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -13,6 +13,7 @@ from .context import NodeContext
 from .files import Part
 from .node import Node
 from .time import Frame
+from .time_map import TimeMap
 
 
 class ExtraInputs(Protocol):
@@ -32,6 +33,34 @@ class TakesArrays(Protocol):
     """
 
     takes_arrays: bool
+
+
+class Listens(Protocol):
+    """The node takes sound, which any link has as `tags["audio"]`, if at all.
+
+    No frames come over a link that is only listened to. A GL or array node's `process` gets None in its place, and a
+    host source or sink gets only the other inputs. A node that gives a `SoundType` is described, and never run.
+    """
+
+    takes_sound: bool
+    """Inputs may be a `SoundType`."""
+    listens_to: Collection[int]
+    """The positions of other inputs of which only the sound is wanted."""
+
+
+class MapsTime(Protocol):
+    """The node shows frames of its inputs at other times than their own. If it has a length, it sets `source` too.
+
+    In `process` each mapped input is a list of the wanted frames, which is empty while it is not shown.
+    """
+
+    time_map: TimeMap | None
+
+
+class Neighbours(Protocol):
+    """In `process` each input is a list: its frames at these distances from the present one, clamped at the ends."""
+
+    frame_offsets: Sequence[int] | None
 
 
 class Pure(Protocol):

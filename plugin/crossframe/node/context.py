@@ -14,13 +14,13 @@ from pydantic import BaseModel
 
 from ..errors import Location, PipelineError
 from ..formats import Format, Image
-from ..links import ArrayType, LinkType
+from ..links import ArrayType, LinkType, SoundType
 from .code import UserCode
 from .files import PIPE, OutputPath, Part, stamp
 from .params import Folder
 from .record import ContextRecord
 from .released import ReleasedContext
-from .time import Timeline
+from .time import InputTimes, Timeline, Upstream
 
 if TYPE_CHECKING:
     from ..gl.context import Context
@@ -40,7 +40,7 @@ class Entry(Protocol):
     """A node's entry in its file."""
 
     @property
-    def name(self) -> str: ...
+    def own_name(self) -> str: ...
     @property
     def links(self) -> Mapping[str, str]: ...
     @property
@@ -52,7 +52,7 @@ class Entry(Protocol):
     @property
     def history(self) -> int | None: ...
     @property
-    def curves(self) -> Mapping[tuple[str | int, ...], object]: ...
+    def curves(self) -> Mapping[tuple[str | int, ...], Any]: ...
     @property
     def folder(self) -> Folder: ...
     def locate(self, *key: str | int, text: bool = False) -> Location: ...
@@ -77,13 +77,18 @@ class NodeContext(ReleasedContext):
 
     default = _Fact[Image]()
     """The pipeline's size and format, for nodes with no input."""
+    _times = _Fact[InputTimes]()
 
     # Known from `setup` on:
     outputs: list[Any]
     """What `describe` gave, in order."""
     timeline = _Fact[Timeline]()
+    """That of the node's clock: the pipeline's, unless the node is upstream of a time map."""
     frames = _Fact[Sequence[int] | None]()
-    """The indices that this run keeps, in order. None: until a stream or the caller ends it."""
+    """The indices that this run keeps, in order. None: until a stream or the caller ends it. Upstream of a time map,
+    those that may be wanted."""
+    backwards = _Fact[bool]()
+    """Whether a time map will ask for frames in falling order."""
     writing = _Fact[bool]()
     """False when frames are only looked at, as in a test: the node must then have no effect outside the graph."""
     sole_reader = _Fact[list[bool]]()
@@ -92,11 +97,18 @@ class NodeContext(ReleasedContext):
     outputs_read = _Fact[list[bool]]()
     """For each output, whether anything reads it. One that nothing reads may be left unfilled."""
 
-    def __init__(self, spec: Entry, machine: Machine, inputs: Mapping[str, LinkType], default: Image) -> None:
-        self.name = spec.name
+    def __init__(
+        self,
+        spec: Entry,
+        machine: Machine,
+        inputs: Mapping[str, LinkType],
+        default: Image,
+        times: InputTimes | None = None,
+    ) -> None:
+        self.name = spec.own_name
         self.machine = machine
         self.inputs: list[Any] = list(inputs.values())
-        """An `Image` for each, or, in a node that `takes_arrays`, an `Image` or an `ArrayType`."""
+        """An `Image` for each, or an `ArrayType` if the node `takes_arrays`, or a `SoundType` if it `takes_sound`."""
         self.input_names = list(inputs)
         """The keys of `inputs:` where that is a mapping, otherwise "0", "1", ...; then those of `extra_inputs`."""
         self.links = list(spec.links.values())
@@ -108,7 +120,7 @@ class NodeContext(ReleasedContext):
         """`size`, `format`, `colorspace` and `history` are the node's own keys, or None where it has none."""
         self.folder = spec.folder.path
         self._spec = spec
-        self._record = ContextRecord(spec.folder.copy(), facts={"default": default})
+        self._record = ContextRecord(spec.folder.copy(), facts={"default": default, "_times": times or InputTimes()})
 
     @property
     def gl(self) -> Context:
@@ -124,6 +136,8 @@ class NodeContext(ReleasedContext):
         """`base` (by default the first picture input, or else the pipeline's), then `changes`, then the node's keys."""
         base = base or next((kind for kind in self.inputs if isinstance(kind, Image)), None) or self.default
         image = base.replace(**changes)
+        if self.inputs and isinstance(self.inputs[0], SoundType):
+            image = image.replace(tags={**image.tags, **self.inputs[0].tags})
         width, height = self.size or image.size
         colorspace = self.colorspace or image.colorspace
         if width * image.height != height * image.width:  # or a player would stretch the new shape again
@@ -141,7 +155,7 @@ class NodeContext(ReleasedContext):
 
     def require_picture(self, index: int) -> Image:
         """An input's type, or an error that names the link."""
-        if not isinstance(kind := self.inputs[index], Image):
+        if not isinstance(kind := self._frames_of(index), Image):
             fix = (
                 "To let a value drive a parameter, write `{link: ...}` there. To see an array, use `picture` or `draw`."
             )
@@ -150,7 +164,7 @@ class NodeContext(ReleasedContext):
 
     def require_array(self, index: int, *shapes: Sequence[int | None]) -> ArrayType:
         """An input's type, which must be numbers in one of these shapes if any is given. None is any length."""
-        kind = self.inputs[index]
+        kind = self._frames_of(index)
         if isinstance(kind, Image):
             fix = "Link an output that has a `shape`. A `tensor` node makes an array of a picture."
             raise self.link_error(index, "is a picture, but an array is wanted here", fix=fix)
@@ -163,6 +177,17 @@ class NodeContext(ReleasedContext):
             fix = "Change the `shape` where it is made."
             raise self.link_error(index, f"is {kind}, but the shape {wanted} is wanted here", fix=fix)
         return kind
+
+    def _frames_of(self, index: int) -> LinkType:
+        if isinstance(kind := self.inputs[index], SoundType):
+            fix = "To hear it, name it in a `write` node's `audio_from`. A `spectrum` node makes values of it."
+            raise self.link_error(index, "is a sound, and has no frames", fix=fix)
+        return kind
+
+    def input_timeline(self, *positions: int) -> Timeline:
+        """The rate and the length that these inputs have on a clock of their own, for a `TimeMap`."""
+        upstream, fps, default = self._times
+        return Upstream.joined([upstream[position] for position in positions]).timeline(fps, default)
 
     def link_error(self, index: int, cause: str, *, fix: str | None = None) -> PipelineError:
         """An error, to raise, that points at an input. `cause` follows the link's name, as in "is too long"."""
@@ -182,6 +207,28 @@ class NodeContext(ReleasedContext):
     def varies(self, *key: str | int) -> bool:
         """Whether a key, or one under it, is animated or follows a link. In `describe` its value is only the first."""
         return any(place[: len(key)] == key[: len(place)] for place in self._spec.curves)
+
+    def curve(self, *key: str | int) -> Callable[[float], Any] | None:
+        """An animated key's unchecked value at any time in seconds, for what is not worked out frame by frame.
+
+        None if the key is steady. It may not follow a link. The function's `end` is its last keyframe's time, or None.
+        """
+        curve, rate = self._spec.curves.get(key), float(self._times.default)
+        self._record.asked.add("curves")
+        if curve is None:
+            return None
+        if curve.links:
+            cause = f"'{'.'.join(map(str, key))}' cannot follow a link: it is worked out before any frame is rendered"
+            raise self.error(cause, *key, fix="Use `keyframes`, or an `expr` of `t`.")
+
+        def value(seconds: float) -> Any:
+            try:
+                return curve(seconds, int(seconds * rate + 1e-6), {})
+            except PipelineError as error:
+                raise self.error(error.cause, *key, fix=error.fix) from None
+
+        vars(value)["end"] = curve.end(rate) if hasattr(curve, "end") else None
+        return value
 
     def error(self, cause: str, *key: str | int, fix: str | None = None) -> PipelineError:
         """An error, to raise, that points at one of this node's keys."""

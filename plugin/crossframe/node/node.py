@@ -6,7 +6,7 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
-from ..links import LinkType
+from ..links import LinkType, SoundType
 from .context import NodeContext
 from .params import Params
 from .released import ReleasedNode
@@ -58,7 +58,7 @@ class Node(ReleasedNode, Generic[P]):
         self.params = params
         """Replaced between frames when a parameter is animated or set."""
 
-    def describe(self, ctx: NodeContext) -> LinkType | Mapping[str, LinkType] | None:
+    def describe(self, ctx: NodeContext) -> LinkType | SoundType | Mapping[str, LinkType] | None:
         """Check the node and say what it gives; the first of several outputs is the default, and a sink has none.
 
         It may open files, but GL is not current. After a delayed node it may be called again with other inputs.

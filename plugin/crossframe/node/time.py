@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import bisect
 import hashlib
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import PipelineError
 
 DEFAULT_FPS = Fraction(30)
+_ENDLESS = 2**31
+_ROUNDING = Fraction(1, 2000)
+"""Containers round the times of a variable rate to milliseconds."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,13 @@ class Source:
     """For a host source whose `process` may wait for ever: make it return or raise. Called from another thread."""
     busy: Callable[[], float] | None = None
     """For an array source that waits on threads of its own: for how many seconds they have worked, on average."""
+    duration: Fraction | None = None
+    """In place of `frames`, for a source that can give a picture for any time: its length in seconds."""
 
     def frames_at(self, fps: Fraction) -> int | None:
         """How many frames the source lasts at another rate."""
+        if self.duration is not None:
+            return math.ceil(self.duration * fps)
         if self.frames is None or (self.fps in (None, fps) and self.time_of is None):
             return self.frames
         assert self.fps is not None
@@ -57,7 +65,9 @@ class Timeline:
     open_ended: bool = False
     """Nothing sets a length, so `frames` is 1 by default and any range may be asked for."""
     other_sources: Mapping[str, Source] = field(default_factory=dict, compare=False)
-    """Those whose frames no output needs. They set no rate or length, but a writer may take their sound."""
+    """Those whose frames no output needs. They set no rate or length."""
+    duration: Fraction | None = None
+    """The exact length in seconds, which may end inside the last frame. None if nothing sets one."""
 
     def time(self, index: int) -> Fraction:
         """When a frame starts. `time(index + 1)` is when it ends."""
@@ -65,16 +75,37 @@ class Timeline:
             return self.clock.time_of(index)
         return index / self.fps
 
+    def index_at(self, time: Fraction, *, before: bool = False) -> int:
+        """The frame that is up at a time, or just `before` it. Outside the timeline that is the first or the last."""
+        count = _ENDLESS if self.open_ended or self.frames is None else self.frames
+        if self.clock and self.clock.time_of:
+            slack = min(_ROUNDING, 1 / (8 * self.fps))
+            index = bisect.bisect_right(range(count), time - slack if before else time + slack, key=self.time) - 1
+        else:
+            index = math.ceil(time * self.fps) - 1 if before else math.floor(time * self.fps)
+        return max(min(index, count - 1), 0)
+
 
 def source_lengths(timeline: Timeline) -> dict[str, int]:
     """For how many of the timeline's frames each source lasts, of those that have an end."""
-    clock, fps = timeline.clock, timeline.fps
-    lengths = {name: source.frames if clock else source.frames_at(fps) for name, source in timeline.sources.items()}
+    endless = Timeline(timeline.fps, None, timeline.clock)
+
+    def length(source: Source) -> int | None:
+        if source.duration is not None:
+            return endless.index_at(source.duration, before=True) + 1
+        return source.frames if timeline.clock else source.frames_at(timeline.fps)
+
+    lengths = {name: length(source) for name, source in timeline.sources.items()}
     return {name: length for name, length in lengths.items() if length is not None}
 
 
-def agree(fps: Fraction | None, frames: int | None, sources: Mapping[str, Source]) -> Timeline:
-    """An explicit rate wins, sources that disagree need one, and the shortest source ends the run."""
+def agree(
+    fps: Fraction | None, frames: int | None, sources: Mapping[str, Source], heard: Fraction | None = None
+) -> Timeline:
+    """An explicit rate wins, sources that disagree need one, and the shortest source ends the run.
+
+    `heard` is the length of the longest sound, which counts only if nothing else sets one.
+    """
     clock = None
     if fps is None:
         rated = {name: source for name, source in sorted(sources.items()) if source.fps}
@@ -83,11 +114,44 @@ def agree(fps: Fraction | None, frames: int | None, sources: Mapping[str, Source
             raise PipelineError(f"the sources' frame rates differ: {rates}", fix="Set `fps:` at the top of the file.")
         clock = next(iter(rated.values()), None)
         fps = clock.fps if clock and clock.fps else DEFAULT_FPS
-    lengths = source_lengths(Timeline(fps, None, clock, sources)).values()
-    count = min((length for length in (frames, *lengths) if length is not None), default=None)
-    if count is None and not any(source.stream for source in sources.values()):
-        return Timeline(fps, 1, clock, sources, open_ended=True)
-    return Timeline(fps, count, clock, sources)
+    endless = Timeline(fps, None, clock, sources)
+    count = min((length for length in (frames, *source_lengths(endless).values()) if length is not None), default=None)
+    if count is not None:
+        ends = [endless.time(count), *filter(None, (source.duration for source in sources.values()))]
+        return Timeline(fps, count, clock, sources, duration=min(ends))
+    if any(source.stream for source in sources.values()):
+        return endless
+    if heard:
+        return Timeline(fps, endless.index_at(heard, before=True) + 1, clock, sources, duration=heard)
+    return Timeline(fps, 1, clock, sources, open_ended=True)
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """What settles a link's own timeline: the sources and the sounds above it, as far as any time map."""
+
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    heard: Fraction | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Upstream]) -> Upstream:
+        if len(parts) == 1:
+            return parts[0]
+        sources = {name: source for part in parts for name, source in part.sources.items()}
+        return cls(sources, max((part.heard for part in parts if part.heard), default=None))
+
+    def timeline(self, fps: Fraction | None, default: Fraction) -> Timeline:
+        """At the sources' own rate. `fps` serves where they disagree, and `default` where none has one."""
+        rates = {source.fps for source in self.sources.values() if source.fps}
+        return agree(default if not rates else fps if len(rates) > 1 else None, None, self.sources, self.heard)
+
+
+class InputTimes(NamedTuple):
+    """All that `ctx.input_timeline` needs."""
+
+    upstream: Sequence[Upstream] = ()
+    fps: Fraction | None = None
+    default: Fraction = DEFAULT_FPS
 
 
 @dataclass(frozen=True)

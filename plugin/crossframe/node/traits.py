@@ -10,6 +10,7 @@ from .abilities import Packing
 from .node import Node, Side
 from .released import ReleasedNode
 from .time import Source
+from .time_map import TimeMap
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Traits:
     batch: int | None = None
     may_overwrite_input: bool = False
     seed_label: str | None = None
+    listens_to: frozenset[int] = frozenset()
+    time_map: TimeMap | None = None
+    frame_offsets: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, node: Node[Any]) -> Traits:
@@ -46,6 +50,9 @@ class Traits:
             batch=getattr(node, "batch", None) if ability(node, "process_batch") else None,
             may_overwrite_input=getattr(node, "may_overwrite_input", False) is True,
             seed_label=label if isinstance(label := getattr(node, "seed_label", None), str) else None,
+            listens_to=frozenset(getattr(node, "listens_to", ())),
+            time_map=mapped if isinstance(mapped := getattr(node, "time_map", None), TimeMap) else None,
+            frame_offsets=tuple(getattr(node, "frame_offsets", None) or ()),
         )
 
     @property

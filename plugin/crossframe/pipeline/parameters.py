@@ -42,6 +42,8 @@ def _can_take(run: Run, spec: NodeSpec) -> bool:
     A new key may be misspelt, and an effect's colour may change its format. A trial node's `describe` tells both.
     """
     running, planned = run.instances[spec.name], run.plan.graph[spec.name]
+    if "curves" in running.ctx._record.asked:  # its description follows from its numbers
+        return False
     change = "other" if spec.curves and planned.traits.batch else kind_of_change(running.spec, spec)
     reads_data = any(path.suffix != ".py" for path in planned.description.files_read)  # too slow to read again
     if change == "numbers" and (reads_data or not isinstance(running.node, PixelEffect)):

@@ -25,10 +25,17 @@ class Allocation:
     """The output whose shared memory this one overwrites. It has none of its own."""
     only_shared: bool = False
     """GL made this picture, and its later stages read it from shared memory too, which saves a copy."""
+    held: int = 0
+    """How many frames it has beside its windows, for nodes on other clocks: they may read one again, or several."""
 
 
-def allocate(graph: Graph) -> dict[Port, Allocation]:
+def allocate(graph: Graph, reach: Sequence[int]) -> dict[Port, Allocation]:
+    """`reach` is that of each clock."""
     found = {port: _allocation(node, port, graph.readers(port)) for node in graph for port in node.outputs}
+    for port, allocation in found.items():
+        clock = graph[port.node].clock
+        if any(reader.clock != clock for reader in graph.readers(port)):
+            found[port] = dataclasses.replace(allocation, held=reach[clock])
     for node in graph:
         if home := _overwritten(graph, node, found):
             port, made = node.outputs[0], graph[home.node].stage
@@ -84,6 +91,7 @@ def _overwritten(graph: Graph, node: GraphNode, found: dict[Port, Allocation]) -
     home = found[source].within or source
     is_alike = (source.type.shape, source.type.dtype) == (target.type.shape, target.type.dtype)
     is_plain = not (is_ragged(source.type) or is_ragged(target.type) or found[target].first_route)
+    is_plain = is_plain and not (found[source].held or found[target].held)
     is_free = graph[home.node].side == "gl" and not found[home].is_constant and len(graph.readers(source)) == 1
     return home if is_alike and is_plain and is_free and not node.traits.delayed else None
 

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from fractions import Fraction
 from math import prod
 from typing import NamedTuple
 
 from ..errors import CrossframeError, PipelineError, suggest
 from ..formats import FORMATS, Image
 from ..limits import MAX_DRIVING_VALUES
-from ..links import ArrayType, LinkType, is_text
+from ..links import ArrayType, LinkType, SoundType, is_text
+from ..node.time import DEFAULT_FPS, InputTimes, Upstream
 from ..spec.driven import LinkTypes, NoValue
 from ..spec.settings import Settings
 from .describer import Describer, Question
-from .graph import Graph, GraphNode, Port
+from .graph import Graph, GraphNode, Link, Port
 from .request import Given
 
 DEFAULT_SIZE = (1280, 720)
@@ -38,7 +40,7 @@ def describe(graph: Graph, settings: Settings, given: Mapping[str, Given], descr
     for _ in range(2 * len(delayed) + 3):
         errors = rounds.describe_all()
         unsettled = [node for node in delayed if not rounds.guess_holds(node)]
-        if not unsettled:
+        if not unsettled and rounds.times_hold():
             break
     for node in unsettled:
         cause, fix = "the frame's size or format changes each time round the loop", "Set `size:` on a node in it."
@@ -55,6 +57,10 @@ class _Rounds:
         self._default = Image(*(size or DEFAULT_SIZE), FORMATS[settings.format], settings.colorspace)
         self._sized = size is not None
         self._failed: set[str] = set()
+        self._fps = self._rate = settings.fps
+        """`_rate` is for what has none of its own. Without `fps` it is guessed from the first source that has."""
+        self._upstream: dict[str, Upstream] = {}
+        self._earlier: tuple[object, ...] = ()
 
     def describe_all(self) -> list[CrossframeError]:
         errors = []
@@ -68,7 +74,8 @@ class _Rounds:
                 continue
             images = [port.type for port in self.inputs_of(node)] if known else self._guessed_inputs(node)
             given = self._given[node.name].image if node.name in self._given else None
-            question = Question(dict(zip(node.spelled_links, images, strict=True)), self._default, given)
+            times = InputTimes([*map(self._above, node.links, images)], self._fps, self._rate or DEFAULT_FPS)
+            question = Question(dict(zip(node.spelled_links, images, strict=True)), self._default, given, times)
             if node.spec.waits_for_types:
                 self.nodes[node.name] = self._guess(node, question)
                 self._failed.add(node.name)
@@ -82,11 +89,44 @@ class _Rounds:
                 errors.append(error)
                 self.nodes[node.name] = self._guess(node, question)
                 self._failed.add(node.name)
+            self._note_times(self.nodes[node.name])
         return errors
+
+    def _above(self, link: Link, kind: LinkType | SoundType) -> Upstream:
+        if isinstance(kind, SoundType):
+            return Upstream(heard=kind.sound.duration)
+        return self._upstream.get(link.node, Upstream())
+
+    def _note_times(self, node: GraphNode) -> None:
+        parts = [self._upstream.get(self._driver(name), Upstream()) for name in node.in_step]
+        self._upstream[node.name] = Upstream.joined([*parts, node.upstream] if node.upstream != Upstream() else parts)
+        self._rate = self._rate or (node.traits.source.fps if node.traits.source else None)
+
+    def _driver(self, name: str) -> str:
+        return self._graph[name].links[0].node if self._graph[name].is_download else name
+
+    def times_hold(self) -> bool:
+        """Whether each time map knew the pipeline's true rate and all its sources. The next round tells them."""
+        if not any(node.traits.time_map for node in self.nodes.values()):
+            return True
+        used, self._rate = self._rate, self._fps or self._rate_of_ends()
+        delayed = [node.name for node in self.nodes.values() if node.traits.delayed]
+        earlier, self._earlier = self._earlier, tuple(self._upstream.get(name) for name in delayed)
+        return (used or DEFAULT_FPS) == self._rate and earlier == self._earlier
+
+    def _rate_of_ends(self) -> Fraction:
+        in_file = [node for node in self.nodes.values() if node.spec.key and not node.is_download]
+        read = {self._driver(name) for node in in_file for name in node.reads}
+        ends = [node for node in in_file if node.writes] or [node for node in in_file if node.name not in read]
+        sources = (source for node in ends for source in self._upstream.get(node.name, Upstream()).sources.values())
+        return next((source.fps for source in sources if source.fps), DEFAULT_FPS)
 
     def _describe(self, node: GraphNode, question: Question) -> GraphNode:
         description = node.description if node.is_result else self._describer.describe(node.spec, question)
         outputs = tuple(Port(node.name, label, image) for label, image in description.outputs.items())
+        if node.is_result and isinstance(question.inputs["0"], SoundType):
+            fix = "Write it to a sound file, or take the values of a `spectrum` node that listens to it."
+            raise PipelineError(f"'{node.spelled_links['0']}' is a sound, and has no frames", fix=fix)
         if description.traits.side == "gl" and any(
             map(is_text, [*question.inputs.values(), *description.outputs.values()])
         ):
@@ -134,6 +174,8 @@ class _Rounds:
         if isinstance(kind, Image):
             fix = f"Pick one of {', '.join(arrays)}." if arrays else "Measure it with a `statistics` or `python` node."
             return NoValue(f"'{link}' is a picture, but a parameter needs a value", fix)
+        if isinstance(kind, SoundType):
+            return NoValue(f"'{link}' is a sound, but a parameter needs a value", "Measure it with a `spectrum` node.")
         if prod(kind.shape) > MAX_DRIVING_VALUES:
             fix = f"A parameter can follow up to {MAX_DRIVING_VALUES} values. Link a larger array under `inputs:`."
             return NoValue(f"'{link}' is {kind}, which is too large to drive a parameter", fix)

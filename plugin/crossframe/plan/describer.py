@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 from ..formats import Image
 from ..links import LinkType
 from ..node.files import OutputPath
+from ..node.time import InputTimes
 from ..node.traits import Traits
 from ..spec.nodes import NodeSpec
 
@@ -30,6 +31,7 @@ class Question:
     default: Image
     given: Image | None = None
     """What the caller hands to this node."""
+    times: InputTimes = field(default_factory=InputTimes)
 
 
 @dataclass(frozen=True, eq=False)

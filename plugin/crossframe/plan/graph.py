@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from ..links import LinkType
+from ..links import LinkType, SoundType
+from ..node.time import Upstream
 from ..node.traits import Traits
 from ..spec.nodes import NodeSpec
 from .describer import Description, Question
@@ -20,8 +21,8 @@ Executor = Literal["inline", "worker", "caller"]
 StageSide = Literal["gl", "array"]
 
 
-def download_name(link: str) -> str:
-    return f"<value of {link}>"
+def download_name(link: str, clock: int = 0) -> str:
+    return f"<value of {link}{f' on clock {clock}' if clock else ''}>"
 
 
 class Link(NamedTuple):
@@ -95,6 +96,12 @@ class GraphNode:
     inputs: tuple[Port, ...] = ()
     outputs: tuple[Port, ...] = ()
 
+    # From `give_clocks` on:
+    clock: int = 0
+    """Its place in the plan's `clocks`."""
+    positions: tuple[int, ...] = ()
+    """Links that are only listened to are gone. This is where each of the others stands in `ctx.inputs`."""
+
     # From `place` on:
     memory: Memory = "device"
     executor: Executor = "inline"
@@ -135,7 +142,34 @@ class GraphNode:
     @property
     def reads(self) -> list[str]:
         """The nodes of its inputs, and those that download what drives its parameters."""
-        return [*(link.node for link in self.links), *map(download_name, self.spec.drivers)]
+        downloads = (download_name(link, self.clock) for link in self.spec.drivers)
+        return [*(link.node for link in self.links), *downloads]
+
+    @functools.cached_property
+    def heard(self) -> frozenset[int]:
+        """The positions in `ctx.inputs` of which only the sound is wanted."""
+        types = self.question.inputs.values() if self.question else ()
+        return self.traits.listens_to | {at for at, kind in enumerate(types) if isinstance(kind, SoundType)}
+
+    @functools.cached_property
+    def mapped(self) -> frozenset[int]:
+        """The positions in `ctx.inputs` that its time map has."""
+        return frozenset(
+            at for it in (self.traits.time_map.inputs if self.traits.time_map else ()) for at in it.positions
+        )
+
+    @property
+    def in_step(self) -> list[str]:
+        """Before `give_clocks`: those of `reads` whose frames it takes with no time map."""
+        return [name for at, name in enumerate(self.reads) if at not in self.heard and at not in self.mapped]
+
+    @property
+    def upstream(self) -> Upstream:
+        """What the node itself adds to a timeline: its source, and the sounds that it listens to."""
+        types = list(self.question.inputs.values()) if self.heard and self.question else []
+        lengths = (getattr(types[at].tags.get("audio"), "duration", None) for at in self.heard if at < len(types))
+        sources = {self.name: self.traits.source} if self.traits.source else {}
+        return Upstream(sources, max(filter(None, lengths), default=None))
 
     @property
     def before(self) -> list[str]:
@@ -217,6 +251,18 @@ class Graph:
                 earlier = self[name].before if same_frame else self[name].reads
                 waiting += [(name, True), *((each, False) for each in reversed(earlier))]
         return list(found)
+
+    def in_step(self, roots: Iterable[str]) -> set[str]:
+        """The roots, and all whose frames they take with no time map between."""
+        found, waiting = set(), list(roots)
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found.add(name)
+                waiting += self[name].in_step
+        return found
+
+    def reads_other_clock(self, node: GraphNode) -> bool:
+        return any(self[link.node].clock != node.clock for link in node.links)
 
     def downstream(self, roots: Iterable[str]) -> set[str]:
         """The roots and all that read them, through any number of nodes."""

@@ -1,21 +1,12 @@
-"""Three small passes: drop what nothing needs, give each node a memory and an executor, and find the constants."""
+"""Two small passes: give each node a memory and an executor, and find the constants."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from ..errors import PipelineError
 from ..links import ArrayType, is_text
 from .graph import Executor, Graph, GraphNode, Memory
-from .request import Given, Request
-
-
-def prune(graph: Graph, request: Request) -> Graph:
-    """Keep what the caller's results and sinks need, and with `write` what the file's own outputs need."""
-    needed = set(graph.upstream(node.name for node in graph if node.writes and (request.write or not node.spec.key)))
-    if not needed:
-        raise PipelineError("the pipeline has no output", fix="Add a `write` node, or a `discard` to compute and drop.")
-    return Graph.of(node for node in graph if node.name in needed)
+from .request import Given
 
 
 def place(graph: Graph, given: Mapping[str, Given]) -> Graph:
@@ -42,7 +33,8 @@ def find_constants(graph: Graph, varying: Collection[str]) -> Graph:
     """A pure node is constant if its parameters stay as they are and all that it reads is constant."""
     constant: set[str] = set()
     for node in graph:
-        is_steady = not (node.spec.curves or node.name in varying or node.executor == "caller" or node.traits.stream)
+        changes = node.spec.curves or node.spec.own_name in varying or graph.reads_other_clock(node) or node.heard
+        is_steady = not (changes or node.executor == "caller" or node.traits.stream)
         if node.traits.pure and is_steady and not (node.writes or node.is_stateful) and constant.issuperset(node.reads):
             constant.add(node.name)
     return Graph.of(node.replace(is_constant=node.name in constant) for node in graph)

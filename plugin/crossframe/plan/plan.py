@@ -9,21 +9,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 
-from ..errors import CrossframeError, UsageError
+from ..errors import CrossframeError, PipelineError, UsageError
 from ..interop.machine import Machine
-from ..node.time import Timeline, agree
+from ..node.time import Timeline, Upstream, agree
 from ..node.traits import ability
 from ..spec.document import Document
 from ..spec.settings import Settings, read_settings
 from .allocate import Allocation, allocate
 from .check import check_graph
+from .clocks import Clock, give_clocks
 from .describer import Describer
 from .expand import result_name
 from .files import input_files, refuse_overwrites, refuse_unwritable
 from .graph import Graph, GraphNode, Port, Stage
-from .place import find_constants, place, prune
+from .place import find_constants, place
 from .request import Request
-from .schedule import Schedule, history, select_frames
+from .schedule import Schedule, refuse_reversed_state, replays, select_frames
 from .stages import loops_through_stages, stage
 from .surprises import warn_of_idle_overrides, warn_of_length
 from .window import choose_window
@@ -47,6 +48,7 @@ class Plan:
     lockstep: bool
     """Each frame passes through every stage before the next one enters."""
     writing: bool
+    clocks: Sequence[Clock] = ()
 
     @property
     def frames(self) -> Sequence[int] | None:
@@ -86,7 +88,24 @@ class Plan:
 
     @property
     def dropped(self) -> list[GraphNode]:
+        """The nodes that do not run."""
         return [node for node in self.whole if node.name not in self.graph and node.has_instance]
+
+    @functools.cached_property
+    def needed(self) -> frozenset[str]:
+        """The file's nodes that run, or whose sound is heard."""
+        return frozenset(self.whole.upstream(node.name for node in self.graph if node.name in self.whole))
+
+    @functools.cached_property
+    def on_clock(self) -> Sequence[Sequence[GraphNode]]:
+        """`nodes`, for each clock."""
+        found: list[list[GraphNode]] = [[] for _ in self.clocks]
+        for node in self.graph:
+            found[node.clock].append(node)
+        return found
+
+    def frames_of(self, clock: Clock) -> Sequence[int] | None:
+        return clock.shown[-1][1].frames if clock.shown else self.frames
 
     @property
     def uses_gl(self) -> bool:
@@ -103,31 +122,41 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
     inputs = input_files(whole)
     refuse_overwrites(whole, inputs)
     try:
-        graph = prune(whole, request)
-        timeline = _timeline(whole, settings)
+        roots = [node.name for node in whole if node.writes and (request.write or not node.spec.key)]
+        if not roots:
+            fix = "Add a `write` node, or a `discard` to compute and drop."
+            raise PipelineError("the pipeline has no output", fix=fix)
+        timeline = _timeline(whole, settings, roots)
         schedule = select_frames(request.frames, timeline, endless=request.endless)
     except CrossframeError as error:
         error.where = document.locate()
         raise
+    graph, clocks = give_clocks(whole, roots, timeline)
+    refuse_reversed_state(graph, clocks)
     warn_of_length(whole, settings, request, timeline)
     if request.write:
         _try_last_frame(graph, timeline, schedule)
         refuse_unwritable(graph)
-        warn_of_idle_overrides(document, settings, whole, graph)
+        warn_of_idle_overrides(document, settings, whole, whole.upstream(roots))
     graph = stage(find_constants(place(graph, request.given), request.varying))
-    allocations = allocate(graph)
+    allocations = allocate(graph, [clock.reach for clock in clocks])
     routes = {machine.choose_route(each.first_route) for each in allocations.values() if each.shared_windows}
     if machine.route:
         machine.choose_route()
 
     handed_in = any(node.name in request.given for node in graph)  # such frames are gone, and cannot be replayed
-    schedule = dataclasses.replace(schedule, history=0 if handed_in else history(graph))
+    streams = {node.clock for node in graph if node.traits.stream and not node.traits.time_map}
+    for number, history in replays(graph).items():
+        clocks[number].history, clocks[number].is_stream = history, number in streams
+        if handed_in and not clocks[number].shown:
+            clocks[number].history = 0
+    schedule = dataclasses.replace(schedule, history=clocks[0].history)
     live = request.lockstep or handed_in or any(node.traits.live for node in graph)
     lockstep = live or loops_through_stages(graph)
     kept = schedule.frames
     count = None if kept is None else len(kept) if schedule.history == 0 else kept[-1] + 1
     asked = 1 if lockstep else request.window or settings.window
-    window = choose_window(graph, allocations, machine, asked, count, bounces="bounce" in routes)
+    window = choose_window(graph, clocks, allocations, machine, asked, count, bounces="bounce" in routes)
     return Plan(
         settings,
         whole,
@@ -139,6 +168,7 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
         window,
         lockstep,
         request.write,
+        tuple(clocks),
     )
 
 
@@ -156,17 +186,27 @@ def _only_end(graph: Graph) -> str:
     return ends[0]
 
 
-def _timeline(whole: Graph, settings: Settings) -> Timeline:
-    """Agree on a timeline among every output's sources, so that one node's frames are those of a full render."""
-    timed = set(whole.upstream(node.name for node in whole if node.writes))
-    others = {node.name: node.traits.source for node in whole if node.traits.source}
-    sources = {name: others.pop(name) for name in list(others) if name in timed}
-    return dataclasses.replace(agree(settings.fps, settings.frames, sources), other_sources=others)
+def _timeline(whole: Graph, settings: Settings, roots: Sequence[str]) -> Timeline:
+    """Agree on a timeline among every output's sources, so that one node's frames are those of a full render.
+
+    A node that the outputs see only through a time map has its own timeline there, and so it has here.
+    """
+    outputs = [node.name for node in whole if node.writes and node.spec.key]
+    of_outputs, wanted = whole.in_step(outputs), whole.in_step(roots)
+    mapped = (node.links[at].node for node in map(whole.__getitem__, whole.upstream(outputs)) for at in node.mapped)
+    is_shared = any(whole[name].traits.source or not whole[name].outputs for name in wanted & of_outputs)
+    is_apart = not is_shared and bool(whole.in_step(mapped) & (wanted - of_outputs))
+    timed = [node for node in whole if node.name in wanted or (node.name in of_outputs and not is_apart)]
+    above = Upstream.joined([node.upstream for node in timed])
+    if is_apart:
+        return above.timeline(settings.fps, whole[outputs[0]].question.times.default)  # type: ignore[union-attr]
+    others = {it.name: it.traits.source for it in whole if it.traits.source and it.name not in above.sources}
+    return dataclasses.replace(agree(settings.fps, settings.frames, above.sources, above.heard), other_sources=others)
 
 
 def _try_last_frame(graph: Graph, timeline: Timeline, schedule: Schedule) -> None:
     """An animation that outgrows its range should not fail an hour into the render."""
     if schedule.frames and not any(source.stream for source in timeline.sources.values()):
         for node in graph:
-            if node.spec.curves and not node.spec.drivers:
+            if node.spec.curves and not node.spec.drivers and not node.clock:
                 node.spec.params_at(float(timeline.time(schedule.frames[-1])), schedule.frames[-1], {})

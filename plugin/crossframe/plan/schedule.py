@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from ..errors import PipelineError, UsageError
 from ..node.time import Timeline
+from .clocks import Clock
 from .graph import Graph, GraphNode
 from .request import Frames
 
@@ -33,6 +34,13 @@ class Schedule:
                 yield from ((earlier, True) for earlier in self._replay(following, index))
             yield index, False
             following = index + 1
+
+    def __contains__(self, index: int) -> bool:
+        """Whether the frame is kept."""
+        if self.frames is None:
+            return index >= self.start
+        at = bisect.bisect_left(self.frames, index)
+        return at < len(self.frames) and self.frames[at] == index
 
     def _replay(self, following: int, index: int) -> range:
         return range(following if self.history is None else max(following, index - self.history), index)
@@ -105,16 +113,28 @@ def histories(graph: Graph) -> dict[str, int | None]:
     return {node.name: own(node) for node in graph}
 
 
-def history(graph: Graph) -> int | None:
-    """How many frames to replay: the most along any path, or the sum over all nodes if the file sets `history:`."""
-    needs = {name: need for name, need in histories(graph).items() if need is not None}
-    if len(needs) < len(graph.nodes):
-        return None
-    if _file_sets_history(graph):
-        return sum(needs.values())
-    for name in graph.upstream(needs):
-        needs[name] += max((needs[earlier] for earlier in graph[name].reads), default=0)
-    return max(needs.values())
+def replays(graph: Graph) -> dict[int, int | None]:
+    """How many frames each clock replays: the most along any path, or the sum if the file sets `history:`."""
+    needs, adds_up = histories(graph), _file_sets_history(graph)
+    found: dict[int, int] = {}
+    along: dict[str, int] = {}
+    for node in map(graph.__getitem__, graph.upstream(needs)):
+        earlier = (along.get(name, 0) for name in node.reads if graph[name].clock == node.clock)
+        own, so_far = needs[node.name] or 0, found.get(node.clock, 0)
+        along[node.name] = own + max(earlier, default=0)
+        found[node.clock] = so_far + own if adds_up else max(so_far, along[node.name])
+    return {**found, **{graph[name].clock: None for name, need in needs.items() if need is None}}
+
+
+def refuse_reversed_state(graph: Graph, clocks: Sequence[Clock]) -> None:
+    for name in (name for name, need in histories(graph).items() if need is None):
+        for mapper, inputs in clocks[graph[name].clock].shown:
+            if inputs.order == "backwards":
+                with graph[name].spec.blame():
+                    raise PipelineError(
+                        f"each of its frames depends on all the earlier ones, so '{mapper.name}' cannot reverse it",
+                        fix="Write it to a file and reverse that. If the last N frames are enough, set `history: N`.",
+                    )
 
 
 def _file_sets_history(graph: Graph) -> bool:

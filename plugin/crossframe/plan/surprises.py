@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Collection
 
 from ..errors import CrossframeWarning
 from ..formats import Image
@@ -34,18 +35,16 @@ def warn_of_length(whole: Graph, settings: Settings, request: Request, timeline:
         whole[ends[0]].spec.warn(cause, fix=f"Loop it, or set `frames: {count}` to accept that.")
 
 
-def warn_of_idle_overrides(document: Document, settings: Settings, whole: Graph, running: Graph) -> None:
+def warn_of_idle_overrides(document: Document, settings: Settings, whole: Graph, needed: Collection[str]) -> None:
     """Say which of the keys that the caller has set do not reach the outputs."""
     if not document.overridden:
         return
-    pictures = [port.type for node in running for port in node.outputs if isinstance(port.type, Image)]
+    pictures = [port.type for name in needed for port in whole[name].outputs if isinstance(port.type, Image)]
     found: dict[str, set[object]] = {
         "size": {picture.size for picture in pictures},
         "format": {picture.format.name for picture in pictures},
         "colorspace": {picture.colorspace for picture in pictures},
     }
-    # A node may name another without reading its frames, as for its sound.
-    needed = {value for node in running for value in (node.name, *node.spec.values.values()) if isinstance(value, str)}
     for key in sorted(document.overridden):
         name, cause = ".".join(map(str, key)).removeprefix("nodes."), None
         if name in found and document.data[name] is not None and getattr(settings, name) not in found[name]:

@@ -9,6 +9,7 @@ from ..errors import MachineError
 from ..interop.machine import Machine
 from ..limits import MAX_WINDOW
 from .allocate import Allocation, worker_slots
+from .clocks import Clock
 from .graph import Graph, GraphNode, Port, Stage
 from .host_memory import free_host_memory
 
@@ -18,6 +19,10 @@ _HOST_WINDOW = 8
 """Where frames pass through host memory, that costs more than the round trip."""
 _BOUNCE_WINDOW = 32
 _CPU_WINDOW = 2
+_EDIT_WINDOW = 16
+"""Each clip of a sequence gets rings of its own, which take time to make."""
+_ALIVE = 6
+"""About how many of one time map's clocks are alive at once."""
 _HOST_BUDGET = 1 << 30
 _LARGEST_BUFFER = (1 << 31) - (4 << 20)
 """Offsets into a GL buffer are not safe past 2 GiB."""
@@ -25,6 +30,7 @@ _LARGEST_BUFFER = (1 << 31) - (4 << 20)
 
 def choose_window(
     graph: Graph,
+    clocks: Sequence[Clock],
     allocations: Mapping[Port, Allocation],
     machine: Machine,
     asked: int | None,
@@ -33,7 +39,11 @@ def choose_window(
     bounces: bool,
 ) -> int:
     """`asked`, or the largest useful window within a quarter of the free memory. Refuses one that cannot fit."""
+    batches = [node.traits.batch for node in graph if node.traits.batch]
+    graph = _alive_at_once(graph, clocks)
+    allocations = {port: each for port, each in allocations.items() if port.node in graph}
     rings = {port: each for port, each in allocations.items() if not each.is_constant}
+    held = max((each.held * port.type.nbytes for port, each in rings.items()), default=0)
     shared = [each.shared_windows * port.type.nbytes for port, each in rings.items()]
     each = sum(shared) + sum(each.private_windows * port.type.nbytes for port, each in rings.items())
     stages: dict[Stage, list[GraphNode]] = {}
@@ -45,7 +55,7 @@ def choose_window(
         for port, each in allocations.items()
         if each.is_constant
     )
-    batches = [node.traits.batch for node in graph if node.traits.batch]
+    fixed += sum(each.held * port.type.nbytes for port, each in rings.items())
     hosts = [
         (node, node.traits.packed_bytes or sum(port.type.nbytes for port in (*node.inputs, *node.outputs)))
         for node in graph
@@ -61,10 +71,11 @@ def choose_window(
         return fixed + window * each + host_bytes(window)
 
     def addressable(window: int) -> bool:
-        return window == 1 or window * max(shared, default=0) <= _LARGEST_BUFFER
+        return window == 1 or window * max(shared, default=0) + held <= _LARGEST_BUFFER
 
     copies = any(not node.traits.threads_on_gpu for node, _ in hosts)
     most = _CPU_WINDOW if not machine.cuda else _HOST_WINDOW if copies else _BOUNCE_WINDOW if bounces else _GPU_WINDOW
+    most = min(most, _EDIT_WINDOW) if any(len(each.clocks) > 1 for it in clocks for each in it.maps) else most
     unit = math.lcm(*batches) if math.lcm(*batches) <= _GPU_WINDOW else max(batches)  # a short batch is padded
 
     def is_modest(window: int) -> bool:
@@ -85,6 +96,17 @@ def choose_window(
             else "Use smaller frames, a smaller format or fewer branches.",
         )
     return window
+
+
+def _alive_at_once(graph: Graph, clocks: Sequence[Clock]) -> Graph:
+    """The graph with only the largest few of each time map's inputs."""
+    sizes = [0] * len(clocks)
+    for node in graph:
+        for number in (*clocks[node.clock].lineage, node.clock):
+            sizes[number] += sum(port.type.nbytes for port in node.outputs)
+    by_size = (sorted(each.clocks, key=sizes.__getitem__) for clock in clocks for each in clock.maps)
+    asleep = {number for numbers in by_size for number in numbers[:-_ALIVE]}
+    return Graph.of(node for node in graph if asleep.isdisjoint((*clocks[node.clock].lineage, node.clock)))
 
 
 def _peak_bytes(nodes: Sequence[GraphNode]) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from ..errors import PipelineError, suggest
 from ..formats import Image
+from ..links import SoundType
 from ..node.files import PIPE
 from ..plan.graph import Graph
 from ..spec.document import Document
@@ -51,8 +52,10 @@ class Views:
     def find(self, name: str) -> str:
         """The link for a name as a user may type it. A node that gives no frames stands for its input."""
         if name in self._arrays:
-            fix = "Show it through a `draw`, `annotate` or `picture` node."
-            raise PipelineError(f"'{name}' is an array, {self._arrays[name]}, and no picture", fix=fix)
+            what, fix = "an array", "Show it through a `draw`, `annotate` or `picture` node."
+            if isinstance(self._arrays[name], SoundType):
+                what, fix = "a sound", "Show a shader that listens to it."
+            raise PipelineError(f"'{name}' is {what}, {self._arrays[name]}, and no picture", fix=fix)
         if name not in self._meaning:
             raise PipelineError(f"there is no node or output '{name}' to show", fix=suggest(name, self.links, "ones"))
         return self._meaning[name]

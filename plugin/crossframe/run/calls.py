@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,24 @@ from ..plan.allocate import worker_slots
 from ..plan.graph import GraphNode
 from ..plan.plan import Plan
 from .faults import blame
-from .frames import FrameInFlight, Viewpoint
+from .frames import FrameInFlight, NodeFrame, Viewpoint
 from .fusion import Fusion
 from .instance import Instance
 from .instances import Instances
 from .observer import Observer
 from .rings import Ring, Rows
-from .steps import Step, advance_step, fill_step, node_step, on_change, once, pass_step, result_step, ring_step
+from .steps import (
+    Step,
+    advance_step,
+    fill_step,
+    node_step,
+    on_change,
+    once,
+    pass_step,
+    restarting,
+    result_step,
+    ring_step,
+)
 from .window_steps import batch_step
 from .workers import Reader, Writer, through_host
 
@@ -59,6 +70,17 @@ class NodeCalls:
         if node.executor == "caller":
             return fill_step(node, functools.partial(self._caller.fill, node.name), outputs[0], ragged.get(0))
         instance = self._instances[node.name]
+        make = functools.partial(self._own_step, node, instance, inputs, outputs, ragged)
+        return restarting(make, instance) if node.clock and node.is_stateful and node.executor == "inline" else make()
+
+    def _own_step(
+        self,
+        node: GraphNode,
+        instance: Instance,
+        inputs: Sequence[Ring],
+        outputs: Sequence[Ring],
+        ragged: Mapping[int, Rows],
+    ) -> Step:
         viewpoint = Viewpoint(self._plan, node, np if node.memory == "host" else self._machine.xp)
         if node.traits.batch and (process_batch := ability(instance.node, "process_batch")):
             return batch_step(viewpoint, instance, instance.guarded(process_batch), inputs, outputs, ragged)
@@ -69,6 +91,8 @@ class NodeCalls:
             process = through_host(process, instance.ctx.outputs)
         elif node.traits.stream and (advance := ability(instance.node, "advance")):
             self.gates.append(advance_step(viewpoint, instance.guarded(advance)))
+        if node.executor == "inline" and (node.heard or node.mapped) and not node.traits.delayed:
+            process, inputs = _in_their_places(self._plan, node, process, inputs), []
         return node_step(viewpoint, instance, process, inputs, outputs, ragged)
 
     def fused(self, name: str, inputs: Sequence[Ring], outputs: Sequence[Ring]) -> list[Step]:
@@ -101,13 +125,38 @@ class NodeCalls:
             self.writers[node.name] = worker
         return worker
 
+    def forget(self) -> None:
+        self.gates, self.readers, self.writers = [], [], {}
+
     def remember(self, node: GraphNode, ring: Ring) -> Step:
         instance = self._instances[node.name]
-        return ring_step(node, instance.guarded(ability(instance.node, "remember") or (lambda value: None)), ring)
+        if not ability(instance.node, "remember"):
+            return ring_step(node, lambda value: None, ring)
+        return ring_step(node, instance.guarded(lambda value: instance.node.remember(value)), ring)
 
     def uses_slot(self, node: GraphNode, method: str, index: int) -> bool:
         if chain := self.fusion.of.get(node.name):
             return chain.fused.whole.takes_slot(index) if method == "takes_slot" else chain.fused.whole.gives_slot()
         ask = None if node.executor == "caller" else ability(self._instances[node.name].node, method)
         with blame(node.spec):
-            return bool(ask and ask(index))
+            return bool(ask and ask(node.positions[index] if method == "takes_slot" else index))
+
+
+def _in_their_places(
+    plan: Plan, node: GraphNode, process: Callable[..., None], rings: Sequence[Ring]
+) -> Callable[..., None]:
+    """Wrap a `process` that gets None for sounds, and lists for mapped inputs. An idle input costs next to nothing."""
+    idle: list[Any] = [None if at in node.heard else () for at in range(len(node.heard) + len(rings))]
+    by_clock: dict[int | None, list[tuple[int, Ring]]] = {None: []}
+    for position, link, ring in zip(node.positions, node.links, rings, strict=True):
+        clock = plan.graph[link.node].clock if position in node.mapped else None
+        by_clock.setdefault(clock, []).append((position, ring))
+
+    def call(frame: NodeFrame, _: Sequence[Any], outputs: Sequence[Any]) -> None:
+        inputs, flight = idle.copy(), frame._flight
+        for clock in (None, *flight.reads):
+            for position, ring in by_clock.get(clock, ()):
+                inputs[position] = ring[flight.number % len(ring)]
+        process(frame, inputs, outputs)
+
+    return call

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from types import ModuleType
+from types import MappingProxyType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,15 @@ from .meta import NodeMeta, Note, apply
 
 
 class FrameInFlight:
-    __slots__ = ("first", "index", "meta", "notes", "number", "origins", "results", "specs", "time", "values", "warmup")
+    """One frame of one clock. The defaults are those of a pipeline with one clock."""
+
+    clock: Any = None
+    """Its `LiveClock`. None in what stands for the pipeline's frame while other clocks catch up."""
+    others: Sequence[FrameInFlight] = ()
+    """For the pipeline's frame: those of the other clocks in its tick, in order."""
+    reads: Mapping[int, Sequence[FrameInFlight]] = MappingProxyType({})
+    """The frames that it reads of other clocks."""
+    restart = False
 
     def __init__(
         self,
@@ -37,7 +45,7 @@ class FrameInFlight:
         first: FrameInFlight | None = None,
     ) -> None:
         self.number = number
-        """Counts the frames of this run, so it never jumps as the index may."""
+        """Counts the frames of its clock, so it never jumps as the index may."""
         self.index = index
         self.warmup = warmup
         self.time = time
@@ -54,20 +62,33 @@ class FrameInFlight:
         """For each link that drives parameters, what waits for its download and gives its value."""
         self.results: dict[str, Any] = {}
 
+    def shown(self, clock: int) -> FrameInFlight | None:
+        """Of the frames that it reads of a clock, the one that stands for all: its own index, or else the first."""
+        frames = self.reads.get(clock, ())
+        same_time = (
+            each for each in frames if each.index == self.index and each.clock.clock.top == self.clock.clock.top
+        )
+        return next(same_time, frames[0] if frames else None)
+
+    def with_shown(self) -> Iterator[FrameInFlight]:
+        yield self
+        for frame in filter(None, map(self.shown, self.reads)):
+            yield from frame.with_shown()
+
 
 class Viewpoint:
     """One node's side of every frame: its timeline, the salt of its seeds, and whose meta it sees."""
 
     def __init__(self, plan: Plan, node: GraphNode, xp: ModuleType = np) -> None:
         self.node, self.xp = node, xp
-        self.timeline = plan.timeline
+        self.timeline = plan.clocks[node.clock].timeline
         parent, label = node.spec.parent, node.traits.seed_label
-        name = f"{parent.name}.{label}" if parent and label else node.name
+        name = f"{parent.own_name}.{label}" if parent and label else node.spec.own_name
         self.salt = f"{plan.settings.seed}:{name}"
         self._plan = plan
 
     @functools.cached_property
-    def visible(self) -> list[str]:
+    def visible(self) -> dict[str, int]:
         """Whose notes the node reads, in order. A host sink and the caller get finished frames, so they read all.
 
         Among nodes of one rank, those upstream come last, in the order of the inputs; the others in the file's order.
@@ -79,30 +100,32 @@ class Viewpoint:
         order = {name: at for at, name in enumerate([*others, *upstream])}
         sees_all = not node.outputs and node.executor != "inline"
         seen = [each for each in graph if sees_all or each is node or _comes_first(each) or each.rank < node.rank]
-        return [each.name for each in sorted(seen, key=lambda it: (not _comes_first(it), it.rank, order[it.name]))]
+        seen.sort(key=lambda it: (not _comes_first(it), it.rank, order[it.name]))
+        return {each.name: at for at, each in enumerate(seen)}
 
     def meta(self, flight: FrameInFlight) -> dict[str, Any]:
         """The meta that this node sees. Its values are shared with the notes: copy them before they can be changed."""
         meta = dict(flight.meta or ())
-        for name in self.visible if flight.notes or (flight.first and flight.first.notes) else ():
-            for note in self._ran_for(name, flight).notes.get(name, ()):
+        notes: dict[str, list[Note]] = {}
+        for each in flight.with_shown() if flight.reads else (flight,):
+            if each.first and each.first.notes:
+                notes |= {name: made for name, made in each.first.notes.items() if self._plan.graph[name].is_constant}
+            notes |= each.notes
+        for name in sorted(notes.keys() & self.visible, key=self.visible.__getitem__) if notes else ():
+            for note in notes[name]:
                 apply(note, meta)
         return meta
 
     def origin(self, flight: FrameInFlight) -> Origin | None:
-        found = (self._ran_for(name, flight).origins.get(name) for name in self._first_inputs)
-        return next(filter(None, found), None)
-
-    @functools.cached_property
-    def _first_inputs(self) -> list[str]:
-        """The node, its first input's node, and so on up to a source or a delay."""
-        nodes = [self.node]
-        while nodes[-1].links and not nodes[-1].traits.delayed:
-            nodes.append(self._plan.graph[nodes[-1].links[0].node])
-        return [node.name for node in nodes]
-
-    def _ran_for(self, name: str, flight: FrameInFlight) -> FrameInFlight:
-        return flight.first if flight.first and self._plan.graph[name].is_constant else flight
+        """The node's own, or else that of its first input that is shown, and so on up to a source or a delay."""
+        node, graph = self.node, self._plan.graph
+        while not (found := (flight.first if flight.first and node.is_constant else flight).origins.get(node.name)):
+            makers = (graph[link.node] for link in node.links if not node.traits.delayed)
+            maker = next((each for each in makers if each.clock == node.clock or each.clock in flight.reads), None)
+            if maker is None:
+                break
+            node, flight = maker, flight.shown(maker.clock) or flight
+        return found
 
     def explain_missing(self, flight: FrameInFlight, key: Any) -> None:
         """Warn if a node that this one cannot see has set the key."""

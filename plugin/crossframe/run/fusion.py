@@ -11,6 +11,7 @@ from ..gl.fusion import FusedPass, Member
 from ..interop.machine import Machine
 from ..node.effect import PixelEffect
 from ..node.per_pixel import has_loop, is_one_function, reads
+from ..plan.clocks import Clock
 from ..plan.graph import GraphNode, Port
 from ..plan.plan import Plan
 from .instances import Instances
@@ -65,10 +66,10 @@ class Chain:
 
 
 class Fusion:
-    def __init__(self, plan: Plan, machine: Machine, instances: Instances, owner: ExitStack) -> None:
-        self._graph, self._instances = plan.graph, instances
+    def __init__(self, plan: Plan, clock: Clock, machine: Machine, instances: Instances, owner: ExitStack) -> None:
+        self._graph, self._nodes, self._instances = plan.graph, plan.on_clock[clock.number], instances
         found = [Chain(nodes, instances) for nodes in self._find()] if plan.settings.fuse else []
-        self.refusals = {chain: _why_it_saves_nothing(plan, machine) or chain.fuse(owner) for chain in found}
+        self.refusals = {chain: _why_it_saves_nothing(plan, clock, machine) or chain.fuse(owner) for chain in found}
         """Every chain, and why it is not fused, or None."""
         self.of = {name: chain for chain in found if not self.refusals[chain] for name in chain.names}
 
@@ -82,19 +83,20 @@ class Fusion:
 
     @functools.cached_property
     def _effects(self) -> dict[str, Any]:
-        running = (node for node in self._graph if node.memory == "gl" and node.executor == "inline")
+        plain = (node for node in self._nodes if not (node.heard or self._graph.reads_other_clock(node)))
+        running = (node for node in plain if node.memory == "gl" and node.executor == "inline")
         nodes = {it.name: self._instances[it.name].node for it in running if it.has_instance and not it.is_constant}
         return {name: node for name, node in nodes.items() if is_one_function(node)}
 
     def _find(self) -> list[list[GraphNode]]:
         chains: list[list[GraphNode]] = []
         taken: set[str] = set()
-        for last in reversed(self._graph.nodes):
+        for last in reversed(self._nodes):
             if last.name in self._effects and last.name not in taken:
                 names = self._ending_in(last)
                 taken |= names
                 if len(names) > 1:
-                    chains.insert(0, [node for node in self._graph if node.name in names])
+                    chains.insert(0, [node for node in self._nodes if node.name in names])
         return chains
 
     def _ending_in(self, last: GraphNode) -> set[str]:
@@ -121,11 +123,11 @@ class Fusion:
         )
 
 
-def _why_it_saves_nothing(plan: Plan, machine: Machine) -> str | None:
+def _why_it_saves_nothing(plan: Plan, clock: Clock, machine: Machine) -> str | None:
     if plan.settings.fuse is True:
         return None
     if "llvmpipe" in machine.renderer:
         return "llvmpipe is no faster for it"
-    if plan.frames is not None and len(plan.frames) + len(plan.schedule.replay) < _LEAST_FRAMES:
+    if (frames := plan.frames_of(clock)) is not None and len(frames) + len(plan.schedule.replay) < _LEAST_FRAMES:
         return f"fewer than {_LEAST_FRAMES} frames do not repay the compiling"
     return None

@@ -17,7 +17,7 @@ from ..gl.api import check_gl
 from ..gl.state import OwnState
 from ..interop.machine import Machine
 from ..limits import MAX_WINDOW
-from ..links import ArrayType, check_limits
+from ..links import ArrayType, SoundType, check_limits
 from ..node.context import NodeContext
 from ..node.files import stamp
 from ..node.loader import Scope
@@ -84,6 +84,7 @@ class Instance:
     def _helper_spec(self, spec: NodeSpec, label: str) -> NodeSpec:
         helper = self._extras[label]
         own = NodeSpec(f"{spec.name}.{label}", spec.document, spec.folder, type(helper), spec.key, history=spec.history)
+        own = dataclasses.replace(own, copy_of=spec.copy_of and f"{spec.copy_of}.{label}")
         if label in self._shared:
             own = dataclasses.replace(own, values=spec.values, curves=spec.curves, drivers=spec.drivers)
             return dataclasses.replace(own, parent=spec, params=spec.params)
@@ -115,15 +116,19 @@ class Instance:
             if helper.description is None:
                 helper.describe(Question({}, question.default))
         self.description, self._question = None, question
-        self.ctx = ctx = NodeContext(self.spec, self._machine, question.inputs, question.default)
+        self.ctx = ctx = NodeContext(self.spec, self._machine, question.inputs, question.default, question.times)
         with self.calling():
-            for index in () if getattr(self.node, "takes_arrays", False) else range(len(ctx.inputs)):
-                ctx.require_picture(index)
+            for index, kind in enumerate(ctx.inputs):
+                if not getattr(self.node, "takes_sound" if isinstance(kind, SoundType) else "takes_arrays", False):
+                    ctx.require_picture(index)
             describe_given = ability(self.node, "describe_given") if question.given else None
             described = describe_given(ctx, question.given) if describe_given else self.node.describe(ctx)
-            images = {"": described} if isinstance(described, Image | ArrayType) else dict(described or {})
+            is_one = isinstance(described, Image | ArrayType | SoundType)
+            images: dict[str, Any] = {"": described} if is_one else dict(described or {})  # type: ignore[arg-type]
             for kind in images.values():
                 check_limits(kind)
+            if len({isinstance(kind, SoundType) for kind in images.values()}) > 1:
+                raise PipelineError("a node cannot give both sounds and frames", fix='Tag a picture with its "audio".')
             self._check_batch()
         ctx.outputs, record = list(images.values()), ctx._record
         written, paths = tuple(record.files_written), frozenset(self.paths_named())
@@ -147,7 +152,7 @@ class Instance:
         `facts` are what its context says of the pipeline, such as `timeline`. If an edit changes one that the node has
         read, or changes `placement`, the node must be made anew.
         """
-        self.is_set_up, self._placement = True, placement
+        self.is_set_up, self._placement, self._on_gl = True, placement, on_gl
         self.tell(facts)
         if on_gl and not all(is_ours(method) for name in _MAY_CALL_GL if (method := ability(self.node, name))):
             self._own_state = OwnState()
@@ -157,6 +162,17 @@ class Instance:
                 check_gl("setting up")
         self._read_in_setup = set(self.ctx._record.asked)
         self._note_sources(self.files_to_watch(), ())
+
+    def restart(self) -> None:
+        """Make the node anew, between two frames. A helper and its parent share state, so each is only set up anew."""
+        facts, question = self.ctx._record.facts, self._question
+        self._close_node()
+        self.is_set_up = False
+        if not (self.helpers or self.spec.parent):
+            with self.calling():
+                self.node = self.spec.kind(self.spec.params)
+        self.describe(question)
+        self.set_up(facts, self._placement, on_gl=self._on_gl)
 
     def tell(self, facts: Mapping[str, Any]) -> None:
         """Update what the context says: before `setup`, and again if the node outlives an edit."""
@@ -207,9 +223,11 @@ class Instance:
         """Whether its description holds for these inputs."""
         if self.description is None:
             return False
-        old = self._question
-        return same((old.inputs, old.given), (question.inputs, question.given)) and (
-            "default" not in self.ctx._record.asked or same(old.default, question.default)
+        old, asked = self._question, self.ctx._record.asked
+        return (
+            same((old.inputs, old.given), (question.inputs, question.given))
+            and ("default" not in asked or same(old.default, question.default))
+            and ("_times" not in asked or same(old.times, question.times))
         )
 
     def fits(self, facts: Mapping[str, Any], placement: object) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -17,6 +17,9 @@ from ..plan.graph import GraphNode
 from ..plan.plan import Plan
 from ..spec.nodes import NodeSpec
 from .instance import Instance
+
+_AWAKE_AT_FIRST = 8
+"""Every node is set up before the first frame, to find its faults. Only so many timelines' nodes then stay so."""
 
 
 def _root(spec: NodeSpec) -> NodeSpec:
@@ -103,13 +106,37 @@ class Instances:
             for node in plan.dropped:
                 if plan.writing and node.traits.side == "gl":  # a shader that does not compile is an error anywhere
                     self._try(plan, node, files)
-            self._set_up(plan, files, [node for node in plan.nodes if _root(node.spec).name not in keep])
+            for number, (top, nodes) in enumerate(_by_timeline(plan).items()):
+                new = [node for node in nodes if _root(node.spec).name not in keep]
+                self._set_up(plan, files, new, but_sources=bool(top))
+                if number > _AWAKE_AT_FIRST:
+                    self.rest(node for node in new if self[node.name].is_set_up)
         except BaseException:
             self._close([name for name in self._running if name not in keep])
             self._running = before
             raise
         _close_families([root for name, root in before.items() if name not in keep])
-        self._set_up(plan, files, [node for node in plan.nodes if _root(node.spec).name in keep])
+        for top, nodes in _by_timeline(plan).items():
+            self._set_up(plan, files, [it for it in nodes if _root(it.spec).name in keep], but_sources=bool(top))
+
+    def wake(self, plan: Plan, files: OutputFiles, nodes: Sequence[GraphNode]) -> None:
+        """Set up those that are not, and make anew those that `rest` has closed."""
+        asleep = [
+            node for node in nodes if node.has_instance and (self[node.name].closed or not self[node.name].is_set_up)
+        ]
+        closed = {name: self._running[name] for node in asleep if self[name := _root(node.spec).name].closed}
+        self._running = {name: root for name, root in self._running.items() if name not in closed}
+        try:
+            self._set_up(plan, files, asleep)
+        except BaseException:
+            self._running = closed | self._running
+            self.rest(asleep)
+            raise
+
+    def rest(self, nodes: Iterable[GraphNode]) -> None:
+        """Close these nodes' families. They can still be asked what they have read."""
+        roots = dict.fromkeys(_root(node.spec).name for node in nodes if node.has_instance)
+        _close_families([self._running[name] for name in roots])
 
     def has_all_of(self, plan: Plan) -> bool:
         return all(_root(node.spec).name in self._running for node in plan.nodes if node.has_instance)
@@ -119,7 +146,7 @@ class Instances:
         self._fresh(node.spec)
         root = self._spare[_root(node.spec).name]
         for instance in reversed(list(root.family())):
-            planned = plan.whole[instance.spec.name]
+            planned = plan.whole[instance.spec.own_name]
             assert planned.question
             if instance.answers(planned.question):
                 continue
@@ -128,7 +155,7 @@ class Instances:
                     raise PipelineError("its files have changed since the plan was made", fix="Plan again.")
         return _member(root, node.name)
 
-    def _set_up(self, plan: Plan, files: OutputFiles, nodes: Iterable[GraphNode]) -> None:
+    def _set_up(self, plan: Plan, files: OutputFiles, nodes: Iterable[GraphNode], but_sources: bool = False) -> None:
         for node in (node for node in nodes if node.has_instance):
             root = _root(node.spec)
             if root.name not in self._running:
@@ -140,7 +167,7 @@ class Instances:
             if instance.is_set_up:
                 instance.tell(facts)
                 instance.node.params = instance.spec.params
-            else:
+            elif not (but_sources and node.traits.source and not node.links and node.side != "gl"):
                 instance.set_up(facts, _placement(plan, node), on_gl=node.memory == "gl")
 
     def _try(self, plan: Plan, node: GraphNode, files: OutputFiles) -> None:
@@ -166,20 +193,33 @@ def _close_families(roots: Iterable[Instance]) -> None:
                 stack.callback(instance.close)
 
 
+def _by_timeline(plan: Plan) -> dict[int, list[GraphNode]]:
+    """The nodes that run, by the `top` of their clock, from clock 0 on."""
+    found: dict[int, list[GraphNode]] = {clock.top: [] for clock in plan.clocks}
+    for node in plan.nodes:
+        found[plan.clocks[node.clock].top].append(node)
+    return found
+
+
 def _facts(plan: Plan, node: GraphNode, instance: Instance) -> dict[str, Any]:
-    timeline, planned, own = plan.timeline, node.traits.source, instance.node.source
+    graph, on = plan.graph, plan.clocks[node.clock]
+    sole = [False] * len(node.question.inputs if node.question else ())
+    for position, port in zip(node.positions, node.inputs, strict=False):
+        maker = graph[port.node]
+        sole[position] = (
+            len(graph.readers(port)) == 1 and maker.is_constant <= node.is_constant and maker.clock == node.clock
+        )
+    timeline, planned, own = on.timeline, node.traits.source, instance.node.source
     if own and own is not planned and node.name in timeline.sources:  # the plan has the source of an earlier instance
         clock = own if timeline.clock is planned else timeline.clock
         timeline = dataclasses.replace(timeline, clock=clock, sources={**timeline.sources, node.name: own})
     return {
         "timeline": timeline,
-        "frames": plan.frames,
+        "frames": plan.frames_of(on),
+        "backwards": on.backwards,
         "writing": plan.writing and node.name in plan.graph,
         "outputs_read": [bool(plan.graph.readers(port)) for port in node.outputs],
-        "sole_reader": [
-            len(plan.graph.readers(port)) == 1 and plan.graph[port.node].is_constant <= node.is_constant
-            for port in node.inputs
-        ],
+        "sole_reader": sole,
     }
 
 

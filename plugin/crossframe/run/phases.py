@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..cuda.device import Device
@@ -15,14 +16,17 @@ from .frames import FrameInFlight
 from .observer import Observer
 from .steps import Step, run_steps
 
+Work = Callable[[list[FrameInFlight]], None]
+"""What a stage does with a window."""
+
 
 class Phases:
     def __init__(
-        self, machine: Machine, stages: Mapping[Stage, list[Step]], channels: Sequence[Channel], observer: Observer
+        self, machine: Machine, stages: Mapping[Stage, Work], channels: Sequence[Channel], observer: Observer
     ) -> None:
-        in_order = sorted((stage for stage in stages if stages[stage]), key=lambda stage: (-stage.age, stage.part))
+        in_order = sorted(stages, key=lambda stage: (-stage.age, stage.part))
         self._gl = [(stage.age, stages[stage]) for stage in in_order if stage.side == "gl"]
-        self._arrays = [(stage.age, stage.by_window, stages[stage]) for stage in in_order if stage.side == "array"]
+        self._arrays = [(stage.age, stages[stage]) for stage in in_order if stage.side == "array"]
         self.uses_arrays = bool(self._arrays)
         self._device = machine.cuda
         to_arrays = Handover(machine, channels).to_arrays
@@ -30,12 +34,18 @@ class Phases:
 
     def run(self, windows: Sequence[list[FrameInFlight]]) -> None:
         """`windows` go by age."""
-        for age, steps in self._gl:
-            run_steps(steps, windows[age])
-        if any(windows[age] for age, _, _ in self._arrays):
+        for age, work in self._gl:
+            work(windows[age])
+        if any(windows[age] for age, _ in self._arrays):
             with self._to_arrays(), _torch_on_our_stream(self._device):
-                for age, by_window, steps in self._arrays:
-                    run_steps(steps, [windows[age]] if by_window and windows[age] else windows[age])
+                for age, work in self._arrays:
+                    work(windows[age])
+
+
+def work_of(stage: Stage, steps: Sequence[Step]) -> Work:
+    if stage.by_window:
+        return lambda window: run_steps(steps, [window] if window else ())
+    return functools.partial(run_steps, steps)
 
 
 def _torch_on_our_stream(device: Device | None) -> Any:

@@ -60,6 +60,27 @@ class Trimmed:
         return item.with_rows(rows) if isinstance(item, BufferRange) else item[:rows]
 
 
+class OtherClock:
+    """A link from a node on another clock, as its reader sees it. A frame's number is its own index.
+
+    `flights` has the reader's frames by number. `pick` says which of the frames that one reads is wanted. With a list
+    the item is a list, and with None it is a list of them all.
+    """
+
+    def __init__(self, flights: Sequence[Any], clock: int, link: object, pick: int | Sequence[int] | None) -> None:
+        self._flights, self._clock, self._link, self._pick = flights, clock, link, pick
+
+    def __len__(self) -> int:
+        return sys.maxsize
+
+    def __getitem__(self, number: int) -> Any:
+        frames, pick = self._flights[number % len(self._flights)].reads[self._clock], self._pick
+        ring = frames[0].clock.storage.served[self._link]
+        if isinstance(pick, int):
+            return ring[frames[pick].number % len(ring)]
+        return [ring[frame.number % len(ring)] for frame in (frames if pick is None else (frames[at] for at in pick))]
+
+
 def side_by_side(arrays: Sequence[Array]) -> Array | None:
     """Arrays of one shape as one stack, with no copy, or None unless each begins where the one before it ends."""
     first, xp = arrays[0], namespace(arrays[0])

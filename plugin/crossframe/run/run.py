@@ -15,25 +15,30 @@ from typing import Any, Self
 
 from ..errors import CrossframeError, CrossframeWarning, NodeError, PipelineError
 from ..gl.api import GL, check_gl
+from ..interop.channel import Channel
 from ..interop.machine import Machine
 from ..node.files import Part
 from ..node.node import EndOfStream
 from ..node.traits import ability
+from ..plan.clocks import Clock
 from ..plan.files import real_path
-from ..plan.graph import Stage
+from ..plan.graph import Port
 from ..plan.plan import Plan
 from ..plan.schedule import Schedule
+from ..plan.ticks import Place
 from ..spec.nodes import NodeSpec
-from .calls import Caller, NodeCalls
+from .calls import Caller
 from .faults import blame
 from .frames import FrameInFlight
 from .fusion import Fusion
+from .inner_clocks import InnerClocks
+from .instance import Instance
 from .instances import Instances
+from .live_clock import LiveClock
 from .observer import Observer
 from .outputs import Outputs
-from .phases import Phases
-from .steps import Step, once, run_steps
-from .storage import Storage
+from .phases import Phases, work_of
+from .steps import run_steps
 
 
 class Run:
@@ -58,8 +63,12 @@ class Run:
         """Nobody will turn it again, and it waits to be closed from the right thread."""
         self._caller, self._observer = caller or Caller(), observer or Observer()
         self._uses_gl = False
-        self._storage = ExitStack()
-        self._count = 0
+        self._live: dict[int, LiveClock] = {}
+        self._inner: InnerClocks | None = None
+        self._phases: Phases | None = None
+        self._states: dict[int, frozenset[Instance]] = {}
+        self._following: dict[frozenset[Instance], int] = {}
+        """Where the inner clocks were under the last plan, by their nodes that have state."""
 
     def current(self) -> AbstractContextManager[None]:
         return self.machine.current(with_gl=self._uses_gl)
@@ -86,29 +95,75 @@ class Run:
         self._windows: deque[list[FrameInFlight]] = deque([[]] * plan.ages, plan.ages)
         self._entering: list[FrameInFlight] = []
         self._specs: Mapping[str, NodeSpec] = {}
-        self._not_yet_run = [self.instances[node.name] for node in plan.graph if node.has_instance]
-        self._first: FrameInFlight | None = None
         self.follow(plan.schedule)
         self.loaded = True
 
     def _prepare_steps(self) -> None:
-        plan, observer = self.plan, self._observer
-        self.fusion = Fusion(plan, self.machine, self.instances, self._storage)
-        self._calls = NodeCalls(plan, self.machine, self.instances, self.fusion, self._caller, observer)
-        storage = Storage(plan, self.machine, self._calls, self._storage)
-        self.channels, self.direct = storage.channels, storage.direct
-        self.routes = sorted({channel.route for channel in self.channels.values()})
-        first: dict[Stage, list[Step]] = {}
-        later: dict[Stage, list[Step]] = {}
-        for stage in plan.stages:
-            steps = [(observer.step(step, stage.side), is_constant) for step, is_constant in storage.steps(stage)]
-            first[stage] = [once(step) if is_constant else step for step, is_constant in steps]
-            later[stage] = [step for step, is_constant in steps if not is_constant]
-        self._phases = [
-            Phases(self.machine, later, storage.changing_channels(), observer),
-            Phases(self.machine, first, list(dict.fromkeys(self.channels.values())), observer),
-        ]
-        """The last is in use. It is dropped once the first frame has left, for which alone the constants run."""
+        plan, self._phases = self.plan, None
+        self.routes: list[str] = []
+        self._root = root = self._open(plan.clocks[0])
+        self._live = {0: root}
+        if plan.clocks[1:]:
+            self._states = {clock.number: self._with_state(clock) for clock in plan.clocks[1:]}
+            kept = {at: nodes for at, nodes in self._states.items() if nodes and nodes in self._following}
+            places = {at: Place(self._following[nodes]) for at, nodes in kept.items()}
+            self._inner = InnerClocks(plan, root, places, self._wake, self._rest)
+            self._live = self._inner.live
+
+    def _with_state(self, clock: Clock) -> frozenset[Instance]:
+        nodes = self.plan.on_clock[clock.number]
+        return frozenset(self.instances[node.name] for node in nodes if node.is_stateful or node.traits.stream)
+
+    def _open(self, clock: Clock) -> LiveClock:
+        live = LiveClock(self.plan, clock, self.machine, self.instances, self._caller, self._observer)
+        self.routes, self._phases = sorted({*self.routes, *(channel.route for channel in live.channels)}), None
+        return live
+
+    def _wake(self, top: int) -> list[LiveClock]:
+        clocks = [clock for clock in self.plan.clocks[max(top, 1) :] if clock.top == top]
+        nodes = [node for clock in clocks[::-1] for node in self.plan.on_clock[clock.number]]
+        self.instances.wake(self.plan, self.files, nodes)
+        self._states |= {clock.number: self._with_state(clock) for clock in clocks}
+        with ExitStack() as undo:
+            opened = [undo.enter_context(contextlib.closing(self._open(clock))) for clock in clocks]
+            undo.pop_all()
+        return opened
+
+    def _rest(self, clocks: Sequence[LiveClock]) -> None:
+        nodes = [node for live in clocks[::-1] for node in self.plan.on_clock[live.clock.number]]
+        self._phases = None
+        with ExitStack() as stack:
+            stack.callback(self.instances.rest, nodes)
+            for live in clocks:
+                stack.callback(live.close)
+            self.wait()
+            for node in (node for node in nodes if node.has_instance):
+                self._finish_node(node.name)
+
+    @property
+    def phases(self) -> Phases:
+        """They change when a clock wakes or rests, and when its constants have run."""
+        if self._phases is None:
+            clocks, inner = self._live.values(), self._inner
+            stages = {stage: steps for live in clocks for stage, steps in live.stages.items() if steps}
+            work = {it: functools.partial(inner.run_stage, it) if inner else work_of(it, stages[it]) for it in stages}
+            channels = [channel for live in clocks for channel in live.channels]
+            self._phases = Phases(self.machine, work, channels, self._observer)
+        return self._phases
+
+    @property
+    def fusion(self) -> Fusion:
+        """Of the pipeline's own clock."""
+        return self._root.fusion
+
+    @property
+    def channels(self) -> dict[Port, Channel]:
+        """Of the clocks that are alive."""
+        return {port: channel for live in self._live.values() for port, channel in live.storage.channels.items()}
+
+    @property
+    def direct(self) -> Collection[Port]:
+        return {port for live in self._live.values() for port in live.storage.direct}
 
     def _protect_inputs(self) -> None:
         """Keep outputs off the inputs that the plan knows, and off what the nodes have found or loaded since."""
@@ -127,8 +182,10 @@ class Run:
         self._last_out: int | None = None
         self._coming: Iterator[tuple[int, bool]] = iter(schedule)
         self._ended = False
-        for reader in self._calls.readers:
+        for reader in self._root.calls.readers:
             reader.follow(schedule)
+        if self._inner:
+            self._inner.follow(schedule)
 
     @property
     def rest(self) -> Schedule:
@@ -142,42 +199,64 @@ class Run:
 
     def set(self, spec: NodeSpec) -> None:
         """Give a running node new parameters, from the next frame that comes in."""
-        self._specs = {**self._specs, **self.instances[spec.name].adopt(spec)}
+        for node in (node for node in self.plan.graph if node.spec.own_name == spec.name):
+            own = spec.copied(node.name) if node.spec.copy_of else spec
+            self._specs = {**self._specs, **self.instances[node.name].adopt(own)}
 
     def admit(
         self, count: int, time: Fraction | None = None, meta: Mapping[str, Any] | None = None
     ) -> list[FrameInFlight]:
         """Add the schedule's next frames to the coming window, which must have room. Fewer come at the end."""
-        entering, before, gates, specs = self._entering, len(self._entering), self._calls.gates, self._specs
-        while self._not_yet_run:
-            self._not_yet_run.pop().has_run = True
+        entering, before = self._entering, len(self._entering)
         try:
-            for index, warmup in itertools.islice(self._coming, count):
-                flight = FrameInFlight(self._count, index, warmup, None if warmup else time, meta, specs, self._first)
-                if gates:
-                    run_steps(gates, [flight])
-                entering.append(flight)
-                self._last_in, self._count, self._first = index, self._count + 1, self._first or flight
+            self._ended = not (self._admit_ticks if self._inner else self._admit_frames)(count, time, meta)
         except EndOfStream:
-            self._coming = iter(())
+            self._coming, self._ended, index = iter(()), True, self._inner.index if self._inner else self._index
+            if self._inner:
+                self._inner.follow(Schedule([]))
             if self.plan.start and index <= self.plan.start:
                 raise PipelineError(
                     f"the stream ended before frame {self.plan.start}, the first that was asked for",
-                    where=gates[0].node.spec.document.locate(),
+                    where=self.plan.nodes[0].spec.document.locate(),
                 ) from None
             if self.plan.writing and self.plan.frames:
                 cause = f"a stream ended the run after {index} frames, short of the {self.plan.frames[-1] + 1} expected"
                 warnings.warn(cause, CrossframeWarning, stacklevel=1)
-        self._ended = len(entering) - before < count
         return entering[before:]
+
+    def _admit_frames(self, count: int, time: Fraction | None, meta: Mapping[str, Any] | None) -> bool:
+        """With one clock. False at the end."""
+        entering, enter, gates, specs = self._entering, self._root.enter, self._root.calls.gates, self._specs
+        wanted = len(entering) + count
+        for index, warmup in itertools.islice(self._coming, count):
+            self._index, flight = index, enter(index, warmup, None if warmup else time, meta, specs)
+            if gates:
+                run_steps(gates, [flight])
+            entering.append(flight)
+            self._last_in = flight.index
+        return len(entering) == wanted
+
+    def _admit_ticks(self, count: int, time: Fraction | None, meta: Mapping[str, Any] | None) -> bool:
+        inner = self._inner
+        assert inner
+        if (time is not None or inner.timed) and inner.timed != ((rest := self.rest).start, time):
+            inner.follow(rest, time if rest.frames is None or rest.frames else None)
+        for _ in range(count):
+            if (flight := inner.admit(time, meta, self._specs)) is None:
+                return False
+            self._entering.append(flight)
+            self._last_in = flight.index if flight.clock else self._last_in
+            if inner.ends_window:
+                break
+        return True
 
     @property
     def uses_arrays(self) -> bool:
-        return self._phases[-1].uses_arrays
+        return self.phases.uses_arrays
 
     @property
     def room(self) -> int:
-        return self.window - len(self._entering)
+        return 0 if self._inner and self._inner.ends_window else self.window - len(self._entering)
 
     @property
     def in_flight(self) -> list[FrameInFlight]:
@@ -204,10 +283,12 @@ class Run:
         for _ in range(self.plan.ages - 1 if self.plan.lockstep else 0):
             self._run_stages([])
         left = [flight for flight in self._windows[-1] if not flight.warmup]
-        for writer in self._calls.writers.values():
+        for writer in self._root.calls.writers.values():
             for flight in left:
                 writer.write(flight)
         self._observer.turned()
+        if self._inner:
+            self._inner.turned()
         if left:
             self.frames, self._last_out = self.frames + len(left), left[-1].index
         return left
@@ -217,9 +298,11 @@ class Run:
         windows.appendleft(entering)
         if self._uses_gl:
             self.machine.gl.reclaim()
-        self._phases[-1].run(windows)
-        if windows[-1]:
-            del self._phases[1:]
+        self.phases.run(windows)
+        for live in self._live.values():
+            if not live.is_settled and any(live.first in (own, *own.others) for own in windows[-1]):
+                live.settle()
+                self._phases = None
 
     def wait(self) -> None:
         """Block until both sides have done all that they were given."""
@@ -232,7 +315,7 @@ class Run:
 
     def drain(self) -> None:
         """Block until the host sinks have written all that they were given."""
-        for name, writer in self._calls.writers.items():
+        for name, writer in self._root.calls.writers.items():
             with blame(self.plan.graph[name].spec):
                 writer.drain()
 
@@ -240,10 +323,13 @@ class Run:
         """Flush every node, then move the output files into place."""
         with self.current():
             self.wait()
-            for node in self.plan.nodes:
-                if node.name in self._calls.writers:
+            writers = self._root.calls.writers
+            for node in (
+                node for node in self.plan.nodes if node.clock in self._live or not self.plan.clocks[node.clock].top
+            ):
+                if node.name in writers:
                     with blame(node.spec):
-                        self._calls.writers[node.name].finish(functools.partial(self._finish_node, node.name))
+                        writers[node.name].finish(functools.partial(self._finish_node, node.name))
                 elif node.has_instance:
                     self._finish_node(node.name)
         self._commit()
@@ -280,11 +366,12 @@ class Run:
     def unload(self) -> None:
         """Drop the frames in flight and their storage, inside `current()`. The nodes stay."""
         self._settle()
-        for reader in self._calls.readers if self.loaded else ():
-            reader.drop_unfinished()
-        self.loaded = False
-        self._phases = []
-        self._storage.close()
+        if self._inner:
+            self._following = {self._states[at]: place.following for at, place in self._inner.places.items() if at}
+        live, self._live, self._inner, self._phases, self.loaded = self._live, {}, None, None, False
+        with ExitStack() as stack:
+            for each in live.values():
+                stack.callback(each.close)
 
     def close(self) -> None:
         if not self.closed:

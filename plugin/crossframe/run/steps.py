@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -65,6 +66,24 @@ def node_step(
                 frame.keep_meta()
 
     return Step(run, viewpoint.node, name)
+
+
+def restarting(make: Callable[[], Step], instance: Instance) -> Step:
+    """A stateful node's step, which has the node made anew before each frame at which its clock starts afresh."""
+    step, is_used = make(), instance.has_run
+
+    def run(flight: Any) -> None:
+        nonlocal step, is_used
+        flights = flight if type(flight) is list else [flight]
+        starts = [at for at, each in enumerate(flights) if each.restart or not at]
+        for start, stop in itertools.pairwise([*starts, len(flights)]):
+            if flights[start].restart and is_used:
+                instance.restart()
+                step = make()
+            is_used = True
+            step.run(flights[start:stop] if flights is flight else flight)
+
+    return step._replace(run=run)
 
 
 def on_change(step: Step) -> Step:

@@ -14,19 +14,32 @@ from ..gl import Buffer, BufferRange, Texture
 from ..interop.channel import Channel, as_picture
 from ..interop.machine import Machine
 from ..links import ArrayType, LinkType, is_ragged, is_text
+from ..plan.clocks import Clock
 from ..plan.graph import GraphNode, Port, Stage
 from ..plan.plan import Plan
 from .calls import NodeCalls
-from .rings import Ring, Rows, Trimmed
+from .frames import FrameInFlight
+from .rings import OtherClock, Ring, Rows, Trimmed
 from .steps import Step, for_each_frame, slot_step
 from .window_steps import download_step
 
 
 class Storage:
-    """An output that outlives its stage gets a ring. Any other gets a single frame, reused after its last read."""
+    """For the nodes of one clock.
 
-    def __init__(self, plan: Plan, machine: Machine, calls: NodeCalls, owner: ExitStack) -> None:
-        self._plan, self._machine, self._calls, self._owner = plan, machine, calls, owner
+    An output that outlives its stage, or that another clock reads, gets a ring. Any other gets a single frame, reused
+    after its last read.
+    """
+
+    def __init__(self, plan: Plan, clock: Clock, machine: Machine, calls: NodeCalls, owner: ExitStack) -> None:
+        self._plan, self._clock, self._machine, self._calls, self._owner = plan, clock, machine, calls, owner
+        self._nodes = nodes = plan.on_clock[clock.number]
+        readers = (reader for node in nodes for port in node.outputs for reader in plan.graph.readers(port))
+        self._guests = [reader for reader in dict.fromkeys(readers) if reader.clock != clock.number]
+        self.stages = sorted({node.stage for node in nodes} | {node.read_stage for node in (*nodes, *self._guests)})
+        self.served: dict[tuple[str, int], Ring] = {}
+        """The rings that nodes on other clocks read, by such a node's name and the place of its input."""
+        self._flights: list[Any] = [None] * (plan.window * (plan.ages + 1))
         self.channels: dict[Port, Channel] = {}
         """An output that overwrites another has that one's."""
         self.direct: set[Port] = set()
@@ -34,10 +47,10 @@ class Storage:
         self._rings: dict[Port, Ring] = {}
         self._rows: dict[Port, Rows] = {}
         self._fetched: set[Port] = set()
-        self._loaded: dict[Port, Ring] = {}
-        """The constants that GL has taken out of shared memory."""
+        self._loaded: dict[object, Ring] = {}
+        """The constants, and the frames for other clocks, that GL has taken out of shared memory."""
         self._spare: defaultdict[tuple[bool, LinkType], list[Ring]] = defaultdict(list)
-        for port in (port for node in plan.nodes for port in node.outputs):
+        for port in (port for node in nodes for port in node.outputs):
             allocation = plan.allocations[port]
             if allocation.within:
                 self.channels[port] = self.channels[allocation.within]
@@ -46,6 +59,15 @@ class Storage:
                 self.channels[port] = owner.enter_context(machine.channel(port.type, count, allocation.first_route))
             if is_ragged(port.type):
                 self._rows[port] = Rows(port, self._length(port, plan.ages))
+
+    def note(self, flight: FrameInFlight) -> None:
+        """In a pipeline with several clocks, this frame has come in."""
+        self._flights[flight.number % len(self._flights)] = flight
+
+    def forget(self) -> None:
+        """Let go of the arrays and the frames."""
+        for held in (self.served, self._rings, self._loaded, self._spare, self._steps, self._flights):
+            held.clear()
 
     def changing_channels(self) -> list[Channel]:
         """Those that each turn must hand over. A constant's is among them only if arrays can read it only mapped."""
@@ -60,7 +82,10 @@ class Storage:
         )
 
     def _length(self, port: Port, windows: int) -> int:
-        return 1 if self._plan.lockstep or self._plan.allocations[port].is_constant else windows * self._plan.window
+        allocation = self._plan.allocations[port]
+        if allocation.is_constant:
+            return 1
+        return max(allocation.held + (0 if self._plan.lockstep else windows * self._plan.window), 1)
 
     def _allocate(self, kind: LinkType, count: int = 1, *, side_by_side: bool = False) -> list[Any]:
         if self._stage.side == "gl":
@@ -82,9 +107,8 @@ class Storage:
         self._steps: list[tuple[Step, bool]] = []
         self._stage = stage
         self._borrowed: dict[Port, Ring] = {}
-        graph = self._plan.graph
-        nodes = [self._calls.fusion.as_run(node) for node in graph if node.stage == stage]
-        remembering = [node for node in graph if node.traits.delayed and node.read_stage == stage]
+        nodes = [self._calls.fusion.as_run(node) for node in self._nodes if node.stage == stage]
+        remembering = [node for node in self._nodes if node.traits.delayed and node.read_stage == stage]
         reading = [node for node in nodes if not node.traits.delayed]
         reads_left = Counter(port for node in (*reading, *remembering) for port in node.inputs)
         for node in nodes:
@@ -99,13 +123,16 @@ class Storage:
                     self._give_back(port)
         for node in remembering:
             self._steps.append((self._calls.remember(node, self._input(node, 0)), False))
+        for guest in (guest for guest in self._guests if guest.read_stage == stage):
+            for index in (index for index, port in enumerate(guest.inputs) if self._is_own(port)):
+                self.served[guest.name, index] = self._input(guest, index)
         for port in list(self._borrowed):
             self._give_back(port)
         return self._steps
 
     def _node_steps(self, node: GraphNode, input_count: int) -> list[Step]:
         if node.is_download:
-            return [download_step(node, self._whole_input(node, 0), self._rows.get(node.inputs[0]))]
+            return [download_step(node, self._input(node, 0))]
         inputs = [self._input(node, index) for index in range(input_count)]
         outputs = [self._output(node, index) for index in range(len(node.outputs))]
         if node.name in self._calls.fusion.of:
@@ -133,8 +160,19 @@ class Storage:
             self._spare[self._stage.side == "gl", port.type].append(self._borrowed.pop(port))
 
     def _input(self, node: GraphNode, index: int) -> Ring:
+        if not self._is_own(node.inputs[index]):
+            return self._from_other_clock(node, index)
         ring, rows = self._whole_input(node, index), self._rows.get(node.inputs[index])
         return Trimmed(ring, rows) if rows else ring
+
+    def _is_own(self, port: Port) -> bool:
+        return self._plan.graph[port.node].clock == self._clock.number
+
+    def _from_other_clock(self, node: GraphNode, index: int) -> OtherClock:
+        clock, pick = self._plan.graph[node.inputs[index].node].clock, None
+        if (near := self._clock.neighbours.get(clock)) is not None:
+            pick = [offset - near.start for offset in node.traits.frame_offsets] or -near.start
+        return OtherClock(self._flights, clock, (node.name, index), pick)
 
     def _whole_input(self, node: GraphNode, index: int) -> Ring:
         port = node.inputs[index]
@@ -149,11 +187,14 @@ class Storage:
         if channel.slots and (is_array or self._calls.uses_slot(node, "takes_slot", index)):
             self.direct.add(port)
             return channel.slots
-        held = self._loaded if self._is_constant(port) else self._borrowed
-        if port not in held:
-            held[port] = self._allocate(port.type) if held is self._loaded else self._borrow(port)
-            self._move(node, port, "GL", channel.load_range if is_array else channel.load, held[port])
-        return held[port]
+        lasts = self._is_constant(port) or node.clock != self._clock.number
+        key = port if self._is_constant(port) else (port, self._stage)
+        if (ring := self._loaded.get(key) if lasts else self._borrowed.get(port)) is None:
+            ring = self._allocate(port.type, self._length(port, 0)) if lasts else self._borrow(port)
+            if lasts:
+                self._loaded[key] = ring
+            self._move(node, port, "GL", channel.load_range if is_array else channel.load, ring)
+        return ring
 
     def _output(self, node: GraphNode, index: int) -> Ring:
         port = node.outputs[index]
@@ -164,13 +205,19 @@ class Storage:
         elif channel and channel.slots and self._writes_slots(node, index):
             self.direct.add(port)
             ring = channel.slots
-        elif windows := self._plan.allocations[port].private_windows:
+        elif (windows := self._plan.allocations[port].private_windows) or self._is_held(port):
             stacks = any(each.by_window for each in (node, *readers))
             ring = self._allocate(port.type, self._length(port, windows), side_by_side=stacks)
         else:
             ring = self._borrow(port)
         self._rings[port] = ring
         return ring
+
+    def _is_held(self, port: Port) -> bool:
+        """Whether a node on another clock reads the port's own frames, and not those in shared memory."""
+        maker, readers = self._plan.graph[port.node], self._plan.graph.readers(port)
+        at_home = any(reader.clock != maker.clock and reader.side == maker.side for reader in readers)
+        return at_home and not self._plan.allocations[port].only_shared
 
     def _writes_slots(self, node: GraphNode, index: int) -> bool:
         port = node.outputs[index]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, namespace
+from ..arrays import Array, namespace, to_numpy
 from ..links import is_ragged
 from ..plan.graph import GraphNode
 from ..spec.driven import for_curves
@@ -31,7 +31,7 @@ def batch_step(
 ) -> Step:
     """Frames that lie side by side in their rings are stacked with no copy."""
     planned, size = viewpoint.node, viewpoint.node.traits.batch or 1
-    as_lists = [is_ragged(port.type) for port in planned.inputs]
+    as_lists = [is_ragged(port.type) or bool(planned.traits.frame_offsets) for port in planned.inputs]
     applied = planned.spec
 
     def run_batch(flights: list[FrameInFlight]) -> None:
@@ -102,8 +102,8 @@ class _Download:
 
     def __init__(self, stack: Array) -> None:
         self._arrived: Any = None
-        if isinstance(stack, np.ndarray):
-            self._host = stack.copy()
+        if isinstance(stack, np.ndarray) or not stack.size:
+            self._host = to_numpy(stack).copy()
         else:
             import cupyx
 
@@ -116,17 +116,20 @@ class _Download:
             self._arrived.synchronize()
         return self._host.tolist() if self._host.ndim == 1 else for_curves(self._host)
 
-    def value(self, position: int, rows: int | None) -> Any:
-        return self._values[position] if rows is None else self._values[position][:rows]
+    def value(self, position: Any) -> Any:
+        return self._values[position]
 
 
-def download_step(node: GraphNode, ring: Ring, rows: Rows | None) -> Step:
-    """`ring` has all the rows that there is room for."""
-    link = node.spelled_links["0"]
+def download_step(node: GraphNode, ring: Ring) -> Step:
+    """A ragged link's rows come down end to end."""
+    link, ragged = node.spelled_links["0"], is_ragged(node.inputs[0].type)
 
     def run(window: list[FrameInFlight]) -> None:
-        download = _Download(stacked([ring[flight.number % len(ring)] for flight in window]))
+        items = [ring[flight.number % len(ring)] for flight in window]
+        download = _Download(namespace(items[0]).concatenate(items)[None] if ragged else stacked(items))
+        start = 0
         for position, flight in enumerate(window):
-            flight.values[link] = functools.partial(download.value, position, rows[flight.number] if rows else None)
+            rows = slice(start, start := start + len(items[position])) if ragged else None
+            flight.values[link] = functools.partial(download.value, (0, rows) if ragged else position)
 
     return Step(run, node, node.name)

@@ -108,10 +108,22 @@ class Reader(_Worker):
         self._latest: _Reading | None = None
         self._shown: _Reading | None = None
         self._coming: Iterator[tuple[int, bool]] = iter(())
+        self._expected: Sequence[tuple[int, bool]] | None = None
         self._ended = False
 
     def follow(self, schedule: Schedule) -> None:
-        self.schedule, self._coming = schedule, iter(())
+        self.schedule, self._coming, self._expected = schedule, iter(()), None
+
+    def expect(self, frames: Sequence[tuple[int, bool]], is_new: bool) -> None:
+        """In place of `follow`: read these ahead. The caller takes each off the front just before `advance`."""
+        if is_new or frames is not self._expected:
+            self._expected, ahead = frames, self._ahead
+            while ahead and not (frames and ahead[0].at == (frames[0][0], None)):
+                self._drop(ahead.popleft())
+            right = [reading.at[0] == frame for reading, (frame, _) in zip(ahead, frames, strict=False)]
+            while len(ahead) > [*right, False].index(False):
+                self._drop(ahead.pop())
+        self._read_ahead()
 
     def drop_unfinished(self) -> None:
         """Free the slots of frames that have entered, and will now never reach `process`."""
@@ -123,7 +135,12 @@ class Reader(_Worker):
     def advance(self, flight: FrameInFlight) -> None:
         """Wait until a thread has read this frame. Raises `EndOfStream` if there is none."""
         at, latest = (flight.index, None if self._traits.stream else flight.time), self._latest
-        if latest is None or latest.at != at:
+        if self._expected is not None:
+            if self._ahead and self._ahead[0].at != at:
+                self._drop(self._ahead.popleft())
+                self._ahead.appendleft(self._start(at, flight.warmup))
+            latest = self._latest = self._ahead.popleft() if self._ahead else self._start(at, flight.warmup)
+        elif latest is None or latest.at != at:
             while self._ahead and self._ahead[0].at != at:
                 self._drop(self._ahead.popleft())
             if len(self._ahead) <= 1:  # the schedule may have changed since, or have been left
@@ -149,6 +166,11 @@ class Reader(_Worker):
             self._read_ahead()
 
     def _read_ahead(self) -> None:
+        if self._expected is not None:
+            most = int(self._latest is None) if self.viewpoint.node.is_constant else len(self._expected)
+            while self._free_slots and len(self._ahead) < min(most, len(self._expected)):
+                index, warmup = self._expected[len(self._ahead)]
+                self._ahead.append(self._start((index, None), warmup))
         while self._free_slots and (following := next(self._coming, None)):
             self._ahead.append(self._start((following[0], None), following[1]))
 

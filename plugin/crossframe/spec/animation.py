@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import bisect
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, Literal, Protocol, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 import numpy as np
-from pydantic import FiniteFloat, model_validator
+from pydantic import BeforeValidator, FiniteFloat, model_validator
 
 from ..errors import PipelineError
 from ..node.params import Animated, Params
@@ -24,8 +25,17 @@ _EASINGS: dict[str, Callable[[float], float]] = {
 }
 
 
+def _from_decibels(value: Any) -> Any:
+    match = re.fullmatch(r"\s*([-+]?\d{1,3}(\.\d*)?)\s*db\s*", value, re.IGNORECASE) if type(value) is str else None
+    return 10 ** (float(match[1]) / 20) if match else value
+
+
+_Value = Annotated[FiniteFloat, BeforeValidator(_from_decibels)]
+"""`-6dB` is the factor that it stands for."""
+
+
 class Keyframe(Params):
-    value: FiniteFloat | list[FiniteFloat]
+    value: _Value | list[FiniteFloat]
     time: FiniteFloat | None = None
     frame: int | None = None
     easing: Easing | None = None
@@ -34,7 +44,7 @@ class Keyframe(Params):
 
 class Animation(Params):
     expr: str | None = None
-    keyframes: dict[FiniteFloat, FiniteFloat | list[FiniteFloat]] | list[Keyframe] | None = None
+    keyframes: dict[FiniteFloat, _Value | list[FiniteFloat]] | list[Keyframe] | None = None
     easing: Easing = "linear"
     link: str | None = None
     """An array output of another node, as in `find.gain`."""
@@ -103,6 +113,10 @@ class _Keyframes:
         self._at = [key.time or key.frame or 0 for key in keys]
         self._values = [np.array(key.value) for key in keys]
         self._easings = [_EASINGS[key.easing or animation.easing] for key in keys]
+
+    def end(self, rate: float) -> float:
+        """The last keyframe's time."""
+        return self._at[-1] / rate if self._by_frame else self._at[-1]
 
     def __call__(self, seconds: float, index: int, values: Values) -> Any:
         now = index if self._by_frame else seconds

@@ -74,6 +74,20 @@ class NodeSpec:
     """The node's own keys at frame 0, with stand-ins for those that a link drives."""
     parent: NodeSpec | None = None
     """For a helper: the node that made it."""
+    copy_of: str | None = None
+    """For a node that is made once more, to run on another clock: its name in the file."""
+
+    @property
+    def own_name(self) -> str:
+        return self.copy_of or self.name
+
+    def copied(self, name: str) -> NodeSpec:
+        """The same node under another name. A helper's is `name` and then its label."""
+        if self.parent is None:
+            return dataclasses.replace(self, name=name, copy_of=self.own_name)
+        parent = self.parent.copied(name)
+        name = parent.name + self.name.removeprefix(self.parent.name)
+        return dataclasses.replace(self, name=name, copy_of=self.own_name, parent=parent)
 
     @property
     def type_name(self) -> str:
@@ -139,7 +153,7 @@ class NodeSpec:
 
     def warn(self, cause: str, *key: str | int, fix: str | None = None) -> None:
         """Give a warning that names this node and its place."""
-        hint = PipelineError(cause, fix=fix, where=self.locate(*key), node=self.name)
+        hint = PipelineError(cause, fix=fix, where=self.locate(*key), node=self.own_name)
         warnings.warn(str(hint), CrossframeWarning, stacklevel=1)
 
     def check(self, model: type[M], values: Mapping[str, Any], *key: str | int, folder: Folder | None = None) -> M:

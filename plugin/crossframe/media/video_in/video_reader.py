@@ -50,7 +50,7 @@ class VideoReader(ClipReader):
         if on_gpu and not self._on_device:
             self.packing = FromPlanes(self._planes)
 
-    def expect(self, indices: range, loop: bool, sure: int = 0) -> None:
+    def expect(self, indices: range, loop: bool, sure: int = 0, *, backwards: bool = False) -> None:
         if self._on_device:
             self._on_device.expect(indices, loop, sure)
 
