@@ -6,6 +6,8 @@ from typing import Any
 from crossframe import ArrayType, Frame, Image, Node, NodeContext, Params, namespace
 from crossframe.gl import Buffer, BufferRange, Texture
 
+from ._copy import copy_frame
+
 
 class Feedback(Node[Params], type="feedback"):
     """The previous frame of any picture or array, even of a node that reads this. At first it is all zeros.
@@ -35,14 +37,13 @@ class Feedback(Node[Params], type="feedback"):
     def setup(self, ctx: NodeContext) -> None:
         self._ctx = ctx
         self._previous: Any = None
-        self._ragged = isinstance(ctx.inputs[0], ArrayType) and ctx.inputs[0].ragged
         self._rows = 0
 
     def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         (output,) = outputs
         if self._previous is None:
             self._previous = self._zeros_like(output)
-        _copy(self._previous, output)
+        copy_frame(self._previous, output)
         frame.set_rows(0, self._rows)
 
     def _zeros_like(self, output: Any) -> Any:
@@ -58,15 +59,4 @@ class Feedback(Node[Params], type="feedback"):
         return zeros
 
     def remember(self, value: Any) -> None:
-        target = self._previous
-        if self._ragged:
-            self._rows = value.rows if isinstance(value, BufferRange) else len(value)
-            target = target if isinstance(value, BufferRange) else target[: self._rows]
-        _copy(value, target)
-
-
-def _copy(source: Any, target: Any) -> None:
-    if isinstance(target, Texture | BufferRange):
-        target.copy_from(source)
-    else:
-        target[...] = source
+        self._rows = copy_frame(value, self._previous)

@@ -132,7 +132,7 @@ def test_quality_buys_bytes(tmp_path):
         ("a.mkv", {"quality": 50}, "no `quality`"),
         ("a.mp4", {"first": 0}, "does not apply"),
         ("a.png", {"codec": "h264"}, "does not apply"),
-        ("a.mp4", {"audio_from": "clip"}, "no source with sound"),
+        ("a.mp4", {"audio_from": "clip"}, "there is no node 'clip'"),
         ("a.mp5", {}, "Did you mean '.mp4'"),
         ("a_%04d.mp4", {}, "sequence"),
     ],

@@ -33,7 +33,10 @@ _FAR_OVER_WHITE = 8
 
 
 class LinkedFunction(UserFunction):
-    """`outputs` has the one key "" unless the function returns a dict. With `batch`, all arrays are stacks."""
+    """`outputs` has the one key "" unless the function returns a dict. With `batch`, all arrays are stacks.
+
+    With `neighbours` each input is a list of frames, which the function gets as a stack.
+    """
 
     def __init__(
         self,
@@ -46,9 +49,10 @@ class LinkedFunction(UserFunction):
         *,
         batch: int | None = None,
         pure: bool = False,
+        neighbours: bool = False,
     ) -> None:
         super().__init__(ctx, code, key, params, len(ctx.inputs), batched=bool(batch), pure=pure)
-        self._outputs, self._batch = outputs, batch
+        self._outputs, self._batch, self._neighbours = outputs, batch, neighbours
         self._order = [
             (index, self._conversion(ctx.inputs[index], input_format)) for index in input_order(ctx, self._array_names)
         ]
@@ -61,11 +65,14 @@ class LinkedFunction(UserFunction):
         format = FORMATS[input_format] if input_format else format_for("float32", kind.format.channels)
         if format is kind.format:
             return None
-        return lambda array: _convert_stack(array, format) if self._batch else convert(array, format)
+        stacked = bool(self._batch) + self._neighbours
+        return lambda array: _convert_stack(array, format, stacked) if stacked else convert(array, format)
 
     def run(self, frame: Any, params: Mapping[str, Any], inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         """`frame` is the `Frame`, or with `batch` their list."""
         sole = self._ctx.sole_reader
+        if self._neighbours:
+            inputs, sole = list(map(_stacked, inputs, self._ctx.inputs)), [True] * len(inputs)
         arrays = [
             conversion(inputs[index]) if conversion else inputs[index] if sole[index] else _copy(inputs[index])
             for index, conversion in self._order
@@ -90,6 +97,8 @@ class LinkedFunction(UserFunction):
                 raise NodeError(f"{self._name} returned a dict", fix=fix)
             if result is None and not arrays:
                 raise NodeError(f"{self._name} returned nothing, and has no input to change in place")
+            if result is None and self._neighbours:
+                raise NodeError(f"{self._name} returned nothing", fix="With `offsets`, return one frame.")
             return {"": arrays[0] if result is None else result}
         if self._outputs and not isinstance(result, Mapping):
             raise NodeError(f"{self._name} must return a dict with the keys {', '.join(self._outputs)}")
@@ -107,7 +116,7 @@ class LinkedFunction(UserFunction):
                 value = as_array(value)
                 if _is_same(value, target) and not getattr(kind, "ragged", False):
                     continue
-                if inputs and _is_same(inputs[0], target) and _overlaps(value, target):
+                if inputs and not self._neighbours and _is_same(inputs[0], target) and _overlaps(value, target):
                     value = value.copy()
             store_in = self._store_batch if self._batch else self._store
             store_in(kind, target, value, link, frame, position)
@@ -157,7 +166,15 @@ class LinkedFunction(UserFunction):
 
 
 def _as_text(array: Any) -> Any:
-    return [item.tolist() for item in array] if isinstance(array, list) else array.tolist()
+    return [_as_text(item) for item in array] if isinstance(array, list) else array.tolist()
+
+
+def _stacked(frames: Any, kind: Image | ArrayType) -> Any:
+    """A copy of lists of frames, as one array. Ragged ones stay in their lists."""
+    if not isinstance(frames, list):
+        return frames.copy() if getattr(kind, "ragged", False) else frames
+    items = [_stacked(item, kind) for item in frames]
+    return items if getattr(kind, "ragged", False) else namespace(items[0]).stack(items)
 
 
 def _copy(array: Any) -> Any:
@@ -169,9 +186,10 @@ def _tall(stack: Array) -> Array:
     return stack.reshape(-1, *stack.shape[2:])
 
 
-def _convert_stack(stack: Array, format: Format) -> Array:
-    tall = convert(_tall(stack), format)
-    return tall.reshape(len(stack), -1, *tall.shape[1:])
+def _convert_stack(stack: Array, format: Format, axes: int) -> Array:
+    """`axes` is how many stand before each frame's own."""
+    tall = convert(stack.reshape(-1, *stack.shape[axes + 1 :]), format)
+    return tall.reshape(*stack.shape[:axes], -1, *tall.shape[1:])
 
 
 def _is_same(a: Any, b: Array) -> bool:

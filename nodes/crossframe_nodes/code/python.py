@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -27,6 +27,8 @@ class PythonParams(ArrayKeys):
     """Call it with this many frames at once, stacked."""
     pure: bool = False
     """The result depends on the inputs and `params` alone, so for inputs that never change it is computed once."""
+    offsets: list[Annotated[int, Field(ge=-256, le=256)]] | None = Field(None, min_length=1, max_length=513)
+    """Each input arrives as a stack of its frames at these distances, as in [-1, 0, 1], clamped at the ends."""
 
 
 class Python(Node[PythonParams], type="python"):
@@ -39,6 +41,9 @@ class Python(Node[PythonParams], type="python"):
     def describe(self, ctx: NodeContext) -> dict[str, Image | ArrayType]:
         params = self.params
         self.batch, self.pure = params.batch, params.pure
+        self.frame_offsets = params.offsets
+        if params.offsets and not ctx.inputs:
+            raise ctx.error("`offsets` are distances in the node's inputs, and it has none", "offsets")
         outputs = declared_outputs(ctx, params, params.outputs)
         self.may_overwrite_input = len(outputs) == 1  # a second result might be a view of the input
         self._function = LinkedFunction(
@@ -50,6 +55,7 @@ class Python(Node[PythonParams], type="python"):
             outputs,
             batch=self.batch,
             pure=self.pure,
+            neighbours=bool(params.offsets),
         )
         self.history = None if self._function.stateful else 0
         return outputs

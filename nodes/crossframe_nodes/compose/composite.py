@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any, Literal
 
-from crossframe import Image, NodeContext, Params, PixelEffect
+from crossframe import Frame, Image, NodeContext, Params, PixelEffect, TimeMap
 from crossframe.gl import Code
 
 from .._effect import define
 from .._light import light_code, matching
+from .._placing import is_stream, placed, seconds
+from .._position import Position
 from .._values import Point, Unit, centred, tagged
 from ._inputs import common_format
 
@@ -45,6 +48,8 @@ class CompositeParams(Params):
     """Where the foreground's top left corner goes, as [x, y]. By default it is in the middle."""
     invert_mask: bool = False
     """Show the foreground where the mask is dark."""
+    at: Position | None = None
+    """When the foreground and the mask begin. They then play to their end, and the background alone sets the length."""
 
 
 class Composite(PixelEffect[CompositeParams], type="composite"):
@@ -57,6 +62,7 @@ class Composite(PixelEffect[CompositeParams], type="composite"):
     pure = True
     inputs = (2, 3)
     files = ("blend.glsl", "composite.glsl")
+    fixed = ("at",)
 
     def names(self, ctx: NodeContext) -> Sequence[str]:
         roles = _ROLES[: len(ctx.inputs)]
@@ -76,8 +82,48 @@ class Composite(PixelEffect[CompositeParams], type="composite"):
             raise ctx.error("a composite has its background's size", "size", fix="Use a `resize` or `pad` node.")
         if back.tags.get("exif") == b"" and self.names(ctx)[0] != "background":
             back = tagged(back, exif=None)  # a writer would take each frame's EXIF from the first input's file
+        if self.params.at:
+            self._place_in_time(ctx, seconds(ctx, self.params.at))
         channels = common_format(self._layers).channels
         return ctx.output(back, format=back.format.with_channels(channels), exact=False)
+
+    def _place_in_time(self, ctx: NodeContext, start: Fraction) -> None:
+        self._back = self.names(ctx).index("background")
+        self._front = [at for at in range(len(ctx.inputs)) if at != self._back]
+        timeline, length = ctx.input_timeline(*self._front), ctx.input_timeline(self._back).duration
+        if is_stream(timeline):
+            fix = "Write it to a file first, and read that."
+            raise ctx.link_error(self._front[0], "is a stream, whose end would end the background too", fix=fix)
+        if length is not None and start >= length:
+            cause = f"{float(start):g} s is outside '{ctx.links[self._back]}', which lasts {float(length):g} s"
+            raise ctx.error(cause, "at", fix="Choose a time in it.")
+        shown = placed(self._front, timeline, start)
+
+        def frames_at(time: Fraction) -> dict[int, list[int]]:
+            is_shown = start <= time and (shown.end is None or time < shown.end)
+            return {0: [timeline.index_at(time - start)]} if is_shown else {}
+
+        self.time_map = TimeMap([shown], frames_at)
+        self.run = self._run_in_time  # type: ignore[method-assign]
+
+    def setup(self, ctx: NodeContext) -> None:
+        super().setup(ctx)
+        if self.params.at:
+            alone = Code("vec4 effect(ivec2 p) { return from_straight(background_straight(p)); }")
+            self.add_pass([alone], {"background": self._layers[0]}, ctx.outputs[0])
+
+    def takes_slot(self, index: int) -> bool:
+        alone = self.passes[1:] if self.params.at and index == self._back else []
+        return super().takes_slot(index) and all(each.takes_slot(0) for each in alone)
+
+    def gives_slot(self, index: int) -> bool:
+        return all(each.gives_slot() for each in self.passes)
+
+    def _run_in_time(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
+        if inputs[self._front[0]]:
+            self.passes[0].run([each if at == self._back else each[0] for at, each in enumerate(inputs)], output)
+        else:
+            self.passes[1].run([inputs[self._back]], output)
 
     def code(self, ctx: NodeContext) -> list[Code]:
         steps = matching(ctx, self.names(ctx).index("foreground"), blends=self.params.mode != "normal")

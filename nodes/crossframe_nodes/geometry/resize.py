@@ -7,12 +7,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from crossframe import Frame, Image, NodeContext, Params, PixelEffect, format_for
+from crossframe import Frame, Image, NodeContext, Params, PixelEffect
 from crossframe.gl import Code, Texture
 
 from .._effect import define
 from .._light import paint_code
-from .._values import Colour, centred, coloured, has_alpha, tagged
+from .._values import Colour, coloured, tagged
+from ._scaling import bars, between, rectangles
 from ._tags import moved
 
 
@@ -41,7 +42,6 @@ class Resize(PixelEffect[ResizeParams], type="resize"):
             raise ctx.error("a resize needs either `size` or `scale`", fix="For example: `size: 1280x720`.")
         width, height = ctx.size or (max(1, round(side * (params.scale or 1))) for side in source.size)
         self._fit = Fit.of(source, (width, height), params.fit)
-        self._bars = params.color or (0, 0, 0, 0 if source.tags.get("alpha", True) or source.exact else 1)
         image = coloured(ctx, ctx.output(width=width, height=height), params.color)
         image = tagged(image, alpha=True) if params.color and params.color[3] < 1 else image
         (_, scale), (_, top) = self._fit.mapping(source.size, image.size)
@@ -53,27 +53,15 @@ class Resize(PixelEffect[ResizeParams], type="resize"):
         return [define(NEAREST=int(nearest)), *paint_code(ctx), *super().code(ctx)]
 
     def build(self, ctx: NodeContext) -> None:
-        """Two passes of the same code: along `AXIS` 0 into a premultiplied texture, then along `AXIS` 1."""
-        source, output = ctx.inputs[0], ctx.outputs[0]
-        # Half floats keep more than 8-bit frames need.
-        shallow = source.format.dtype == output.format.dtype == "uint8"
-        format = format_for("float16" if shallow else "float32", source.format.channels)
-        between = source.replace(width=output.width, format=format, premultiplied=has_alpha(source))
-        self._between = ctx.own(Texture(ctx.gl, between))
-        code = self.code(ctx)
-        self.add_pass([define(AXIS=0), *code], {"source": source}, between)
-        self.add_pass([define(AXIS=1), *code], {"source": between}, output)
+        source, output, code = ctx.inputs[0], ctx.outputs[0], self.code(ctx)
+        self._between = ctx.own(Texture(ctx.gl, half := between(source, output)))
+        self.add_pass([define(AXIS=0), *code], {"source": source}, half)
+        self.add_pass([define(AXIS=1), *code], {"source": half}, output)
 
     def run(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
         self.passes[0].run(inputs, self._between)
         self.passes[1].run([self._between], output)
 
     def uniforms(self) -> dict[str, Any]:
-        fit = self._fit
-        return {
-            "color": self.params.color or self._bars,
-            "from_corner": centred(fit.crop, self.ctx.inputs[0].size),
-            "from_size": fit.crop,
-            "to_corner": centred(fit.scaled, self.ctx.outputs[0].size),
-            "to_size": fit.scaled,
-        }
+        source, output = self.ctx.inputs[0], self.ctx.outputs[0]
+        return {"color": bars(source, self.params.color), **rectangles(self._fit, source, output)}

@@ -108,10 +108,13 @@ def take_samplers(module: Module, *others: str) -> dict[str, str]:
     return types
 
 
-def match_inputs(ctx: NodeContext, names: Sequence[str]) -> dict[str, int]:
-    """Which of the node's inputs each of a shader's images gets: by name, or else in order."""
+def match_inputs(ctx: NodeContext, names: Sequence[str], labels: Sequence[str] = ()) -> dict[str, int]:
+    """Which of the node's inputs each of a shader's images gets: by name, or else in order.
+
+    `labels` stand in for `ctx.input_names`.
+    """
     matched = {}
-    for index, label in enumerate(ctx.input_names):
+    for index, label in enumerate(labels or ctx.input_names):
         if label.isdecimal() and int(label) >= len(names):
             takes = f"{len(names)}: {', '.join(names)}" if names else "none"
             key = "inputs" if len(ctx.inputs) > 1 else "input"

@@ -48,9 +48,9 @@ def _colours() -> TypeAdapter[tuple[float, ...]]:
 class Uniforms:
     """The uniforms of a node's shaders that `params` may set. One that the code never uses is still known."""
 
-    def __init__(self, ctx: NodeContext, modules: Sequence[Module], *, arrays: bool = False) -> None:
-        """With `arrays`, buffer blocks are allowed."""
-        self._ctx, self._modules = ctx, modules
+    def __init__(self, ctx: NodeContext, modules: Sequence[Module], *, arrays: bool = False, under: Key = ()) -> None:
+        """With `arrays`, buffer blocks are allowed. `params` stands `under` these keys of the node."""
+        self._ctx, self._modules, self._under = ctx, modules, under
         self._last: dict[str, tuple[Any, dict[str, Any]]] = {}
         self._declared: dict[str, tuple[Module, Variable]] = {}
         for module in modules:
@@ -76,7 +76,11 @@ class Uniforms:
                 for module in self._modules:
                     module.suspect_syntax()
                 raise self._ctx.error(
-                    f"unknown parameter '{name}'", "params", name, fix=suggest(name, self._declared, "parameters")
+                    f"unknown parameter '{name}'",
+                    *self._under,
+                    "params",
+                    name,
+                    fix=suggest(name, self._declared, "parameters"),
                 )
             # While one parameter is animated, the others come again as the same objects.
             if name not in self._last or self._last[name][0] is not value:
@@ -126,6 +130,7 @@ class Uniforms:
         token = module.tokens[variable.at]
         return self._ctx.error(
             f"the parameter '{'.'.join(map(str, key[1:]))}' needs {wanted}, not {value!r:.80}",
+            *self._under,
             *key,
             fix=f"It is declared as {kind}" + (f" at {token.where}." if token.file else "."),
         )

@@ -10,7 +10,6 @@ import click
 from ._options import frames_option, open_from, pipeline_options
 
 if TYPE_CHECKING:
-    from ..plan.plan import Plan
     from ..run.run import Run
 
 _SIDES = {"gl": "GL", "array": "arrays"}
@@ -26,6 +25,8 @@ def command(frames: slice | None, **options: Any) -> None:
 
 
 def _lines(run: Run) -> Iterator[str]:
+    from ._timeline import needs_in_words, timeline_lines
+
     plan, machine = run.plan, run.machine
     yield f"Arrays  {f'CuPy on {machine.name}' if machine.cuda else f'NumPy ({machine.cuda_refusal.cause})'}"
     if plan.uses_gl:
@@ -33,7 +34,9 @@ def _lines(run: Run) -> Iterator[str]:
     count = "until a stream ends" if plan.frames is None else len(plan.frames)
     yield f"Frames  {count} at {plan.timeline.fps} a second, window {plan.window}{', in lockstep' * plan.lockstep}"
     if plan.history != 0:
-        yield f"Replay  {_replay(plan)}"
+        now = f"frames {replay.start}:{replay.stop} first" if (replay := plan.schedule.replay) else "nothing here"
+        yield f"Replay  {now}; {needs_in_words(plan, plan.clocks[0])}"
+    yield from timeline_lines(plan)
     width = max(len(node.name) for node in plan.nodes if node.has_instance)
     for number, stage in enumerate(plan.stages, 1):
         yield f"\nStage {number}: {_SIDES[stage.side]}{', a window at a time' * stage.by_window}"
@@ -51,25 +54,21 @@ def _lines(run: Run) -> Iterator[str]:
         yield "\nChains of per-pixel nodes"
         for chain, refusal in run.fusion.refusals.items():
             yield f"  {' + '.join(chain.names)}: {f'not fused, since {refusal}' if refusal else 'fused into one pass'}"
-    yield "\nCrossings" if run.channels else "\nNo frame crosses between GL and arrays."
-    for port, channel in run.channels.items():
+    shared = {port: plan.allocations[it.within or port] for port, it in plan.allocations.items()}
+    routes = {port: machine.choose_route(home.first_route) for port, home in shared.items() if home.shared_windows}
+    routes |= {port: channel.route for port, channel in run.channels.items()}
+    yield "\nCrossings" if routes else "\nNo frame crosses between GL and arrays."
+    for port, route in routes.items():
         if plan.allocations[port].within and all(it.side == "array" for it in plan.graph.readers(port)):
             continue
         often = "once" if plan.allocations[port].is_constant else "a frame"
         way = "GL -> arrays" if plan.graph[port.node].side == "gl" else "arrays -> GL"
         note = ", no copy pass" * (port in run.direct)
-        yield f"  {port.name:{width}}  {way}  {channel.route}, {port.type.nbytes:,} bytes {often}{note}"
+        yield f"  {port.name:{width}}  {way}  {route}, {port.type.nbytes:,} bytes {often}{note}"
     if refused := {route: refusal for route, refusal in machine.refusals.items() if refusal}:
         yield "\nRoutes refused"
         yield from (f"  {route}: {refusal.cause}" for route, refusal in refused.items())
-    if plan.dropped:
-        yield f"\nDropped, since no output needs them: {', '.join(node.name for node in plan.dropped)}"
-
-
-def _replay(plan: Plan) -> str:
-    from ..plan.schedule import histories
-
-    needs = ", ".join(f"'{name}' {need or 'all'}" for name, need in histories(plan.graph).items() if need != 0)
-    replay = plan.schedule.replay
-    now = f"frames {replay.start}:{replay.stop} first" if replay else "nothing here"
-    return f"{now}; a frame needs {plan.history or 'all'} before it ({needs})"
+    if heard := [node.name for node in plan.dropped if node.name in plan.needed and not node.spec.parent]:
+        yield f"\nOnly their sound is needed: {', '.join(heard)}"
+    if dropped := [node.name for node in plan.dropped if node.name not in plan.needed]:
+        yield f"\nDropped, since no output needs them: {', '.join(dropped)}"

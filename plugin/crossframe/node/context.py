@@ -219,7 +219,7 @@ class NodeContext(ReleasedContext):
             return None
         if curve.links:
             cause = f"'{'.'.join(map(str, key))}' cannot follow a link: it is worked out before any frame is rendered"
-            raise self.error(cause, *key, fix="Use `keyframes`, or an `expr` of `t`.")
+            raise self.error(cause, *key, fix="Use `keyframes`, or an `expr` of `time`.")
 
         def value(seconds: float) -> Any:
             try:

@@ -110,7 +110,7 @@ class Instances:
                 new = [node for node in nodes if _root(node.spec).name not in keep]
                 self._set_up(plan, files, new, but_sources=bool(top))
                 if number > _AWAKE_AT_FIRST:
-                    self.rest(node for node in new if self[node.name].is_set_up)
+                    self.rest(node for node in new if node.has_instance and self[node.name].is_set_up)
         except BaseException:
             self._close([name for name in self._running if name not in keep])
             self._running = before

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol
 
@@ -167,8 +167,12 @@ class Dealer:
         while self._shares:
             self._drop()
         self._shown = self._frame = None
-        closing = [thread.submit(decoder.close) for decoder, thread in self._threads.items()]
-        for thread in self._threads.values():
-            thread.shutdown()
-        for future in closing:
-            future.result()
+        close_decoders(self._threads)
+
+
+def close_decoders(threads: Mapping[Decodes, ThreadPoolExecutor]) -> None:
+    closing = [thread.submit(decoder.close) for decoder, thread in threads.items()]
+    for thread in threads.values():
+        thread.shutdown()
+    for future in closing:
+        future.result()

@@ -14,6 +14,7 @@ from ...errors import FallbackWarning, PipelineError
 from ..files import cpu_count, unreadable
 from ..surfaces import SURFACES
 from ..yuv import FromPlanes, Planes
+from .backwards import Backwards
 from .dealer import Dealer
 from .device_decoders import DeviceFrame, Nvdec, Uploading, nvdec_engines
 from .video import Video
@@ -87,14 +88,15 @@ class DeviceVideo:
         self._starts = video.index.gop_starts(_SHORTEST_SHARE)
         gops = sorted(b - a for a, b in itertools.pairwise([*self._starts, video.times.count]))
         self._ahead = gops[len(gops) * 9 // 10]
-        budget = min(device.free_memory() // 8, _MOST_BYTES)
+        self._budget = budget = min(device.free_memory() // 8, _MOST_BYTES)
         self._room = max(budget // ((self._ahead + _OWN_FRAMES) * planes.offsets[-1]), 1)
         room = min(self._room, len(gops))
         self.teams = choose_teams(video, hardware, 1, cpu_count(), room)
         if any(team.nvdec for team in self.teams):  # asking loads a library
             with device.current():
                 self.teams = choose_teams(video, hardware, nvdec_engines(device.ordinal), cpu_count(), room)
-        self._dealer: Dealer | None = None
+        self._dealer: Dealer | Backwards | None = None
+        self._backwards = False
         self._expected = range(video.times.count), False
         self._busy = 0.0
         self._in_use: collections.deque[tuple[Any, DeviceFrame]] = collections.deque()
@@ -110,17 +112,19 @@ class DeviceVideo:
             except _FAILURES as error:
                 raise Refused("the card or its driver refused the stream") from error
 
+    def _decoders(self, team: Team) -> list[Nvdec | Uploading]:
+        kinds: list[type[Nvdec | Uploading]] = [*[Nvdec] * team.nvdec, *[Uploading] * team.cpu]
+        return [kind(self._video, self._planes, self._device, len(kinds) == 1) for kind in kinds]
+
     def _deal_to(self, team: Team) -> Dealer:
-        alone = sum(team) == 1
-        kinds = [Nvdec] * team.nvdec + [Uploading] * team.cpu
-        decoders = [kind(self._video, self._planes, self._device, alone) for kind in kinds]
-        ahead, room, files = _AHEAD_ALONE if alone else self._ahead, self._room, self._open
+        decoders = self._decoders(team)
+        ahead, room, files = _AHEAD_ALONE if len(decoders) == 1 else self._ahead, self._room, self._open
         return Dealer(decoders, self._starts, self._video.times.count, ahead, lambda: room // max(len(files), 1))
 
-    def expect(self, indices: range, loop: bool, sure: int = 0) -> None:
+    def expect(self, indices: range, loop: bool, sure: int = 0, *, backwards: bool = False) -> None:
         """The decoders for a long render start at once, while the rest of it is set up."""
-        self._expected = indices, loop
-        if sure >= _LEAST_FRAMES and sum(self.teams[0]) > 1 and self._dealer is None:
+        self._expected, self._backwards = (indices, loop), backwards
+        if sure >= _LEAST_FRAMES and sum(self.teams[0]) > 1 and self._dealer is None and not backwards:
             self._open_dealer().get_ready()
 
     def busy(self) -> float:
@@ -143,7 +147,7 @@ class DeviceVideo:
 
     def _decoded(self, index: int) -> DeviceFrame | None:
         while True:
-            dealer = self._dealer or self._open_dealer()
+            dealer = self._dealer or (self._open_backwards() if self._backwards else self._open_dealer())
             try:
                 return dealer.frame(index)
             except _FAILURES as error:
@@ -155,6 +159,14 @@ class DeviceVideo:
         self._dealer = dealer = self._deal_to(self.teams[0])
         dealer.expected, dealer.loops = self._expected
         return dealer
+
+    def _open_backwards(self) -> Backwards:
+        self._open.add(self)
+        room = max(self._room // len(self._open) - 1, 1)
+        decoders, count = self._decoders(self.teams[0])[:room], self._video.times.count
+        longest = max(self._budget // len(self._open) // (len(decoders) + 1) // self._planes.offsets[-1], 1)
+        self._dealer = Backwards(decoders, self._starts, count, longest, self._expected[0])
+        return self._dealer
 
     def _take_over(self, index: int, error: Exception) -> None:
         path, failed = self._video.path, self.teams[0]

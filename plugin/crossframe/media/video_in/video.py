@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import dataclasses
 import math
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
+
+import av
 
 from ...errors import CrossframeWarning, PipelineError
 from ...formats import Image
@@ -21,6 +24,7 @@ from ..files import PIPE, cpu_count, failing_as, require_content, unreadable
 from ..fit import Fit, FitMode, Placing, fitted, middle, place, resize
 from ..pixels import Pixels, recode
 from ..times import Times
+from .backwards import Backwards
 from .decoder import Decoder
 from .deinterlace import Deinterlacer, field_times
 from .pipe_decoder import PipeDecoder
@@ -28,6 +32,28 @@ from .video_index import Index
 from .video_probe import FieldOrder, Header, Overrides, Picture
 
 _LEAD_PIXELS = 50_000_000
+_STRETCH_BYTES, _SHORTEST_STRETCH = 768 << 20, 24
+"""Two stretches are held while reading backwards. One has room for x264's usual GOP of 250 frames at 1080p."""
+
+
+class _OnHost:
+    """A decoder for `Backwards`."""
+
+    on_cpu = True
+
+    def __init__(self, video: Video) -> None:
+        self._video, self._decoder = video, Decoder(video.path, video.index)
+
+    def start(self) -> None:
+        pass
+
+    def frames(self, indices: range) -> Iterator[Any]:
+        for index in indices:
+            yield self._decoder.frame(index)
+            self._video.watch_aspect(self._decoder, index)
+
+    def close(self) -> None:
+        self._decoder.close()
 
 
 class Video:
@@ -49,7 +75,9 @@ class Video:
         self.codec: tuple[str, str | None] = "rawvideo", None
         """FFmpeg's names for the codec and its profile."""
         self._converters: dict[object, tuple[Callable[[Any], Pixels], Placing]] = {}
-        self._decoder: Decoder | PipeDecoder | None = None
+        self._decoder: Decoder | PipeDecoder | Backwards | None = None
+        self.backwards: builtins.range | None = None
+        """The frames that will be read in falling order, if any. Set it before the first."""
         self._deinterlacer: Deinterlacer | None = None
         self._coded_aspect: Fraction | None = None
         """The codec's pixel aspect at the first frame, until a change has been reported."""
@@ -120,7 +148,13 @@ class Video:
             return self.require_size(self._deinterlacer.frame(index), index)
 
     def _stored(self, index: int) -> Any:
-        if self._decoder is None:
+        if self._decoder is None and self.backwards:
+            count, layout = len(self.index.stamps), self.picture.layout
+            nbytes = av.VideoFormat(layout.name).padded_bits_per_pixel * math.prod(self.picture.size) // 8
+            starts, longest = self.index.gop_starts(_SHORTEST_STRETCH), max(_STRETCH_BYTES // nbytes, 1)
+            expected = range(count) if self.deinterlace else self.backwards
+            self._decoder = Backwards([_OnHost(self)], starts, count, longest, expected)
+        elif self._decoder is None:
             lead = min(_LEAD_PIXELS // math.prod(self.picture.size), 2 * cpu_count(), 24)
             self._decoder = Decoder(self.path, self.index, lead=lead)
         frame = self._decoder.frame(index)

@@ -52,7 +52,9 @@ class VideoReader(ClipReader):
 
     def expect(self, indices: range, loop: bool, sure: int = 0, *, backwards: bool = False) -> None:
         if self._on_device:
-            self._on_device.expect(indices, loop, sure)
+            self._on_device.expect(indices, loop, sure, backwards=backwards)
+        elif backwards and not self.is_pipe:
+            self.clip.backwards = indices
 
     def read(self, index: int, target: Array) -> None:
         if self._on_device:
