@@ -132,7 +132,7 @@ def test_volume_pan_and_fades(steady):
     assert_allclose(heard(steady.shaped(pan=0.5))[7], [0.5 * 0.5**0.5, 0.5], atol=1e-6)
     faded = steady.shaped(fade_in=F(1, 2), fade_out=F(1))
     assert_allclose(heard(faded)[:, 0], np.minimum(2 * times, 3 - times).clip(0, 1) / 2, atol=1e-6)
-    assert_allclose(heard(faded.trimmed(F(0), F(2)))[RATE:, 0], (2 - times[RATE : 2 * RATE]) / 2, atol=1e-6)
+    assert_allclose(heard(faded.until(F(2)))[RATE : 2 * RATE, 0], (2 - times[RATE : 2 * RATE]) / 2, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["a.m4a", "a.opus", "a.mka"])

@@ -20,6 +20,7 @@ from crossframe import (
     NodeError,
     Packing,
     Part,
+    Source,
     format_for,
 )
 from crossframe.media import is_opaque, recode, resize
@@ -39,6 +40,9 @@ class Sink:
     threads = 1
     threads_on_gpu = False
     unsplittable: str | None = None
+    takes_frames = True
+    """False if only the input's sound is wanted."""
+    source: Source | None = None
 
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         self.params, self.ctx = params, ctx
@@ -50,7 +54,7 @@ class Sink:
             value = getattr(params, key)
             if key not in ("path", *self.keys) and value is not False and value not in (field.default, {}):
                 raise ctx.error(f"`{key}` does not apply to {self.what}", key, fix="Remove it.")
-        if not all(isinstance(kind, Image) for kind in ctx.inputs):
+        if not all(isinstance(kind, Image) for kind in ctx.inputs[: len(ctx.links)]):
             for key in ("size", "format", "colorspace"):
                 if getattr(ctx, key):
                     raise ctx.error(f"`{key}` does not apply to an array", key, fix="Remove it.")

@@ -10,20 +10,21 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar
 
-from crossframe import Colorimetry, FallbackWarning, Frame, Image, NodeContext, Part, format_for, suggest
+from crossframe import Colorimetry, FallbackWarning, Frame, Image, NodeContext, Part, format_for
 from crossframe.media import (
-    AudioTrack,
     Encoding,
     EncodingError,
     Pattern,
     SegmentJoiner,
     SegmentWriter,
+    Sound,
     VideoWriter,
     choose_encoding,
 )
 
 from .._values import is_hdr, tagged
 from ._sink import Recoding, Sink
+from ._soundtrack import mastered, named_sound, own_sound
 from ._write_params import WriteParams
 
 PIPE = Path("-")
@@ -43,6 +44,7 @@ class VideoSink(Sink):
         "options",
         "audio",
         "audio_from",
+        "loudness",
         "matrix",
         "range",
         "hardware",
@@ -56,7 +58,9 @@ class VideoSink(Sink):
             raise ctx.error("a video is one file, and cannot be a sequence", "path", fix="Write images, such as .png.")
         have = ctx.inputs[0]
         suffix = ".y4m" if params.path == PIPE else params.path.suffix.lower()
-        settings = {key: getattr(params, key) for key in self.keys if not key.startswith(("audio", "hardware"))}
+        settings = {
+            key: getattr(params, key) for key in self.keys if not key.startswith(("audio", "loudness", "hardware"))
+        }
         given = self._given(have)
         try:
             encoding = choose_encoding(suffix, given, **settings, as_given=bool(ctx.colorspace))
@@ -123,19 +127,20 @@ class VideoSink(Sink):
         if timeline.open_ended and ctx.frames == range(1) and not ctx.is_part:
             self.warn("nothing sets a length, so the video has one frame. Set `frames:` at the top of the file.")
 
-    def _choose_audio(self) -> AudioTrack | None:
-        ctx, name = self.ctx, self.params.audio_from
-        sources = {**ctx.timeline.sources, **(ctx.timeline.other_sources if name else {})}
-        tracks = {node: source.details["audio"] for node, source in sources.items() if "audio" in source.details}
-        if name and name not in tracks:
-            raise ctx.error(
-                f"'{name}' is no source with sound", "audio_from", fix=suggest(name, tracks, "sources with sound")
-            )
-        if not self.params.audio or not self._encoding.holds_audio:
-            return None
-        if name:
-            return tracks[name]
-        return ctx.inputs[0].tags.get("audio") or next(iter(tracks.values()), None)
+    def _choose_audio(self) -> Sound | None:
+        ctx, params = self.ctx, self.params
+        sound = named_sound(params, ctx, self.warn) or own_sound(ctx)
+        if sound and params.audio and self._encoding.holds_audio:
+            return mastered(sound, params, ctx, self.warn)
+        if key := "audio_from" if params.audio_from else "loudness" if params.loudness else None:
+            if not params.audio:
+                self.warn(f"`{key}` has no effect with `audio: false`.")
+            elif sound:
+                kind = "Y4M" if self._encoding.is_y4m else params.path.name
+                self.warn(f"{kind} holds no sound, so `{key}` has no effect. Write .mp4, .mov, .mkv or .webm.")
+            else:
+                self.warn("there is no sound, so `loudness` has no effect. Name one with `audio_from`.")
+        return None
 
     def _warn_of_depth(self) -> None:
         have, encoding, layout = self.ctx.inputs[0], self._encoding, self._encoding.layout

@@ -21,10 +21,12 @@ from crossframe import (
     Params,
     PipelineError,
     Rate,
+    SoundType,
     Source,
 )
 
 from .._position import Position
+from ._sound_file import describe_sound
 
 if TYPE_CHECKING:
     from crossframe.media import Cut, Times
@@ -49,7 +51,7 @@ def _flag(value: Any, other: str) -> bool:
 
 class ReadParams(Params):
     path: AnyPath
-    """A video, an image, a sequence (frame_%04d.png, frame_####.png, *.png or a folder), or - for Y4M from a pipe."""
+    """A video, a sound, an image, a sequence (frame_%04d.png, frame_####.png, *.png or a folder), or - for Y4M."""
     start: Position | None = None
     """Where to begin: seconds (2.5 or 1:02.5) or frames (48f)."""
     duration: Position | None = None
@@ -76,29 +78,25 @@ class ReadParams(Params):
 
 
 class Read(Node[ReadParams], type="read"):
-    """Reads a video, an image or an image sequence: upright, and at its full depth."""
+    """Reads a video, an image or an image sequence: upright, and at its full depth. A sound file gives its sound."""
 
     inputs = (0, 0)
     side: Literal["host", "array"] = "host"
     _clip: Any = None
 
-    def describe(self, ctx: NodeContext) -> Image:
-        from crossframe.media import Times, open_clip, open_reader
+    def describe(self, ctx: NodeContext) -> Image | SoundType:
+        from crossframe.media import AudioTrack, Times, open_reader
 
         params = self.params
         try:
-            clip = self._clip = self._clip or open_clip(  # a pipe cannot be opened twice
-                params.path,
-                layer=params.layer,
-                size=ctx.size,
-                fit=params.fit,
-                matrix=params.matrix,
-                range=params.range,
-                deinterlace=params.deinterlace,
-                field_order=params.field_order,
-            )
+            clip = self._clip = self._clip or self._open(ctx)  # a pipe cannot be opened twice
         except PipelineError as error:
             raise ctx.error(error.cause, "path", fix=error.fix) from None
+        if isinstance(clip, AudioTrack):
+            ctx.reads([params.path])
+            sound = describe_sound(clip, params, ctx)
+            self.source = Source(details=sound.tags)
+            return sound
         is_data = ctx.colorspace == "data"
         self._reader = reader = open_reader(clip, ctx.machine.cuda, hardware=params.hardware, is_data=is_data)
         ctx.reads(reader.files)
@@ -124,6 +122,27 @@ class Read(Node[ReadParams], type="read"):
             busy=reader.busy,
         )
         return ctx.output(clip.image.replace(tags=tags))
+
+    def _open(self, ctx: NodeContext) -> Any:
+        """A clip, or else the track of a file that holds only sound."""
+        from crossframe.media import AudioTrack, open_clip
+
+        params = self.params
+        try:
+            return open_clip(
+                params.path,
+                layer=params.layer,
+                size=ctx.size,
+                fit=params.fit,
+                matrix=params.matrix,
+                range=params.range,
+                deinterlace=params.deinterlace,
+                field_order=params.field_order,
+            )
+        except PipelineError:
+            if track := AudioTrack.of_sound_file(params.path):
+                return track
+            raise
 
     def _choose(self, ctx: NodeContext, times: Times) -> Cut:
         """The frames that start at or after `start`, and before `duration` is up."""
@@ -173,7 +192,7 @@ class Read(Node[ReadParams], type="read"):
         cut, loop = self._cut, bool(self.params.loop)
         wanted = ctx.frames if ctx.writing and self._by_index and not loop else None
         count = min(cut.count, wanted[-1] + 1) if wanted else cut.count
-        self._reader.expect(range(cut.first, cut.first + count), loop, len(wanted or ()))
+        self._reader.expect(range(cut.first, cut.first + count), loop, len(wanted or ()), backwards=ctx.backwards)
         if self.params.loop is True and timeline.open_ended and ctx.writing and len(ctx.frames or ()) == 1:
             cause = f"node '{ctx.name}' loops and nothing sets a length, so there is one frame: set `frames:`"
             warnings.warn(cause, CrossframeWarning, stacklevel=1)

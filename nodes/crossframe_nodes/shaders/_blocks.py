@@ -43,7 +43,7 @@ def match_blocks(
     uniforms = {variable.name for module in modules for variable in module.declared("uniform")}
     free = (name for name in declared if name not in uses and name not in ctx.input_names)
     for index, label in enumerate(ctx.input_names):
-        if isinstance(ctx.inputs[index], Image) and (label not in declared or label in uses):
+        if not isinstance(ctx.inputs[index], ArrayType) and (label not in declared or label in uses):
             continue
         if label in samplers and label not in declared:
             ctx.require_picture(index)

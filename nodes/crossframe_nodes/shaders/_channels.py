@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from crossframe import MAX_FRAME_SIDE, Image, InputFile, NodeContext, Params, suggest
+from crossframe import MAX_FRAME_SIDE, Image, InputFile, NodeContext, Params, SoundType, suggest
 from crossframe.gl import Filter, Sampling, Wrap
 
 from ._cubes import face_files
@@ -48,7 +48,7 @@ class ChannelParams(Params):
     flip: bool = False
     """Upside down, as on Shadertoy with VFlip off; for a cube map, with VFlip on."""
     sound: bool = False
-    """The input's sound in place of its picture: 512 by 2, the spectrum below the wave."""
+    """The input's sound in place of its picture: 512 by 2, the spectrum below the wave. A sound needs no such key."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -109,9 +109,9 @@ def channel_number(name: str) -> int | None:
     return int(match[1]) if match and int(match[1]) < MAX_CHANNELS else None
 
 
-def pictures(ctx: NodeContext) -> list[int]:
-    """The positions of the inputs that are pictures. Only these are numbered as channels."""
-    return [index for index, kind in enumerate(ctx.inputs) if isinstance(kind, Image)]
+def channel_inputs(ctx: NodeContext) -> list[int]:
+    """The positions of the inputs that are pictures or sounds. Only these are numbered as channels."""
+    return [index for index, kind in enumerate(ctx.inputs) if isinstance(kind, Image | SoundType)]
 
 
 def wire(
@@ -130,11 +130,13 @@ def wire(
         return [label] if label in (*own, *standard) else []
 
     def connect(name: str, source: Source, channel: ChannelParams, *place: str | int) -> None:
+        if isinstance(source, int) and isinstance(ctx.inputs[source], SoundType):
+            channel = channel.model_copy(update={"sound": True})
         wired[name] = _typed(ctx, name, declared.get(name), Wiring(source, channel, key=place))
 
     wired: dict[str, Wiring] = {}
     is_list = all(label == str(index) for index, label in enumerate(ctx.input_names))
-    for number, index in enumerate(pictures(ctx)):
+    for number, index in enumerate(channel_inputs(ctx)):
         label = str(number) if is_list else ctx.input_names[index]
         for name in samplers(label) or standard[number : number + 1]:
             connect(name, index, ChannelParams(), "inputs")
@@ -193,13 +195,14 @@ def _all_faces(ctx: NodeContext, path: Path, key: Key) -> tuple[Path, ...]:
 
 def _find_source(ctx: NodeContext, source: str, buffers: Sequence[str], key: Key) -> int | str:
     inputs = {name: index for names in (ctx.links, ctx.input_names) for index, name in enumerate(names)}
-    if len(pictures(ctx)) < len(ctx.inputs):
+    if len(channel_inputs(ctx)) < len(ctx.inputs):
         inputs = {name: index for name, index in inputs.items() if not name.isdecimal()}
-    inputs = {**{str(number): index for number, index in enumerate(pictures(ctx))}, **inputs}
+    inputs = {**{str(number): index for number, index in enumerate(channel_inputs(ctx))}, **inputs}
     if source in buffers or (source in _BUILT_IN and source not in inputs):
         return source
     if source not in inputs:
         known = suggest(source, [*buffers, *inputs, *_BUILT_IN], "sources")
         raise ctx.error(f"'{source}' is neither one of this node's buffers nor one of its inputs", *key, fix=known)
-    ctx.require_picture(inputs[source])
+    if inputs[source] not in channel_inputs(ctx):
+        ctx.require_picture(inputs[source])
     return inputs[source]

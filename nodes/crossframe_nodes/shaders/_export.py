@@ -13,7 +13,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from crossframe import Location, NodeContext, PipelineError
 from crossframe.gl import Code, Filter, Wrap
 
-from ._channels import CUBE, ChannelParams, ChannelType, pictures
+from ._channels import CUBE, ChannelParams, ChannelType, channel_inputs
 from ._glsl.preprocessor import read_code
 from ._json import parse_json, validate
 from ._warnings import warn
@@ -123,7 +123,7 @@ def read_export(ctx: NodeContext, path: Path) -> Export:
 
 def _find_media(ctx: NodeContext, path: Path, ports: dict[str, _Port]) -> dict[str, int | str | Path]:
     """What stands for each of the site's media: the inputs in order, and if they are too few, files and noise."""
-    count = len(pictures(ctx))
+    count = len(channel_inputs(ctx))
     found: dict[str, int | str | Path] = {}
     for label, port in ports.items() if count != len(ports) else ():
         name = PurePosixPath(port.path).name

@@ -1,4 +1,4 @@
-"""A clip's sound as the pictures that shaders expect."""
+"""A sound as the pictures that shaders expect."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from crossframe.gl import Texture
 from ._feeds import Feed
 
 if TYPE_CHECKING:
-    from crossframe.media import AudioReader
+    from crossframe.media import AudioReader, Sound
 
 Rows = np.ndarray[Any, Any]
 Layout = Literal["wave", "spectrum", "shadertoy"]
@@ -23,14 +23,14 @@ RATE = 44100
 _WINDOW = 2048
 
 
-class Sound(Feed):
+class SoundFeed(Feed):
     """The sound up to the end of each frame. Rows count from the bottom.
 
     `wave`: a row for each of two channels, centred on 0.5. `spectrum`: the same rows, in which a full-scale sine is 1.
     `shadertoy`: mono; the lower half of the spectrum from -100 to -30 dB, and above it the wave.
     """
 
-    def __init__(self, ctx: NodeContext, track: Any, layout: Layout, width: int = 512) -> None:
+    def __init__(self, ctx: NodeContext, sound: Sound | None, layout: Layout, width: int = 512) -> None:
         from crossframe.media import AudioReader
 
         self.image = Image(width, 2, FORMATS["r32f"], "data")
@@ -38,14 +38,14 @@ class Sound(Feed):
         self._texture = ctx.own(Texture(ctx.gl, self.image))
         self._reader: AudioReader | None = None
         self._made_for: Frame | None = None
-        if track is None:
+        if sound is None:
             warnings.warn(
                 f"node '{ctx.name}': the shader listens to sound, and its inputs have none: it hears silence",
                 CrossframeWarning,
                 stacklevel=1,
             )
         else:
-            self._reader = ctx.own(AudioReader(track, RATE))
+            self._reader = ctx.own(AudioReader(sound.until(ctx.timeline.duration), RATE, repeatable=True))
 
     def get(self, frame: Frame, inputs: Sequence[Any]) -> Texture:
         if frame is not self._made_for:

@@ -11,7 +11,7 @@ from crossframe import FORMATS, Image, NodeContext
 from ._channels import Wiring, is_volume_file
 from ._cubes import Folded, StillCube, read_cube
 from ._feeds import Canvas, Feed, Input, Prepared, Still, read_still
-from ._sound import Sound
+from ._sound import SoundFeed
 from ._volumes import NOISES, Stacked, StillVolume, noise, read_volume, slice_side
 
 _BLACK = np.array([[[0, 0, 0, 255]]], np.uint8)
@@ -45,8 +45,8 @@ class Feeds:
         if isinstance(source, tuple):
             return read_still(ctx, source[0])
         if isinstance(source, int):
-            track = ctx.inputs[source].tags.get("audio")
-            return Sound(ctx, track, "shadertoy") if wiring.channel.sound else Input(ctx, source)
+            sound = ctx.inputs[source].tags.get("audio")
+            return SoundFeed(ctx, sound, "shadertoy") if wiring.channel.sound else Input(ctx, source)
         if source == "none":
             return Still(ctx, Image(1, 1), _BLACK)
         return Still(ctx, Image(256, 3, FORMATS["r8"])) if source == "keyboard" else self._canvases[source]

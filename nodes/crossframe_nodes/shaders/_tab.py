@@ -9,7 +9,7 @@ from pathlib import Path
 from crossframe import Image, Location, NodeContext, ShaderError
 from crossframe.gl import Code, Execution, Sampling
 
-from ._channels import CUBE, ChannelParams, Wiring, channel_number, declared_type, pictures
+from ._channels import CUBE, ChannelParams, Wiring, channel_inputs, channel_number, declared_type
 from ._compute import ComputePass, find_target
 from ._export import refusal
 from ._feeds import Canvas, Feed, Runner, glsl
@@ -83,7 +83,7 @@ class Tab:
             if name in self.reached and wiring.key == ("inputs",) and name not in ctx.input_names:
                 if _GLSLVIEWER_BUFFER.fullmatch(name):
                     warn(ctx.error(f"'{name}' reads input {place}, and not a buffer", fix=_how_to_feed(name)))
-                elif (match := re.fullmatch(r"u_tex(\d)", name)) and place != int(match[1]) < len(pictures(ctx)):
+                elif (match := re.fullmatch(r"u_tex(\d)", name)) and place != int(match[1]) < len(channel_inputs(ctx)):
                     cause = f"'{name}' reads input {place}, since samplers take the inputs in declared order"
                     warn(ctx.error(cause, fix=f"Give the inputs by name, as in `inputs: {{{name}: ...}}`."))
 

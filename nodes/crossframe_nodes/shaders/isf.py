@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from crossframe import FORMATS, Image, InputFile, Location, NodeContext, PipelineError, suggest
+from crossframe import FORMATS, Image, InputFile, Location, NodeContext, PipelineError, SoundType, suggest
 
 from .._values import has_alpha
 from ._clocks import FIRST_DATE, Date, date_at, since_previous
@@ -19,9 +19,12 @@ from ._isf.header import Step, read_header
 from ._isf.sizes import MAX_SIDE, evaluate_side
 from ._isf.stages import Stages
 from ._passes import Clock, Pass, PassesNode, PassesParams, match_inputs, rgba_like
-from ._sound import Sound
+from ._sound import SoundFeed
 from ._uniforms import Uniforms
 from ._warnings import warn
+
+if TYPE_CHECKING:
+    from crossframe.media import Sound
 
 
 class IsfParams(PassesParams):
@@ -38,6 +41,7 @@ class Isf(PassesNode[IsfParams], type="isf"):
 
     inputs = (0, 16)
     fixed = ("date",)
+    takes_sound = True
 
     def describe(self, ctx: NodeContext) -> Image:
         path = self.params.file
@@ -49,7 +53,9 @@ class Isf(PassesNode[IsfParams], type="isf"):
         self._stages = Stages(ctx, path, self._code, header)
         images = [item.name for item in header.inputs if item.type in ("image", "cube")]
         sounds = [item.name for item in header.inputs if item.type in ("audio", "audioFFT")]
-        self._inputs = match_inputs(ctx, images + sounds)
+        self._inputs = match_inputs(ctx, images + sounds, _labels(ctx, sounds))
+        for name in (name for name in images if name in self._inputs):
+            ctx.require_picture(self._inputs[name])
         if missing := [name for name in images if name in self._stages.used and name not in self._inputs]:
             raise ctx.error(
                 f"the shader has no input for its image '{missing[0]}'",
@@ -126,10 +132,18 @@ class Isf(PassesNode[IsfParams], type="isf"):
         if item.type in ("image", "cube"):
             feed = straight(ctx, Input(ctx, self._inputs[name]))
             return Folded(ctx, feed) if item.type == "cube" else feed
-        clips = [ctx.inputs[self._inputs[name]]] if name in self._inputs else ctx.inputs
-        track = self.params.audio or next((clip.tags["audio"] for clip in clips if clip.tags.get("audio")), None)
         width = min(int(item.max), MAX_SIDE) if isinstance(item.max, float) and item.max >= 1 else 512
-        return Sound(ctx, track, "wave" if item.type == "audio" else "spectrum", width)
+        return SoundFeed(ctx, self._sound(ctx, name), "wave" if item.type == "audio" else "spectrum", width)
+
+    def _sound(self, ctx: NodeContext, name: str) -> Sound | None:
+        """For an audio input that has no link of its own, a sound comes before a picture's sound."""
+        from crossframe.media import AudioTrack
+
+        if self.params.audio:
+            return AudioTrack(self.params.audio)
+        sounds_first = sorted(ctx.inputs, key=lambda kind: not isinstance(kind, SoundType))
+        kinds = [ctx.inputs[self._inputs[name]]] if name in self._inputs else sounds_first
+        return next((kind.tags["audio"] for kind in kinds if kind.tags.get("audio")), None)
 
     def apply(self) -> None:
         values = self._values()
@@ -178,3 +192,16 @@ class Isf(PassesNode[IsfParams], type="isf"):
         self._close_passes()
         for canvas in self._canvases.values():
             canvas.close()
+
+
+def _labels(ctx: NodeContext, audio_inputs: list[str]) -> list[str]:
+    """The inputs' labels, once each sound in a list has the name of an audio input and has given up its number."""
+    free, labels, named = [name for name in audio_inputs if name not in ctx.input_names], [], 0
+    for index, (label, kind) in enumerate(zip(ctx.input_names, ctx.inputs, strict=True)):
+        if label.isdecimal() and isinstance(kind, SoundType):
+            if named == len(free):
+                cause = f"is a sound, but the shader has no {'further ' * bool(audio_inputs)}audio input"
+                raise ctx.link_error(index, cause, fix="To hear it, name it in a `write` node's `audio_from`.")
+            label, named = free[named], named + 1
+        labels.append(str(max(int(label) - named, 0)) if label.isdecimal() else label)
+    return labels

@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_args
 
 from pydantic import Field, model_validator
 
-from crossframe import FORMATS, ArrayKeys, ArrayType, Frame, Image, InputFile, NodeContext, suggest
+from crossframe import FORMATS, ArrayKeys, ArrayType, Frame, Image, InputFile, NodeContext, SoundType, suggest
 from crossframe.gl import Code
 
 from .._outputs import Output, Outputs, Threads, declared_outputs, thread_grid
@@ -25,7 +25,7 @@ from ._channels import (
     Text,
     TextOrPath,
     Wiring,
-    pictures,
+    channel_inputs,
     wire,
 )
 from ._clocks import FIRST_DATE, Date
@@ -86,6 +86,7 @@ class Shader(PassesNode[ShaderParams], type="shader"):
     inputs = (0, MAX_CHANNELS)
     fixed = ("channels", "buffers", "opaque", "date", "outputs", "threads", *ArrayKeys.model_fields)
     takes_arrays = True
+    takes_sound = True
 
     def describe(self, ctx: NodeContext) -> dict[str, Image | ArrayType]:
         params = self.params
@@ -103,9 +104,11 @@ class Shader(PassesNode[ShaderParams], type="shader"):
             wired[name] = wire(ctx, tab.declared, channels, buffers, key)
         modules = [tab.module for tab in self._tabs.values()]
         self.uniforms = Uniforms(ctx, modules, arrays=True)
-        self._opaque = (is_export or not pictures(ctx)) if params.opaque is None else params.opaque
+        has_picture = any(isinstance(kind, Image) for kind in ctx.inputs)
+        self._opaque = (is_export or not has_picture) if params.opaque is None else params.opaque
         outputs = self._outputs(ctx, declared)
-        self._threads = thread_grid(params.threads, ctx.inputs, list(outputs.values()))
+        framed = [kind for kind in ctx.inputs if not isinstance(kind, SoundType)]
+        self._threads = thread_grid(params.threads, framed, list(outputs.values()))
         uses = match_blocks(ctx, modules, [name for tab in self._tabs.values() for name in tab.samplers], outputs)
         self._refuse_strays(ctx, wired)
         read = {name: use for name, use in uses.items() if use.role == "input"}
@@ -171,7 +174,7 @@ class Shader(PassesNode[ShaderParams], type="shader"):
         }
         declared = [name for tab in self._tabs.values() for name in tab.declared]
         for index, name in enumerate(ctx.input_names):
-            if declared and index in pictures(ctx) and index not in read and not name.isdecimal():
+            if declared and index in channel_inputs(ctx) and index not in read and not name.isdecimal():
                 raise ctx.error(
                     f"the shader has no sampler '{name}'", "inputs", name, fix=suggest(name, declared, "samplers")
                 )

@@ -27,4 +27,5 @@ from .video_out.encoding import EncodingError as EncodingError
 from .video_out.encoding import choose_encoding as choose_encoding
 from .video_out.segments import SegmentJoiner as SegmentJoiner
 from .video_out.segments import SegmentWriter as SegmentWriter
+from .video_out.sound_writer import SoundWriter as SoundWriter
 from .video_out.video_writer import VideoWriter as VideoWriter

@@ -30,11 +30,27 @@ class Trimmed(Sound):
         return self.sound._format()
 
     def _open(self, cue: Cue) -> Stream:
-        source = self.sound._open(cue.inner(-self.start, self.length))
+        source = self.sound._open(cue.inner(-self.start))
         return Filter(source, cue.sample(Fraction(0)), cue.sample(self.length))
 
     def _file_time(self, time: Fraction) -> tuple[Path, Fraction] | None:
         return self.sound._file_time(self.start + time)
+
+
+@dataclass(frozen=True)
+class Until(Sound):
+    sound: Sound
+    end: Fraction
+
+    @property
+    def duration(self) -> Fraction | None:
+        return self.sound.duration
+
+    def _format(self) -> SoundFormat:
+        return self.sound._format()
+
+    def _open(self, cue: Cue) -> Stream:
+        return self.sound._open(cue._replace(until=earliest(cue.until, cue.at + self.end)))
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ class Joined(Sound):
         if end is not None and end != self.duration and not crossfades and not _goes_on(span, after, cue):
             fades.append((end, end - CLICKLESS, False))
         in_samples = [(cue.sample(silent), cue.sample(full), equal_power) for silent, full, equal_power in fades]
-        return _Heard(sound, cue.inner(at, end), cue.sample(at), cue.sample(end), in_samples)
+        return _Heard(sound, cue.inner(at), cue.sample(at), cue.sample(end), in_samples)
 
 
 def _own_end(span: _Span) -> Fraction | None:

@@ -48,12 +48,18 @@ class Sound:
         fade_in: Fraction = Fraction(0),
         fade_out: Fraction = Fraction(0),
     ) -> Sound:
-        """`volume` is a factor, and `pan` goes from -1 (left) to 1. `fade_out` ends where the sound ends or is cut."""
+        """`volume` is a factor, and `pan` goes from -1 (left) to 1. `fade_out` ends with the sound; see `until`."""
         from .edits import Shaped
 
         return (
             self if volume == 1 and not (pan or fade_in or fade_out) else Shaped(self, volume, pan, fade_in, fade_out)
         )
+
+    def until(self, end: Fraction | None) -> Sound:
+        """The sound in a render that ends at `end`. Nothing is cut, but a fade out that would end later ends there."""
+        from .edits import Until
+
+        return self if end is None else Until(self, end)
 
     def mastered(self, duration: Fraction | None, loudness: float | None, warn: Callable[[str], None]) -> Sound:
         """The first `duration` as a file should hold it: at `loudness` LUFS if that is given, and within full scale.
@@ -62,7 +68,7 @@ class Sound:
         """
         from .mastered import Mastered
 
-        return Mastered(self.trimmed(Fraction(0), duration), duration, loudness, warn)
+        return Mastered(self.until(duration).trimmed(Fraction(0), duration), duration, loudness, warn)
 
     @staticmethod
     def mixed(sounds: Sequence[Sound]) -> Sound:

@@ -24,15 +24,15 @@ class Cue(NamedTuple):
     at: Fraction = Fraction(0)
     """Where the sound's time 0 lies, in the stream's seconds."""
     until: Fraction | None = None
-    """When the sound stops being heard, in the stream's seconds. A fade out ends there."""
+    """When the render ends, in the stream's seconds. A fade out ends no later."""
 
     def sample(self, time: Fraction | None) -> int:
         """The stream's sample at one of the sound's own times. None is never."""
         return FAR if time is None else math.floor((self.at + time) * self.rate + Fraction(1, 2))
 
-    def inner(self, at: Fraction, end: Fraction | None) -> Cue:
-        """For a sound within this one, whose time 0 is at `at` and which is heard until `end`."""
-        return Cue(self.rate, self.at + at, earliest(self.until, None if end is None else self.at + end))
+    def inner(self, at: Fraction) -> Cue:
+        """For a sound within this one, whose time 0 is at `at`."""
+        return self._replace(at=self.at + at)
 
 
 def earliest(*times: Fraction | None) -> Fraction | None:

@@ -134,15 +134,16 @@ class AudioEncoder:
             self._stream.bit_rate = min(96_000, 4 * rate) * self._reader.channels
         elif codec == "flac":
             self._stream.format = "s32" if bits > 16 else "s16"
-        self._first, self._done = round(start * rate), 0
+        self._start, self._first, self._done = start, round(start * rate), 0
 
     def advance(self, time: Fraction) -> None:
-        while self._done + _BLOCK <= time * self._reader.rate:
+        while self._done + _BLOCK + 1 <= time * self._reader.rate:
             self._encode(_BLOCK)
 
     def finish(self, length: Fraction) -> None:
         self.advance(length)
-        if (rest := round(length * self._reader.rate) - self._done) > 0:
+        rate = self._reader.rate
+        if (rest := round((self._start + length) * rate) - self._first - self._done) > 0:
             self._encode(rest)
         self._output.mux(self._stream.encode(None))
 

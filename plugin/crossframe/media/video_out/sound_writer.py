@@ -1,0 +1,85 @@
+"""Writing a file that holds only sound."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+
+from ...errors import NodeError
+from ..files import failing_as
+from ..sound.mastered import Mastered
+from ..sound.sound import Sound
+from .audio_writer import AudioCopier, AudioEncoder, codec_of
+
+_KINDS = {
+    ".wav": ("wav", "pcm_s16le"),
+    ".flac": ("flac", "flac"),
+    ".mp3": ("mp3", "libmp3lame"),
+    ".m4a": ("mp4", "aac"),
+    ".ogg": ("ogg", "libopus"),
+    ".opus": ("opus", "libopus"),
+}
+"""The container and the encoder for each extension."""
+_WAV_CODECS = ("pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_s32le", "pcm_f32le", "pcm_f64le")
+_OPTIONS = {"wav": {"rf64": "auto"}, "mp4": {"movflags": "+faststart"}}
+
+
+class SoundWriter:
+    """Writes a sound from its time `start` on, as the extension of `path` says. `warn` is told of what is lost.
+
+    Call `finish` and then `close`. Before that, `advance` spreads the work.
+    """
+
+    suffixes = tuple(_KINDS)
+
+    def __init__(self, path: Path, sound: Sound, start: Fraction, warn: Callable[[str], None]) -> None:
+        container, codec = _KINDS[path.suffix.lower()]
+        own, layout, options = sound._format(), None, dict(_OPTIONS.get(container, {}))
+        if container == "wav":
+            codec = kept if (kept := codec_of(sound)) in _WAV_CODECS else "pcm_s24le" if own.is_deep else codec
+        elif container == "mp3" and own.layout not in ("mono", "stereo"):
+            layout = "stereo" if own.channels > 1 else "mono"
+        elif container == "mp4":
+            options["movie_timescale"] = str(own.rate)  # the unit in which the length is counted
+        if layout and own.channels > 2:
+            warn(f"MP3 holds two channels, so the {own.channels} are mixed down. The other formats keep them.")
+            sound = sound if isinstance(sound, Mastered) else Mastered(sound, None, None, warn)
+        self._path, self._start = path, start
+        self._audio: AudioCopier | AudioEncoder | None = None
+        with failing_as(NodeError, path):
+            self._output: Any = av.open(f"file:{path}", "w", container, container_options=options)
+        try:
+            with failing_as(NodeError, path):
+                if container == "mp4" and codec_of(sound) in ("aac", "alac"):
+                    self._audio = AudioCopier.if_possible(self._output, sound, start, None)
+                self._audio = self._audio or AudioEncoder(
+                    self._output, sound, codec, start, layout=layout, bits=24 if own.is_deep else 16, repeatable=True
+                )
+                self._output.start_encoding()
+        except BaseException:
+            self.close()
+            raise
+
+    def advance(self, time: Fraction) -> None:
+        """Write on towards this time of the sound."""
+        assert self._audio
+        with failing_as(NodeError, self._path):
+            self._audio.advance(time - self._start)
+
+    def finish(self, end: Fraction) -> None:
+        """Write on to the very sample at this time of the sound, and complete the file."""
+        assert self._audio
+        with failing_as(NodeError, self._path):
+            self._audio.finish(end - self._start)
+            self._output.close()
+
+    def close(self) -> None:
+        if self._audio:
+            self._audio.close()
+        with contextlib.suppress(av.FFmpegError, OSError):
+            self._output.close()
