@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import struct
 import subprocess
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.io import wavfile
 
 import crossframe
 from crossframe.media import AudioReader, AudioTrack
-from media.clips import ffprobe, tool
+from media.clips import tool
 
 RATE = 8000
 
@@ -43,9 +44,9 @@ def convert(source, target, *options):
 
 def decoded(path):
     """A file's samples and their rate, by the ffmpeg program."""
-    stream = next(stream for stream in ffprobe(path) if stream["codec_type"] == "audio")
-    samples = np.frombuffer(tool("ffmpeg", "-i", path, "-vn", "-f", "f32le", "-"), np.float32)
-    return samples.reshape(-1, stream["channels"]), int(stream["sample_rate"])
+    data = tool("ffmpeg", "-i", path, "-vn", "-c:a", "pcm_f32be", "-f", "au", "-")
+    start, _, _, rate, channels = struct.unpack_from(">5I", data, 4)
+    return np.frombuffer(data, ">f4", offset=start).reshape(-1, channels), rate
 
 
 def lufs(path):
@@ -53,6 +54,13 @@ def lufs(path):
     tool("ffmpeg", "-version")
     command = ["ffmpeg", "-nostats", "-i", path, "-af", "ebur128", "-f", "null", "-"]
     return float(re.findall(r"I: +(-?[\d.]+) LUFS", subprocess.run(command, capture_output=True, text=True).stderr)[-1])
+
+
+def lag(samples, original):
+    """By how many samples, within 40, a lossy copy is late."""
+    errors = {by: np.std(samples[2000 + by : 28_000 + by] - original[2000:28_000]) for by in range(-40, 41)}
+    assert min(errors.values()) < 0.05
+    return min(errors, key=errors.get)
 
 
 def pitch(samples, rate=RATE):

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import pickle
 from fractions import Fraction
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from crossframe import UsageError
 from crossframe.media import AudioReader, AudioTrack, Sound, read_audio
 from sound.sounds import RATE, convert, heard, hiss, pitch, sine, track, wav
 from support import open_fds
@@ -32,6 +34,13 @@ def test_making_a_sound_opens_no_file(tmp_path):
     edit = Sound.joined([(absent.retimed(abs, F(2)), F(0), F(2)), (absent.shaped(volume=2), F(1), F(4))])
     assert Sound.mixed([edit, absent.trimmed(F(-3))]).duration == 7
     assert Sound.joined([(None, F(0), F(1))], F(1)) is None
+
+
+def test_any_sound_can_be_pickled_with_its_frame(noise):
+    plain, curved = pickle.loads(pickle.dumps([noise.shaped(volume=0.5), noise.retimed(lambda t: t, F(1))]))
+    assert_array_equal(heard(plain), NOISE / 2)
+    with pytest.raises(UsageError, match="left behind"):
+        heard(curved)
 
 
 def test_a_trimmed_track_is_a_track_and_no_more_is_heard(noise):
@@ -135,7 +144,7 @@ def test_volume_pan_and_fades(steady):
     assert_allclose(heard(faded.until(F(2)))[RATE : 2 * RATE, 0], (2 - times[RATE : 2 * RATE]) / 2, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["a.m4a", "a.opus", "a.mka"])
+@pytest.mark.parametrize("name", ["a.m4a", "a.mp3", "a.mka"])
 def test_any_order_of_ranges_gives_the_same_samples(tmp_path, name):
     song = AudioTrack.of_sound_file(convert(wav(tmp_path / "a.wav", hiss(12)), tmp_path / name))
     parts = [(song.trimmed(F(9)), F(0), F(2)), (song.retimed(lambda t: 11 - t * t, F(2)), F(3, 2), F(2))]

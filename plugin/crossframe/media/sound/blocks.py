@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +25,14 @@ class Blocks:
     """Samples are counted from the file's time stamp 0."""
 
     def __init__(self, path: Path, format: SoundFormat) -> None:
-        self._size, self._seam = size, seam = _SECONDS * format.rate, max(round(_SEAM * format.rate), 1)
-        self._blocks = Recent(lambda number: _Block(path, format, number * size, size + seam), _MOST_KEPT)
+        self._size, self._seam = _SECONDS * format.rate, max(round(_SEAM * format.rate), 1)
+        self._path, self._format = path, format
+        self._spares: list[Any] = []
+        self._blocks = Recent(self._block, _MOST_KEPT)
+
+    def _block(self, number: int) -> _Block:
+        decoder = Decoder(self._path, Fraction(0), self._format.rate, self._format.layout, spares=self._spares)
+        return _Block(decoder, self._format, number * self._size, self._size + self._seam)
 
     def fill(self, target: Samples, first: int) -> None:
         size, seam = self._size, self._seam
@@ -38,6 +45,8 @@ class Blocks:
 
     def close(self) -> None:
         self._blocks.close()
+        while self._spares:
+            self._spares.pop().close()
 
 
 class _Block:
@@ -46,8 +55,8 @@ class _Block:
     Decoding begins a step early, since an MP3 frame at a low bit rate draws on that many earlier ones.
     """
 
-    def __init__(self, path: Path, format: SoundFormat, first: int, count: int) -> None:
-        self._decoder = Decoder(path, Fraction(0), format.rate, format.layout)
+    def __init__(self, decoder: Decoder, format: SoundFormat, first: int, count: int) -> None:
+        self._decoder = decoder
         self._samples = np.empty((count, format.channels), np.float32)
         self._first, self._step, self._done = first, format.rate // 2 + 1, 0
 

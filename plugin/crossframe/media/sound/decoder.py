@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -22,6 +23,8 @@ _RESYNC = 2
 """Seconds within which MPEG's demuxers find whole, rightly stamped packets again after a seek."""
 _MOST_PIECES = 32
 """More packets in a row than this that do not decode are no cut end."""
+_WITHOUT_INDEX = ("mp3", "aac")
+"""Formats in which a seek reads the file up to that place, unless the same container has been there before."""
 
 
 def open_audio(path: Path) -> tuple[Any, Any]:
@@ -81,19 +84,31 @@ def extent(path: Path) -> tuple[Fraction, Fraction]:
 class Decoder:
     """A file's samples, counted from its time stamp `zero`. Cheapest when the ranges move forward.
 
-    What it gives depends a little on where it last had to seek.
+    What it gives depends a little on where it last had to seek. Decoders of one file may share a list of `spares`, in
+    which they leave the containers that are worth keeping. Its owner closes those.
     """
 
-    def __init__(self, path: Path, zero: Fraction, rate: int, layout: str, dtype: Any = np.float32) -> None:
+    def __init__(
+        self,
+        path: Path,
+        zero: Fraction,
+        rate: int,
+        layout: str,
+        dtype: Any = np.float32,
+        spares: list[Any] | None = None,
+    ) -> None:
         self._path, self._zero, self._rate, self._layout, self._dtype = path, zero, rate, layout, np.dtype(dtype)
         self._container: Any = None
+        self._spares = spares
         self._chunks: Iterator[tuple[int, Samples]] | None = None
         self._held: list[tuple[int, Samples]] = []
         self._held_from = 0
 
     def close(self) -> None:
         self._chunks, self._held = None, []
-        if self._container:
+        if self._container and self._spares is not None and self._container.format.name in _WITHOUT_INDEX:
+            self._spares.append(self._container)
+        elif self._container:
             self._container.close()
         self._container = None
 
@@ -118,47 +133,68 @@ class Decoder:
             if low < high:
                 target[low - first : high - first] = chunk[low - at : high - at]
 
+    def _seek(self, time: Fraction) -> tuple[Any, Iterator[Any], Any]:
+        """The stream, its packets from a little before `time`, and a codec context that has decoded nothing yet."""
+        import av
+
+        from ..ffmpeg import packets_of
+
+        if self._container:  # not every format can seek back to its very first packet
+            self._container.close()
+        may_reuse = self._spares is not None and time > 1
+        self._container = self._spares.pop() if may_reuse and self._spares else open_audio(self._path)[0]
+        stream = self._container.streams.best("audio")
+        seek_audio(self._container, stream, time)
+        if not may_reuse or self._container.format.name not in _WITHOUT_INDEX:
+            return stream, packets_of(stream), stream.codec_context
+        # Where a seek lands depends on what the container has read, and the first packet that is decoded must not.
+        stamp = (time - PRE_ROLL) / stream.time_base
+        packets = itertools.dropwhile(lambda packet: packet.size and (packet.pts or 0) < stamp, packets_of(stream))
+        return stream, packets, av.CodecContext.create(stream.codec_context.name, "r")
+
     def chunks(self, first: int) -> Iterator[tuple[int, Samples]]:
         """Chunks with their places. They join end to end, unless the time stamps show a real gap."""
         import av
 
-        if self._container:  # not every format can seek back to its very first packet
-            self._container.close()
-        self._container, stream = open_audio(self._path)
+        stream, packets, codec = self._seek(self._zero + Fraction(first, self._rate))
         channels = len(channel_names(self._layout))
-        seek_audio(self._container, stream, self._zero + Fraction(first, self._rate))
+        # Floats say when to look closer: arithmetic with fractions for each frame would take as long as decoding it.
+        step, zero = float(stream.time_base * self._rate), float(self._zero * self._rate)
         resampler, kind, place = None, None, None
-        for frame in _whole_frames(stream):
-            stamped = None if frame.pts is None else round((frame.pts * stream.time_base - self._zero) * self._rate)
-            if place is None or (stamped is not None and abs(stamped - place) > self._rate // 50):
-                place = stamped or 0
+        for frame in _whole_frames(packets, codec):
+            if place is None or (
+                frame.pts is not None and abs(round(frame.pts * step - zero) - place) > self._rate // 50
+            ):
+                place = 0 if frame.pts is None else round((frame.pts * stream.time_base - self._zero) * self._rate)
             if kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
                 # Its threads would do no work, and would last until the garbage collector came by.
                 format = "flt" if self._dtype == np.float32 else "dbl"
-                resampler = av.AudioResampler(format, self._layout, self._rate, threads=1)
-            assert resampler
-            for part in resampler.resample(frame):
-                yield place, part.to_ndarray().reshape(-1, channels)
+                is_ready = kind == ("fltp", self._layout, self._rate)
+                resampler = None if is_ready else av.AudioResampler(format, self._layout, self._rate, threads=1)
+            for part in resampler.resample(frame) if resampler else (frame,):
+                yield place, part.to_ndarray().reshape(-1, channels) if resampler else _planes(part)
                 place += part.samples
         for part in resampler.resample(None) if resampler else ():
             yield place or 0, part.to_ndarray().reshape(-1, channels)
 
 
-def _whole_frames(stream: Any) -> Iterator[Any]:
+def _planes(frame: Any) -> Samples:
+    return np.array([np.frombuffer(plane, np.float32, frame.samples) for plane in frame.planes]).T
+
+
+def _whole_frames(packets: Iterator[Any], codec: Any) -> Iterator[Any]:
     """Decoded sound. A recording may begin and end inside a packet, so damage is what lies between good ones."""
     import av
 
-    from ..ffmpeg import packets_of
-
     has_begun, failure, failures = False, None, 0
-    for packet in packets_of(stream):
+    for packet in packets:
         try:
-            frames = packet.decode()
+            frames = codec.decode(packet)
         except av.FFmpegError as error:
             frames, failure, failures = [], error, failures + 1
         is_good = bool(frames and packet.size)
         if failure and ((is_good and has_begun) or failures > _MOST_PIECES):
-            time = float((packet.pts or 0) * stream.time_base)
+            time = float((packet.pts or 0) * packet.time_base)
             raise OSError(failure.errno, f"its sound is damaged near {time:.1f} s ({failure.strerror})")
         if is_good:
             has_begun, failure, failures = True, None, 0

@@ -17,17 +17,27 @@ _KNOTS_A_SECOND = 200
 
 
 @dataclass(frozen=True)
-class Trimmed(Sound):
+class Edit(Sound):
+    """A sound that is made from one other, and by default has its length and format."""
+
     sound: Sound
+
+    @property
+    def duration(self) -> Fraction | None:
+        return self.sound.duration
+
+    def _format(self) -> SoundFormat:
+        return self.sound._format()
+
+
+@dataclass(frozen=True)
+class Trimmed(Edit):
     start: Fraction
     length: Fraction | None
 
     @property
     def duration(self) -> Fraction | None:
         return self.length
-
-    def _format(self) -> SoundFormat:
-        return self.sound._format()
 
     def _open(self, cue: Cue) -> Stream:
         source = self.sound._open(cue.inner(-self.start))
@@ -38,16 +48,8 @@ class Trimmed(Sound):
 
 
 @dataclass(frozen=True)
-class Until(Sound):
-    sound: Sound
+class Until(Edit):
     end: Fraction
-
-    @property
-    def duration(self) -> Fraction | None:
-        return self.sound.duration
-
-    def _format(self) -> SoundFormat:
-        return self.sound._format()
 
     def _open(self, cue: Cue) -> Stream:
         return self.sound._open(cue._replace(until=earliest(cue.until, cue.at + self.end)))
@@ -85,16 +87,11 @@ class _Sum(Stream):
 
 
 @dataclass(frozen=True)
-class Shaped(Sound):
-    sound: Sound
+class Shaped(Edit):
     volume: float | Curve
     pan: float | Curve
     fade_in: Fraction
     fade_out: Fraction
-
-    @property
-    def duration(self) -> Fraction | None:
-        return self.sound.duration
 
     def _format(self) -> SoundFormat:
         format = self.sound._format()

@@ -9,9 +9,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from .layouts import SoundFormat
+from .edits import Edit
 from .loudness import measure
-from .sound import Sound
 from .stream import Cue, Filter, Samples, Stream, earliest, pieces
 
 _CEILING = 10 ** (-1 / 20)
@@ -24,8 +23,7 @@ _TOO_LOUD = "the sound passes full scale, so its peaks are limited. Lower a `sou
 
 
 @dataclass(frozen=True)
-class Mastered(Sound):
-    sound: Sound
+class Mastered(Edit):
     length: Fraction | None
     """That of the file, which may go on after the sound has ended."""
     loudness: float | None
@@ -34,13 +32,6 @@ class Mastered(Sound):
     def __post_init__(self) -> None:
         if self.loudness is not None and self.sound.duration is None:
             raise ValueError("the loudness of an endless sound cannot be measured")
-
-    @property
-    def duration(self) -> Fraction | None:
-        return self.sound.duration
-
-    def _format(self) -> SoundFormat:
-        return self.sound._format()
 
     def _open(self, cue: Cue) -> Stream:
         return self._open_as(cue, self._format().layout)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .layouts import SoundFormat
-from .sound import Curve, Sound
+from .edits import Edit
+from .sound import Curve
 from .stream import CLICKLESS, Cue, Filter, Samples, blend, fade, pieces
 
 _HOP = 0.016
@@ -25,17 +25,13 @@ _STANDSTILL = 1 / 128
 
 
 @dataclass(frozen=True)
-class Retimed(Sound):
-    sound: Sound
+class Retimed(Edit):
     source_time: Curve
     length: Fraction | None
 
     @property
     def duration(self) -> Fraction | None:
         return self.length
-
-    def _format(self) -> SoundFormat:
-        return self.sound._format()
 
     def _open(self, cue: Cue) -> Filter:
         return _Grains(self, cue)
@@ -108,7 +104,7 @@ class _Grains(Filter):
             return ideal
         if abs(natural - ideal) <= reach:
             return natural
-        around = self.source.samples(ideal - hop - reach, 2 * (hop + reach)).T
+        around = self.source.samples(ideal - hop - reach, 2 * (hop + reach)).T.copy()
         size = -(-around.shape[1] // 512) * 512
         product = (np.fft.rfft(around, size) * np.fft.rfft(wanted, size).conj()).sum(axis=0)
         likeness = np.fft.irfft(product, size)[: 2 * reach + 1]

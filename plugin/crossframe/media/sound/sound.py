@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
+from typing import Any, Self, SupportsIndex
 
+from ...errors import UsageError
 from .layouts import SoundFormat, remixed
 from .stream import Cue, Stream, earliest
 
@@ -91,6 +94,17 @@ class Sound:
 
         return Joined(tuple(parts), duration) if any(sound for sound, _, _ in parts) else None
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A frame is pickled with its tags, as by a data loader's workers. A curve that cannot be must not stop it."""
+        try:
+            pickle.dumps([value for value in vars(self).values() if callable(value)])
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return _LeftBehind, (self.duration,)
+        return super().__reduce_ex__(protocol)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
     def _format(self) -> SoundFormat:
         """The sound's own rate and layout, which its files must be opened for."""
         raise NotImplementedError
@@ -105,3 +119,16 @@ class Sound:
     def _file_time(self, time: Fraction) -> tuple[Path, Fraction] | None:
         """The file and its time stamp, if what is heard at `time` is a file as it is."""
         return None
+
+
+class _LeftBehind(Sound):
+    def __init__(self, duration: Fraction | None) -> None:
+        self._duration = duration
+
+    @property
+    def duration(self) -> Fraction | None:
+        return self._duration
+
+    def _format(self) -> SoundFormat:
+        cause = "this sound follows a curve, which was left behind when it was pickled"
+        raise UsageError(cause, fix="Read its samples in the process that made it.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from fractions import Fraction
@@ -93,8 +94,13 @@ def fade(samples: Samples, first: int, silent: int, full: int, *, equal_power: b
 
 def blend(a: Samples, b: Samples) -> Samples:
     """From `a` to `b` over their length. Where they are equal, so is the result, exactly."""
-    weight = np.sin((np.arange(len(a), dtype=np.float32) + 0.5) * np.float32(np.pi / 2 / len(a))) ** 2
-    return a + weight[:, None] * (b - a)
+    return a + _rise(*a.shape) * (b - a)
+
+
+@functools.lru_cache(16)
+def _rise(count: int, channels: int) -> Samples:
+    weight = np.sin((np.arange(count) + 0.5) * (np.pi / 2 / count)) ** 2
+    return weight.astype(np.float32)[:, None].repeat(channels, axis=1)
 
 
 class Closable(Protocol):

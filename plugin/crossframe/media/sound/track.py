@@ -97,10 +97,14 @@ class AudioTrack(Sound):
 class _TrackStream(Stream):
     def __init__(self, track: AudioTrack, cue: Cue) -> None:
         format = track._format()._replace(rate=cue.rate)
-        super().__init__(format.channels)
+        super().__init__(format.channels, cue.sample(Fraction(0)), cue.sample(track.duration))
         self._track, self._cue, self._zero, self._blocks = track, cue, track._zero(), Blocks(track.path, format)
+        self._shift = cue.sample(-self._zero)
 
     def fill(self, target: Samples, first: int) -> None:
+        if not self._track.loop:
+            self._blocks.fill(target, first - self._shift)
+            return
         for begins, low, high in self._track._laps(self._cue, first, first + len(target)):
             self._blocks.fill(target[low - first : high - first], low - self._cue.sample(begins - self._zero))
 

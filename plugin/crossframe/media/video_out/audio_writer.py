@@ -101,6 +101,7 @@ class AudioCopier:
         return None
 
     def finish(self, length: Fraction) -> None:
+        self._end = min(self._end or math.inf, round(length / self._tick))
         self.advance(length)
 
     def close(self) -> None:

@@ -11,9 +11,11 @@ from typing import Any
 import av
 
 from ...errors import NodeError
-from ..files import failing_as
+from ..files import failing_as, unwritable
+from ..sound.decoder import extent
 from ..sound.mastered import Mastered
 from ..sound.sound import Sound
+from ..sound.track import AudioTrack
 from .audio_writer import AudioCopier, AudioEncoder, codec_of
 
 _KINDS = {
@@ -26,6 +28,9 @@ _KINDS = {
 }
 """The container and the encoder for each extension."""
 _WAV_CODECS = ("pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_s32le", "pcm_f32le", "pcm_f64le")
+_MOST_CHANNELS = 8
+_HELD_BACK = 1
+"""Seconds that wait for `finish`, since a copied packet that passes the end must be shortened."""
 _OPTIONS = {"wav": {"rf64": "auto"}, "mp4": {"movflags": "+faststart"}}
 
 
@@ -49,13 +54,16 @@ class SoundWriter:
         if layout and own.channels > 2:
             warn(f"MP3 holds two channels, so the {own.channels} are mixed down. The other formats keep them.")
             sound = sound if isinstance(sound, Mastered) else Mastered(sound, None, None, warn)
+        if own.channels > _MOST_CHANNELS and container not in ("wav", "mp3"):
+            cause = f"the sound has {own.channels} channels, and there is room for {_MOST_CHANNELS}"
+            raise unwritable(path, cause, "Write .wav.")
         self._path, self._start = path, start
         self._audio: AudioCopier | AudioEncoder | None = None
         with failing_as(NodeError, path):
             self._output: Any = av.open(f"file:{path}", "w", container, container_options=options)
         try:
             with failing_as(NodeError, path):
-                if container == "mp4" and codec_of(sound) in ("aac", "alac"):
+                if container == "mp4" and codec_of(sound) in ("aac", "alac") and _is_all_there(sound):
                     self._audio = AudioCopier.if_possible(self._output, sound, start, None)
                 self._audio = self._audio or AudioEncoder(
                     self._output, sound, codec, start, layout=layout, bits=24 if own.is_deep else 16, repeatable=True
@@ -69,7 +77,7 @@ class SoundWriter:
         """Write on towards this time of the sound."""
         assert self._audio
         with failing_as(NodeError, self._path):
-            self._audio.advance(time - self._start)
+            self._audio.advance(time - self._start - _HELD_BACK)
 
     def finish(self, end: Fraction) -> None:
         """Write on to the very sample at this time of the sound, and complete the file."""
@@ -83,3 +91,11 @@ class SoundWriter:
             self._audio.close()
         with contextlib.suppress(av.FFmpegError, OSError):
             self._output.close()
+
+
+def _is_all_there(track: Sound) -> bool:
+    """Whether a file has sound for the whole of a track. A video's may be shorter, and a copy cannot be padded."""
+    if not isinstance(track, AudioTrack) or track.duration is None:
+        return False
+    start, length = extent(track.path)
+    return start <= track._zero() and track._zero() + track.duration <= start + length
