@@ -1,0 +1,1 @@
+"""Nodes that change sound, and that measure it."""
