@@ -32,22 +32,27 @@ def _picture(width: int, height: int) -> np.ndarray:
     return texture(128, 170) + texture(16, 40) + texture(4, 20)
 
 
-def make_clip(path: Path, frames: int, size: tuple[int, int] = HD) -> Path:
-    """Two seconds of a pan over a textured picture, in one-second GOPs at a camera's bit rate, again and again."""
+def make_clip(path: Path, frames: int, size: tuple[int, int] = HD, gop: int = GOP) -> Path:
+    """Two seconds of a pan over a textured picture, in one-second GOPs at a camera's bit rate, again and again.
+
+    With a longer `gop`, one of those is repeated.
+    """
+    distinct = max(DISTINCT, gop)
     rate = 12_000_000 * size[0] * size[1] // (HD[0] * HD[1])
     with av.open(path, "w") as output:
-        options = {"preset": "veryfast", "b": str(rate), "g": str(GOP), "sc_threshold": "0"}
+        options = {"preset": "veryfast", "b": str(rate), "g": str(gop), "sc_threshold": "0"}
         stream, packets = add_x264(output, size, options), []
         output.start_encoding()
-        for index in range(DISTINCT):
-            view = np.ascontiguousarray(_picture(*size)[3 * index :, 5 * index :][: size[1], : size[0]])
+        for index in range(distinct):
+            step = min(index, 2 * DISTINCT - 1 - index)
+            view = np.ascontiguousarray(_picture(*size)[3 * step :, 5 * step :][: size[1], : size[0]])
             frame = av.VideoFrame.from_numpy_buffer(view, "rgb24")
             packets += stream.encode(frame.reformat(format="yuv420p", dst_colorspace="itu709", dst_color_range=1))
         packets += stream.encode()
-        for lap, packet in itertools.product(range(frames // DISTINCT), packets):
+        for lap, packet in itertools.product(range(frames // distinct), packets):
             again = av.Packet(bytes(packet))
             again.stream, again.time_base, again.is_keyframe = stream, Fraction(1, 30), packet.is_keyframe
-            again.pts, again.dts, again.duration = packet.pts + lap * DISTINCT, packet.dts + lap * DISTINCT, 1
+            again.pts, again.dts, again.duration = packet.pts + lap * distinct, packet.dts + lap * distinct, 1
             output.mux(again)
     return path
 

@@ -49,6 +49,7 @@ class _Conforming(NamedTuple):
 
     passes: list[PixelPass]
     between: Image | None
+    is_copy: bool = False
 
 
 class Sequence(PixelEffect[SequenceParams], type="sequence"):
@@ -158,7 +159,8 @@ class Sequence(PixelEffect[SequenceParams], type="sequence"):
         last = [facts, *light_code({"matched": steps}), Code.read(_HERE / "conform.glsl")]
         if not scales:
             self.add_pass(last, {"source": image}, output)
-            return _Conforming(self.passes[count:], None)
+            is_copy = not steps and (image.format, image.premultiplied) == (output.format, output.premultiplied)
+            return _Conforming(self.passes[count:], None, is_copy)
         half = between(image, output)
         scaling = [define(NEAREST=int(image.exact), FILTER_LANCZOS=1), *paint_code(ctx), Code.read(SCALING)]
         self.add_pass([define(AXIS=0), *scaling], {"source": image}, half)
@@ -182,18 +184,25 @@ class Sequence(PixelEffect[SequenceParams], type="sequence"):
         if progress is None:
             self._show(number, inputs[number][0], outputs[0])
             return
+        join, pair = self._joins[number - 1], []
         for part, target in zip((number - 1, number), self._pair, strict=True):
-            self._show(part, inputs[part][0], target)
-        join = self._joins[number - 1]
+            if self._conforming[part].is_copy and not join.file:
+                pair.append(inputs[part][0])
+            else:
+                self._show(part, inputs[part][0], target)
+                pair.append(target)
         if join.file:
-            self._files[id(join)].run(frame, progress, self._pair, outputs[0])
+            self._files[id(join)].run(frame, progress, pair, outputs[0])
         else:
             self._built_in[join.name].set("progress", progress)
             self._built_in[join.name].set("way", _WAYS[join.direction])
-            self._built_in[join.name].run(self._pair, outputs[0])
+            self._built_in[join.name].run(pair, outputs[0])
 
     def _show(self, part: int, source: Any, target: Any) -> None:
-        passes, half = self._conforming[part]
+        passes, half, is_copy = self._conforming[part]
+        if is_copy and type(source) is type(target) and not self.ctx.gl.prefers_compute:
+            target.copy_from(source)  # in software this is ten times as fast as a pass
+            return
         if half:
             self._between[half] = texture = self._between.pop(half, None) or Texture(self.ctx.gl, half)
             if len(self._between) > 2:  # no more parts than these are ever on screen

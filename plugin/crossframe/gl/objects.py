@@ -119,3 +119,8 @@ class Slot(TextureName):
         with self._building():
             GL.glTextureBufferRange(self.name, internal_format(image.format.name), buffer.name, offset, image.nbytes)
             check_gl("glTextureBufferRange")
+
+    def copy_from(self, other: Slot) -> None:
+        """Copy a slot of the same size and format."""
+        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+        GL.glCopyNamedBufferSubData(other.buffer.name, self.buffer.name, other.offset, self.offset, self.image.nbytes)

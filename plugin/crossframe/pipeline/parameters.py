@@ -46,7 +46,7 @@ def _can_take(run: Run, spec: NodeSpec) -> bool:
         return False
     change = "other" if spec.curves and planned.traits.batch else kind_of_change(running.spec, spec)
     reads_data = any(path.suffix != ".py" for path in planned.description.files_read)  # too slow to read again
-    if change == "numbers" and (reads_data or not isinstance(running.node, PixelEffect)):
+    if change == "numbers" and (reads_data or not issubclass(spec.kind, PixelEffect)):
         return True
     if change == "other":
         return False

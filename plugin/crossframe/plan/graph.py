@@ -192,6 +192,8 @@ class GraphNode:
     def link_key(self, index: int) -> tuple[str | int, ...]:
         """The key in the file that holds a link."""
         label = list(self.spelled_links)[index]
+        if label not in self.spec.links and (key := label.partition(".")[0]) in self.spec.values:
+            return (key,)  # the node has added the link, and labelled it with the key that names it
         if self.spec.locate("inputs") == self.spec.locate():
             return ("input",)
         return ("inputs", int(label) if label.isdecimal() else label)

@@ -30,7 +30,7 @@ def warn_of_length(whole: Graph, settings: Settings, request: Request, timeline:
     if settings.frames and settings.frames > count:
         cause = f"it ends the run after {count} frames, although `frames` is {settings.frames}"
         whole[ends[0]].spec.warn(cause, fix=f"Loop it, or set `frames: {count}`.")
-    elif not settings.frames and request.write and lengths[longest] > count + 1:  # one more may be rounding
+    elif not settings.frames and request.write and lengths and lengths[longest] > count + 1:  # one more may be rounding
         cause = f"it ends the run after {count} frames, although '{longest}' has {lengths[longest]}"
         whole[ends[0]].spec.warn(cause, fix=f"Loop it, or set `frames: {count}` to accept that.")
 

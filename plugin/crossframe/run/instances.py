@@ -134,9 +134,11 @@ class Instances:
             raise
 
     def rest(self, nodes: Iterable[GraphNode]) -> None:
-        """Close these nodes' families. They can still be asked what they have read."""
-        roots = dict.fromkeys(_root(node.spec).name for node in nodes if node.has_instance)
-        _close_families([self._running[name] for name in roots])
+        """Close these nodes' families. They can still be asked what they have read, but let go of their memory."""
+        names = dict.fromkeys(_root(node.spec).name for node in nodes if node.has_instance)
+        _close_families(roots := [self._running[name] for name in names])
+        for instance in (instance for root in roots for instance in root.family()):
+            instance.node, instance.worker = Node(instance.spec.params), None
 
     def has_all_of(self, plan: Plan) -> bool:
         return all(_root(node.spec).name in self._running for node in plan.nodes if node.has_instance)

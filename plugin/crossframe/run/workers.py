@@ -72,6 +72,7 @@ class _Worker:
         self._undo.close()
         self._arrays.clear()
         self._host.clear()
+        self._rings.clear()
 
     def retire(self) -> None:
         """Make way for a worker with another depth. The node stays open."""
