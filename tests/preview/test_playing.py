@@ -195,3 +195,17 @@ def test_frames_that_are_jumped_over_see_the_mouse_where_it_was_left(studio):
     player.mouse.press(0.25, 0.5)
     player.mouse.release()
     assert [studio.pixel()[0], studio.seek(5)[0], studio.seek(4)[0]] == [1, 6, 5]
+
+
+def test_an_edit_plays_in_time_and_its_parts_can_be_shown(studio):
+    parts = """
+  slow: {type: retime, input: main, speed: 0.5, duration: 1}
+  back: {type: retime, input: main, speed: -1, start: 3, duration: 1}
+  cut: {type: sequence, inputs: [slow, back]}
+  out: {type: discard, input: cut}"""
+    player = studio.open(pipeline("o = vec4(iFrame);", top="", more=parts))
+    shown = [(studio.at(now), player.picture.read()[0, 0, 0]) for now in (0, 0.55, 1.25, 1.35, 2.35)]
+    assert shown == [(0, 0), (5, 2), (12, 27), (13, 26), (3, 1)]
+    player.show("back")
+    studio.settle()
+    assert (player.playhead.length, player.picture.read()[0, 0, 0]) == (10, 26)

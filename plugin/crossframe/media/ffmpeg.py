@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -64,8 +65,18 @@ def packets_of(stream: Any) -> Iterator[Any]:
         yield from single_images(packets) if stream.container.format.name == "gif" else packets
 
 
+_PIXELS_BETWEEN_COLLECTIONS = 16_000_000
+"""PyAV's graphs refer to themselves, so one that is dropped keeps its frames until the garbage collector comes by."""
+_filtered_pixels = 0
+
+
 def filter_chain(frame: av.VideoFrame, steps: list[tuple[str, str]], threads: int) -> Any:
     """A graph that takes frames like this one through filters, each given as its name and its arguments."""
+    global _filtered_pixels
+    _filtered_pixels += frame.width * frame.height
+    if _filtered_pixels > _PIXELS_BETWEEN_COLLECTIONS:
+        _filtered_pixels = 0
+        gc.collect()
     graph = av.filter.Graph()
     graph.threads = threads
     source = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1000"
