@@ -67,6 +67,14 @@ def test_the_effect_example(tmp_path):
     assert render(nodes, "b", size="2x2")[0][0, 0].tolist() == [round(255 * (1 - 0.25 * 0.5))] * 3 + [255]
 
 
+def test_the_time_map_example(tmp_path):
+    (tmp_path / "turn.py").write_text(blocks("node-packs.md", "python")[-1], encoding="utf-8")
+    nodes = {"a": {"type": "python", "function": lambda frame: frame.xp.full((6, 8), frame.index, "uint8")}}
+    nodes["b"] = {"type": "retime", "input": "a", "duration": "3f"}
+    nodes["c"] = {"type": f"{tmp_path}/turn.py:Boomerang", "input": "b"}
+    assert [frame[0, 0, 0] for frame in render(nodes, "c")] == [0, 1, 2, 2, 1, 0]
+
+
 def test_the_processor_example(capsys):
     exec(blocks("python.md", "python")[2], {"crossframe": crossframe})
     assert capsys.readouterr().out.splitlines()[2] == "2 1/5 {'step': 2} [100 100 100 255]"

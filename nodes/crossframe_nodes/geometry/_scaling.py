@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from crossframe import Image, format_for
 
@@ -12,6 +12,7 @@ from .._values import centred, has_alpha
 if TYPE_CHECKING:
     from crossframe.media import Fit
 
+Filter = Literal["lanczos", "bilinear", "area", "nearest"]
 SCALING = Path(__file__).with_name("resize.glsl")
 
 

@@ -13,14 +13,14 @@ from crossframe.gl import Code, Texture
 from .._effect import define
 from .._light import paint_code
 from .._values import Colour, coloured, tagged
-from ._scaling import bars, between, rectangles
+from ._scaling import Filter, bars, between, rectangles
 from ._tags import moved
 
 
 class ResizeParams(Params):
     scale: float | None = Field(None, gt=0, le=16_384)
     """A factor, in place of `size`."""
-    filter: Literal["lanczos", "bilinear", "area", "nearest"] = "lanczos"
+    filter: Filter = "lanczos"
     """`lanczos` is the sharpest, but overshoots at hard edges. `area` averages what each new pixel covers."""
     fit: Literal["stretch", "contain", "cover"] = "stretch"
     """For another aspect ratio: `contain` fits the whole picture between bars, and `cover` crops it to fill."""

@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from crossframe import InputFile, MappedInputs, Params
 
-from .._position import Amount, Position
+from .._position import Position
 
 
 def _hyphenated(value: Any) -> Any:
@@ -26,7 +26,7 @@ class Join(Params):
     )
     file: InputFile | None = None
     """In place of `name`: a gl-transitions file."""
-    duration: Position = Amount(Fraction(1, 2))
+    duration: Position = Field(default=0.5, validate_default=True)  # type: ignore[assignment]
     """For how long the two parts overlap."""
     direction: Literal["left", "right", "up", "down"] = "left"
     """The way that a wipe or a slide moves."""

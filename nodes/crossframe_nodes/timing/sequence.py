@@ -9,7 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Discriminator, Tag
+from pydantic import Discriminator, Field, Tag
 
 from crossframe import Frame, Image, MappedInputs, NodeContext, Params, PixelEffect, SoundType, Source, TimeMap
 from crossframe.gl import Code, PixelPass, Texture
@@ -19,7 +19,7 @@ from .._light import light_code, matching, paint_code
 from .._placing import is_stream, own_rate, placed, seconds
 from .._values import Colour, tagged
 from ..compose._inputs import common_format
-from ..geometry._scaling import SCALING, bars, between, rectangles
+from ..geometry._scaling import SCALING, Filter, bars, between, rectangles
 from ..shaders._transition import FileTransition
 from ._joins import Edit, Join, OneJoin
 
@@ -35,11 +35,13 @@ def _one_or_many(value: Any) -> str:
 class SequenceParams(Params):
     transition: Annotated[
         Annotated[OneJoin, Tag("one")] | Annotated[list[OneJoin], Tag("list")], Discriminator(_one_or_many)
-    ] = _CUT
+    ] = Field("cut", validate_default=True)  # type: ignore[assignment]
     """cut, fade, fade-through-black, wipe, slide or a gl-transitions file; or a mapping with `name` or `file`,
     `duration` (0.5), `direction`, `params` and `images`. A list has one for each join."""
     fit: Literal["contain", "cover", "stretch"] = "contain"
     """How a part of another shape is brought to the sequence's size."""
+    filter: Filter = "lanczos"
+    """As in `resize`."""
     color: Colour | None = None
     """Of the bars. By default black if the part's file has no alpha, and otherwise transparent."""
 
@@ -162,7 +164,11 @@ class Sequence(PixelEffect[SequenceParams], type="sequence"):
             is_copy = not steps and (image.format, image.premultiplied) == (output.format, output.premultiplied)
             return _Conforming(self.passes[count:], None, is_copy)
         half = between(image, output)
-        scaling = [define(NEAREST=int(image.exact), FILTER_LANCZOS=1), *paint_code(ctx), Code.read(SCALING)]
+        choices = {
+            "NEAREST": int(image.exact or self.params.filter == "nearest"),
+            f"FILTER_{self.params.filter.upper()}": 1,
+        }
+        scaling = [define(**choices), *paint_code(ctx), Code.read(SCALING)]
         self.add_pass([define(AXIS=0), *scaling], {"source": image}, half)
         self.add_pass(
             [define(AXIS=1, effect="scaled"), *scaling, Code("#undef effect"), *last], {"source": half}, output

@@ -209,7 +209,7 @@ class Player:
         self._editable.update(document, Request((Wanted(link, "gl"),), endless=True, lockstep=True))
         plan = self._editable.run.plan
         self.is_stream = any(node.traits.stream for node in plan.graph)
-        self.may_skip = plan.history == 0 and not self.is_stream
+        self.may_skip = all(clock.history == 0 for clock in plan.clocks) and not self.is_stream
         self.playhead.timeline = plan.timeline
         self.playhead.seek(self._processor.index if self.is_stream else self.playhead.index)
         self._following, self._edited, self._is_first_frame = 0, False, True

@@ -136,6 +136,7 @@ class InnerClocks:
         if beat.clock:
             self._last_used[live.clock.top] = self._turns + 1
             self._coming[beat.clock].popleft()
+        if beat.clock and not beat.warmup:
             live.latest.pop(index, None)
             live.latest[index] = flight
             if len(live.latest) > live.clock.reach:
