@@ -2,7 +2,6 @@
 
 import ast
 import json
-import shutil
 from importlib.metadata import EntryPoint
 
 import numpy as np
@@ -73,8 +72,9 @@ def test_an_exception_shows_its_traceback(tmp_path, method):
 
 
 def test_copies_of_the_built_ins_work_under_other_names(tmp_path):
-    for name in ("input.py", "feedback.py", "sharing/alias.py"):
-        shutil.copy(NODES / name, tmp_path / f"my_{name.rpartition('/')[2]}")
+    for name in ("input.py", "feedback.py", "_copy.py", "sharing/alias.py"):
+        code = (NODES / name).read_text("utf-8").replace("from ._copy", "from my__copy")
+        (tmp_path / f"my_{name.rpartition('/')[2]}").write_text(code, "utf-8")
     nodes = {
         "camera": {"type": "my_input.py:Input"},
         "held": {"type": "my_alias.py:Alias", "input": "camera"},

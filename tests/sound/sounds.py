@@ -23,6 +23,12 @@ def hiss(seconds, channels=1, rate=RATE, seed=0):
     return np.random.default_rng(seed).uniform(-0.4, 0.4, (round(seconds * rate), channels)).astype(np.float32)
 
 
+def softened(samples, start=True):
+    """With the straight fades of 4 ms that a cut edge gets."""
+    from_start = (np.arange(len(samples))[:, None] + 0.5) / (RATE * 0.004)
+    return samples * np.minimum(from_start if start else 1, from_start[::-1]).clip(0, 1)
+
+
 def wav(path, samples, rate=RATE):
     wavfile.write(path, rate, np.asarray(samples, np.float32))
     return path

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from crossframe import UsageError
 from crossframe.media import AudioReader, AudioTrack, Sound, read_audio
-from sound.sounds import RATE, convert, heard, hiss, pitch, sine, track, wav
+from sound.sounds import RATE, convert, heard, hiss, pitch, sine, softened, track, wav
 from support import open_fds
 
 F = Fraction
@@ -49,14 +49,15 @@ def test_a_trimmed_track_is_a_track_and_no_more_is_heard(noise):
     assert middle == AudioTrack(noise.path, F(1), F(1))
     assert middle.trimmed(F(1, 2), F(9)) == AudioTrack(noise.path, F(3, 2), F(1, 2))
     assert not heard(middle.trimmed(F(1), F(1)), 0, RATE).any()
-    assert_array_equal(heard(middle.trimmed(F(-1)), 0, 3 * RATE), np.pad(NOISE[RATE : 2 * RATE], ((RATE,) * 2, (0, 0))))
+    delayed = np.pad(softened(NOISE[RATE : 2 * RATE]), ((RATE,) * 2, (0, 0)))
+    assert_allclose(heard(middle.trimmed(F(-1)), 0, 3 * RATE), delayed, atol=1e-7)
 
 
 def test_a_trimmed_loop_goes_round_and_ends(noise):
     loop = noise.cut(F(1), F(1, 2), loop=True)
     assert loop.duration is None
     samples, rate = read_audio(loop.trimmed(F(1, 4), F(1)), 0, 2)
-    assert_array_equal(samples[:rate], np.tile(NOISE[8000:12000], (3, 1))[2000:10000])
+    assert_allclose(samples[:rate], np.tile(softened(NOISE[8000:12000]), (3, 1))[2000:10000], atol=1e-7)
     assert rate == RATE and not samples[rate:].any()
 
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from crossframe import CrossframeWarning, PipelineError
 from crossframe.media import AudioTrack
 from media.clips import decode, ffprobe, make, numbered, sound_of, tool
-from sound.sounds import RATE, convert, decoded, heard, hiss, lag, lufs, reading, sine, wav, written
+from sound.sounds import RATE, convert, decoded, heard, hiss, lag, lufs, reading, sine, softened, wav, written
 from support import cli
 
 NOISE = hiss(2)
@@ -46,7 +46,8 @@ def test_cover_art_is_no_picture(tmp_path, song):
 def test_start_duration_and_loop(tmp_path, song):
     nodes = {"song": song | {"start": 0.5, "duration": 0.33, "loop": 3}}
     samples, _ = decoded(written(nodes, tmp_path / "a.wav", input="song"))
-    assert_allclose(samples, np.tile(NOISE[4000:6640], (3, 1)), atol=2**-23)
+    laps = [softened(NOISE[4000:6640], start=lap > 0) for lap in range(3)]
+    assert_allclose(samples, np.concatenate(laps), atol=2**-22)
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,11 @@ def test_a_curve_lasts_until_its_last_keyframe_and_may_turn(footage):
     assert numbers({"a": footage, "cut": retime("a", time={"keyframes": points})}, "cut") == expected
 
 
+def test_a_loop_starts_each_lap_on_its_first_frame():
+    frames = render({"a": INDEX, "cut": retime("a", time={"expr": "time % 0.2"}, duration=3)}, "cut")
+    assert [frame[0, 0] for frame in frames] == [*range(6)] * 15
+
+
 def test_slow_motion_takes_every_frame_of_a_faster_clip(tmp_path):
     nodes = {"a": clip(tmp_path / "fast.mp4", 24, rate=120), "cut": retime("a", speed=0.25)}
     assert numbers(nodes, "cut", fps=30) == list(range(24))

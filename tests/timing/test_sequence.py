@@ -151,6 +151,7 @@ def test_the_last_part_s_shader_compiles_before_the_first_frame():
         (["a", "b0", "c"], {}, "{type: retime, input: b0, duration: 2}"),
         ("abc", {"transition": ["fade"]}, "1 transitions for 2 joins"),
         ("ab", {"transition": "fdae"}, "fade"),
+        ("ab", {"transition": 0.5}, "{name: fade, duration: 0.5}"),
         ("ab", {"transition": "none.glsl"}, "none.glsl"),
         ("ab", {"transition": {"name": "fade", "direction": "up"}}, "only a wipe or a slide"),
         ("ab", {"transition": {"lenght": 1}}, "unknown key"),

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from crossframe import open_pipeline
+from crossframe import CrossframeWarning, PipelineError, open_pipeline
 from media.clips import decode, make
 from sound.sounds import pitch, sine
 from support import cli, python, shader
-from timing.numbered import NTSC, clip, number, refusal, retime, sequence
+from timing.numbered import NTSC, clip, number, numbers, refusal, retime, sequence
 
 RATE = 8000
 INDEX = shader("o = vec4(iFrame);", format="r32f", colorspace="data")
@@ -165,3 +165,87 @@ def test_a_pipe_goes_only_forwards(tmp_path, edit, expected):
         assert done.returncode == 2 and expected in done.stderr.decode()
     else:
         assert [number(frame.to_ndarray(format="rgb24")) for frame in decode(tmp_path / "out.mkv")] == expected
+
+
+def clicking(path, rate, flash, count):
+    sound = np.zeros(round(count / rate * RATE))
+    sound[round(flash / rate * RATE)] = 0.9
+    return clip(path, count, rate=rate, sound=sound, sound_rate=RATE)
+
+
+@pytest.mark.parametrize(("rate", "fps"), [(25, 50), (NTSC, 2 * NTSC), (25, 25)])
+def test_parts_at_half_the_pipeline_s_rate_keep_their_sound_in_step(tmp_path, rate, fps):
+    nodes = {"a": clicking(tmp_path / "a.mov", Fraction(rate), 10, 25), "cut": sequence("p", "q", "a")}
+    nodes |= {"p": retime("a", start=0.239, duration=0.5), "q": retime("a", start=0.1, duration=0.413)}
+    clicks = np.flatnonzero(sound_of(nodes, tmp_path, fps=str(fps)) > 0.5) / RATE
+    shown = np.array(numbers(nodes, "cut", fps=str(fps)))
+    flashes = np.flatnonzero((shown == 10) & (np.roll(shown, 1) != 10)) / float(fps)
+    assert len(clicks) == 3 and np.abs(clicks - flashes).max() < 2e-4
+
+
+def test_an_insert_s_sound_can_be_mixed_in_at_its_time(tmp_path):
+    nodes = {"a": clicking(tmp_path / "a.mov", 10, 7, 10), "late": {"type": "sound", "input": "a", "at": 1.5}}
+    nodes |= {"back": retime("a", speed=0, duration=3), "cut": {"type": "sound", "inputs": ["back", "late"]}}
+    assert np.flatnonzero(sound_of(nodes, tmp_path) > 0.5).tolist() == [2.2 * RATE]
+
+
+def test_a_trimmed_visualiser_keeps_its_song(tmp_path):
+    nodes = {"a": clicking(tmp_path / "a.mov", 10, 7, 10), "beat": {"type": "spectrum", "input": "a"}}
+    nodes["disc"] = {"type": "adjust", "input": "grey", "exposure": {"link": "beat.level"}}
+    nodes |= {"grey": {"type": "solid"}, "cut": retime("disc", start=0.5)}
+    assert np.flatnonzero(sound_of(nodes, tmp_path) > 0.5).tolist() == [0.2 * RATE]
+
+
+def test_a_video_s_sound_under_a_still_sets_no_length(tmp_path):
+    out = {"type": "write", "input": "still", "audio_from": "a", "path": str(tmp_path / "out.mkv")}
+    with open_pipeline({"nodes": {"a": clicking(tmp_path / "a.mov", 10, 7, 10), "still": INDEX, "out": out}}) as it:
+        assert len(it.plan(frames=range(90)).frames) == 90
+
+
+@pytest.mark.parametrize("how", ["loop", "endless loop", "delay", "mix"])
+def test_a_trimmed_sound_does_not_click_outside_a_sequence(tmp_path, how):
+    wavfile.write(tmp_path / "hum.wav", RATE, sine(100, 2).astype("f4"))
+    whole = {"type": "read", "path": str(tmp_path / "hum.wav")}
+    piece = {**whole, "start": 0.0025, "duration": 0.505}
+    cut = {
+        "loop": {**piece, "loop": 3},
+        "endless loop": {**piece, "loop": True},
+        "delay": {"type": "sound", "input": "piece", "at": 0.25},
+        "mix": {"type": "sound", "inputs": ["piece", "quiet"]},
+    }[how]
+    nodes = {"whole": whole, "piece": piece, "quiet": {"type": "sound", "input": "whole", "volume": 0}, "cut": cut}
+    samples = sound_of(nodes, tmp_path, frames=30)
+    assert samples.max() > 0.49 and np.abs(np.diff(samples)).max() < 1.5 * 0.5 * 2 * np.pi * 100 / RATE
+
+
+def test_the_checks_of_a_render_reach_into_its_parts(tmp_path):
+    def plan(**nodes):
+        with open_pipeline({"size": "64x16", "nodes": {**nodes, "out": {"type": "discard", "input": "cut"}}}) as it:
+            return it.start(it.plan()).plan
+
+    a, short = clip(tmp_path / "a.mp4", 60, rate=30), clip(tmp_path / "b.mp4", 6, rate=30)
+    fading = {"type": "composite", "inputs": ["a", "a"], "opacity": {"expr": "time"}}
+    with pytest.raises(PipelineError, match="at frame 59"):
+        plan(a=a, fading=fading, cut=sequence("fading", "a"))
+    plan(a=a, fading=fading, first=retime("fading", duration=1), cut=sequence("first", "a"))
+    with pytest.warns(CrossframeWarning, match="ends an input of 'cut' after 6 frames, although 'a' has 60"):
+        plan(a=a, short=short, over={"type": "composite", "inputs": ["a", "short"]}, cut=sequence("over", "a"))
+    with pytest.raises(PipelineError, match="which is outside 'a'"):
+        plan(
+            a=a,
+            fast=retime("a", time={"expr": "time * 20"}),
+            cut={"type": "composite", "inputs": ["a", "fast"], "at": 1},
+        )
+    with pytest.raises(PipelineError, match="'card' has no end, so nothing sets a length"):
+        plan(a=a, card=INDEX, cut=sequence("a", "card"))
+
+
+def test_a_loop_in_a_short_part_does_not_stop_a_split(tmp_path):
+    nodes = {"sim": shader("o = texture(iChannel0, p) + 0.1;", "last"), "last": {"type": "feedback", "input": "sim"}}
+    nodes |= {"a": clip(tmp_path / "a.mp4", 12), "part": retime("sim", duration="9f"), "cut": sequence("a", "part")}
+    nodes["out"] = {"type": "write", "input": "cut", "path": "out.mkv", "alpha": False}
+    (file := tmp_path / "p.yaml").write_text(json.dumps({"nodes": nodes}))
+    assert cli("render", file, "--resume", "--part-frames", 5).exit_code == 0
+    assert [round(frame.to_ndarray(format="rgb24")[0, 0, 0] / 25.5) for frame in decode(tmp_path / "out.mkv")[12:]] == [
+        *range(1, 10)
+    ]

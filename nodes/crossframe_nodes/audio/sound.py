@@ -62,11 +62,11 @@ class MixSound(Node[SoundParams], type="sound"):
         timeline = ctx.input_timeline(0) if isinstance(first, Image) else None
         at, fade_in, fade_out = (self._seconds(ctx, key, timeline) for key in ("at", "fade_in", "fade_out"))
         sound = _mix(ctx)
-        if timeline and timeline.duration:
+        if timeline and timeline.duration and not (at and len(ctx.inputs) == 1):  # as for an insert's own sound
             if at >= timeline.duration:
                 cause = f"`at` is past the end: '{ctx.links[0]}' lasts {float(timeline.duration):.3f} s"
                 raise ctx.error(cause, "at", fix="Set an earlier time.")
-            if len(ctx.inputs) > 1 or at or fade_out:
+            if len(ctx.inputs) > 1 or fade_out:
                 sound = sound.trimmed(Fraction(0), timeline.duration - at)
         volume, pan = self._curve(ctx, "volume", at, 0, _LOUDEST), self._curve(ctx, "pan", at, -1, 1)
         sound = sound.shaped(volume=volume, pan=pan, fade_in=fade_in, fade_out=fade_out).trimmed(-at)

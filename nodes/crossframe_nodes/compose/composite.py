@@ -97,10 +97,10 @@ class Composite(PixelEffect[CompositeParams], type="composite"):
         if length is not None and start >= length:
             cause = f"{float(start):g} s is outside '{ctx.links[self._back]}', which lasts {float(length):g} s"
             raise ctx.error(cause, "at", fix="Choose a time in it.")
-        shown = placed(self._front, timeline, start)
+        shown = placed(self._front, timeline, start, length)
 
         def frames_at(time: Fraction) -> dict[int, list[int]]:
-            is_shown = start <= time and (shown.end is None or time < shown.end)
+            is_shown = start <= time and (timeline.duration is None or time < start + timeline.duration)
             return {0: [timeline.index_at(time - start)]} if is_shown else {}
 
         self.time_map = TimeMap([shown], frames_at)

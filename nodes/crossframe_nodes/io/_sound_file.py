@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from crossframe import CrossframeWarning, NodeContext, SoundType
 
+from ._read_params import ReadParams
+
 if TYPE_CHECKING:
     from crossframe.media import AudioTrack
-
-    from .read import ReadParams
 
 _KEYS = ("path", "start", "duration", "loop")
 
@@ -43,5 +43,6 @@ def describe_sound(whole: AudioTrack, params: ReadParams, ctx: NodeContext) -> S
         warnings.warn(str(ctx.error(cause, "duration", fix=fix)), CrossframeWarning, stacklevel=1)
     duration = min(duration, rest)
     if params.loop is True:
-        return SoundType(whole.cut(start, duration, loop=True))
+        laps = whole.cut(start, duration, loop=True)
+        return SoundType(laps if duration == length else laps.joined([(laps, Fraction(0), None)]))  # which fades seams
     return SoundType(whole.cut(start, duration, params.loop > 1).trimmed(Fraction(0), duration * (params.loop or 1)))

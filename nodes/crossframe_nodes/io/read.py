@@ -5,12 +5,9 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Annotated, Any, Literal
-
-from pydantic import PlainValidator
+from typing import TYPE_CHECKING, Any, Literal
 
 from crossframe import (
-    AnyPath,
     CrossframeWarning,
     EndOfStream,
     Frame,
@@ -18,63 +15,16 @@ from crossframe import (
     Node,
     NodeContext,
     Origin,
-    Params,
     PipelineError,
-    Rate,
     SoundType,
     Source,
 )
 
-from .._position import Position
+from ._read_params import ReadParams
 from ._sound_file import describe_sound
 
 if TYPE_CHECKING:
     from crossframe.media import Cut, Times
-
-
-def _laps(value: Any) -> int | bool:
-    """1 is once, not true."""
-    if str(value).isdecimal():
-        return int(value)
-    return _flag(value, "a number of times")
-
-
-def _deinterlace(value: Any) -> bool | str:
-    return value if value == "fields" else _flag(value, "fields")
-
-
-def _flag(value: Any, other: str) -> bool:
-    if str(value).lower() not in ("true", "yes", "on", "false", "no", "off"):
-        raise ValueError(f"expected true, false or {other}")
-    return str(value).lower() in ("true", "yes", "on")
-
-
-class ReadParams(Params):
-    path: AnyPath
-    """A video, a sound, an image, a sequence (frame_%04d.png, frame_####.png, *.png or a folder), or - for Y4M."""
-    start: Position | None = None
-    """Where to begin: seconds (2.5 or 1:02.5) or frames (48f)."""
-    duration: Position | None = None
-    """How much to take, in the same units."""
-    loop: Annotated[int | bool, PlainValidator(_laps, int | bool)] = False
-    """true repeats for as long as the pipeline runs; a number plays that many times."""
-    fps: Rate | None = None
-    """A sequence's rate. For a video, a new rate for the same frames, which leaves the sound behind."""
-    fit: Literal["contain", "cover", "stretch"] | None = None
-    """How pictures of any size are brought to `size`, or else to the first one's."""
-    layer: str | None = None
-    """A layer or channel of an EXR file."""
-    matrix: Literal["bt709", "bt601", "bt2020"] | None = None
-    """A video's colour matrix, where its tag is missing or wrong."""
-    range: Literal["limited", "full"] | None = None
-    """A video's range, likewise."""
-    deinterlace: Annotated[bool | Literal["fields"], PlainValidator(_deinterlace, bool | Literal["fields"])] = False
-    """For interlaced video: true gives a picture for each frame, and fields one for each field, at twice the rate."""
-    field_order: Literal["tt", "bb", "progressive"] | None = None
-    """Whether a video's top or bottom field comes first, where its tag is missing or wrong."""
-    hardware: bool | Literal["auto"] = "auto"
-    """For video, auto takes the fastest decoders that give exactly the CPU's frames, true is NVDEC and false the CPU.
-    JPEG is decoded on the GPU only with true, since its pixels differ a little."""
 
 
 class Read(Node[ReadParams], type="read"):

@@ -50,6 +50,8 @@ class Join(Params):
 def _spelled_out(value: Any) -> Any:
     if isinstance(value, Mapping | Params):
         return value
+    if isinstance(value, int | float):
+        raise ValueError(f"expected a transition, as in {{name: fade, duration: {value}}}")
     return {"file" if "." in str(value) else "name": "cut" if value is None else value}
 
 

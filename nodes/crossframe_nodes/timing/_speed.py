@@ -10,8 +10,8 @@ from typing import Any
 
 from crossframe import Timeline
 
-_NUDGE = Fraction(1, 10**9)
-"""A curve is worked out in floats, in which the start of a frame may fall just before it."""
+_NUDGE = Fraction(1, 10**8)
+"""A curve is worked out in floats, in which the start of a frame, or of a lap, may fall just before it."""
 _LEAST_SHARE = 1e-5
 
 
@@ -35,7 +35,7 @@ class Curved:
     looks_back = False
 
     def __call__(self, time: Fraction) -> Fraction:
-        return Fraction(self.curve(float(time))) + _NUDGE
+        return Fraction(self.curve(float(time) * (1 + 1e-14))) + _NUDGE
 
 
 @dataclass(frozen=True)

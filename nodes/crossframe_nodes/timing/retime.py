@@ -25,7 +25,7 @@ from crossframe import (
 )
 
 from .._copy import copy_frame
-from .._placing import ENDLESS, is_stream, own_rate, seconds
+from .._placing import ENDLESS, is_stream, own_rate, seconds, sound_details, sound_of
 from .._position import Position
 from .._values import Number, refuse_labels, tagged
 from ._speed import Curved, Retiming, Steady, order_of
@@ -77,7 +77,7 @@ class Retime(PixelEffect[RetimeParams], type="retime"):
         self.side = "gl" if self.params.blend and isinstance(kind, Image) else "any"  # type: ignore[assignment]
         self._check_keys(ctx, kind)
         source_time, duration = self._timing(ctx, timeline)
-        sound = kind.tags.get("audio")
+        sound = sound_of(kind, timeline)
         if isinstance(kind, SoundType):
             self._check_curve(source_time, duration)
             if (sound := _sound(sound, source_time, duration)) is None:
@@ -91,14 +91,15 @@ class Retime(PixelEffect[RetimeParams], type="retime"):
         frames = range(max(min(indices) - beside * source_time.looks_back, 0), stop if duration else ENDLESS)
         inputs = MappedInputs([0], timeline, frames, Fraction(0), duration, 1 + self.params.blend, order)
         self.time_map = TimeMap([inputs], retiming.frames_at)
-        sound = sound and _sound(sound, *self._with_its_frames(source_time, duration))
-        details = {"audio": sound} if sound else {}
+        details = sound_details(
+            ctx, own_rate(timeline), lambda fps: sound and _sound(sound, *self._in_step(source_time, duration, fps))
+        )
         self.source = Source(own_rate(timeline), stream=is_stream(timeline), details=details, duration=duration)
         if isinstance(kind, ArrayType):
             return kind
         is_plain = isinstance(source_time, Steady) and source_time.speed == 1
         fields = kind.tags.get("field_order")
-        return tagged(ctx.output(), audio=sound, field_order=fields if is_plain else fields and "lost")
+        return tagged(ctx.output(), audio=details.get("audio"), field_order=fields if is_plain else fields and "lost")
 
     def _check_keys(self, ctx: NodeContext, kind: Any) -> None:
         if ctx.varies("speed"):
@@ -164,10 +165,10 @@ class Retime(PixelEffect[RetimeParams], type="retime"):
                 raise self._ctx.error(cause + _lasts(length), "time", fix="Keep it in range, as with clamp().")
         return times
 
-    def _with_its_frames(self, source_time: Steady | Curved, duration: Fraction | None) -> tuple[Any, Fraction | None]:
+    def _in_step(self, source_time: Steady | Curved, duration: Fraction | None, fps: Fraction) -> tuple[Any, Any]:
         """Where frames pass one for one, the sound begins and ends with them, and not with the times in the file."""
         timeline = self._timeline
-        is_steady = timeline.fps == self._rate and not (timeline.clock and timeline.clock.time_of)
+        is_steady = timeline.fps == fps and not (timeline.clock and timeline.clock.time_of)
         if not (is_steady and isinstance(source_time, Steady) and abs(source_time.speed) == 1):
             return source_time, duration
         first = timeline.index_at(source_time.start, before=source_time.looks_back) + source_time.looks_back

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from collections.abc import Sequence as Items
 from fractions import Fraction
 from pathlib import Path
@@ -16,7 +15,7 @@ from crossframe.gl import Code, PixelPass, Texture
 
 from .._effect import define
 from .._light import light_code, matching, paint_code
-from .._placing import is_stream, own_rate, placed, seconds
+from .._placing import is_stream, own_rate, placed, seconds, sound_details, sound_of
 from .._values import Colour, tagged
 from ..compose._inputs import common_format
 from ..geometry._scaling import SCALING, Filter, bars, between, rectangles
@@ -25,6 +24,7 @@ from ._joins import Edit, Join, OneJoin
 
 _HERE = Path(__file__).parent
 _WAYS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
+_TRIM = "{type: retime, input: %s, duration: 2}"
 _CUT = Join(name="cut")
 
 
@@ -73,19 +73,18 @@ class Sequence(PixelEffect[SequenceParams], type="sequence"):
         parts = self._place(ctx)
         if sounds:
             self.side = "array"  # type: ignore[assignment]
-            return SoundType(_joined_sound(ctx, parts, ()))
+            return SoundType(_joined_sound(ctx, parts, None))
         self._edit = Edit(parts, [part.start for part in parts])
         self.time_map = TimeMap(parts, self._edit.frames_at)
         rate = next(filter(None, (own_rate(part.timeline) for part in parts)), None)
-        sound = _joined_sound(ctx, parts, (rate, ctx.input_timeline().fps))
-        details = {"audio": sound} if sound else {}
+        details = sound_details(ctx, rate, lambda fps: _joined_sound(ctx, parts, fps))
         self.source = Source(rate, stream=is_stream(parts[-1].timeline), details=details, duration=parts[-1].end)
         self._files = {
             id(join): FileTransition(ctx, join.file, join.params, join.images, self._key(at))
             for at, join in enumerate(self._joins if isinstance(self.params.transition, list) else self._joins[:1])
             if join.file
         }
-        return tagged(self._picture(ctx), audio=sound)
+        return tagged(self._picture(ctx), audio=details.get("audio"))
 
     def _key(self, join: int) -> tuple[str | int, ...]:
         return ("transition", join) if isinstance(self.params.transition, list) else ("transition",)
@@ -104,7 +103,7 @@ class Sequence(PixelEffect[SequenceParams], type="sequence"):
             timeline, is_last = ctx.input_timeline(at), at == len(self._joins)
             length, shared = timeline.duration, overlaps[at] + overlaps[at + 1]
             if not is_last and (length is None or is_stream(timeline)):
-                what, fix = "has no end", "Give it one: {type: retime, input: " + ctx.links[at] + ", duration: 2}."
+                what, fix = "has no end", f"Give it one: {_TRIM % ctx.links[at]}."
                 if is_stream(timeline):
                     what, fix = "is a stream, whose end is unknown", "Put it last, or write it to a file first."
                 raise ctx.link_error(at, f"{what}, so no part can follow it", fix=fix)
@@ -130,6 +129,12 @@ class Sequence(PixelEffect[SequenceParams], type="sequence"):
         format = common_format(images)
         is_coloured = self.params.color and len(set(self.params.color[:3])) > 1
         return tagged(ctx.output(format=format.with_channels(4) if is_coloured else format, exact=exact), **alike)
+
+    def setup(self, ctx: NodeContext) -> None:
+        if ctx.timeline.open_ended and ctx.writing and ctx.frames == range(1) and not ctx.is_part and self._joins:
+            fix = f"Give it one, with {_TRIM % ctx.links[-1]}, or set `frames:` at the top of the file."
+            raise ctx.link_error(len(self._joins), "has no end, so nothing sets a length", fix=fix)
+        super().setup(ctx)
 
     def build(self, ctx: NodeContext) -> None:
         output, kinds = ctx.outputs[0], {}
@@ -222,17 +227,16 @@ class Sequence(PixelEffect[SequenceParams], type="sequence"):
             texture.close()
 
 
-def _joined_sound(ctx: NodeContext, parts: Items[MappedInputs], rates: Items[Fraction | None]) -> Any:
-    """A part at one of these rates begins with the next whole frame, and so does its sound."""
+def _joined_sound(ctx: NodeContext, parts: Items[MappedInputs], fps: Fraction | None) -> Any:
+    """A part whose frames keep in step with this rate begins with the next whole frame, and so does its sound."""
     from crossframe.media import Sound
 
-    sounds: Mapping[int, Any] = {at: kind.tags.get("audio") for at, kind in enumerate(ctx.inputs)}
-    if not any(sounds.values()):
+    sounds = [sound_of(kind, part.timeline) for kind, part in zip(ctx.inputs, parts, strict=True)]
+    if not any(sounds):
         return None
 
     def heard(time: Fraction, part: MappedInputs) -> Fraction:
-        fps = part.timeline.fps
-        return math.ceil(time * fps) / fps if fps in rates else time
+        return math.ceil(time * fps) / fps if fps and fps % part.timeline.fps == 0 else time
 
     pieces = []
     for at, part in enumerate(parts):

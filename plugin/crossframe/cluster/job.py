@@ -56,7 +56,7 @@ def require_splittable(plan: Plan) -> range:
     needs = histories(plan.graph)
     for node in plan.nodes:
         reason, fix = _obstacle(node), _IN_ONE_GO
-        if not reason and needs[node.name] is None:
+        if not reason and needs[node.name] is None and not _is_in_short_part(plan, node):
             reason = "each of its frames depends on all the earlier ones"
             fix = "If the last N are enough, set `history: N` on this node."
         if reason:
@@ -65,6 +65,12 @@ def require_splittable(plan: Plan) -> range:
     if not isinstance(plan.frames, range):
         raise Unsplittable("the render cannot be split, because only a stream's end tells its length", fix=_IN_ONE_GO)
     return plan.frames
+
+
+def _is_in_short_part(plan: Plan, node: GraphNode) -> bool:
+    """Whether replaying all of the node's own clock costs at most half as many frames as the pipeline has."""
+    shown = plan.clocks[node.clock].shown
+    return bool(shown) and 2 * shown[-1][1].frames.stop <= (plan.timeline.frames or 0)
 
 
 def _obstacle(node: GraphNode) -> str | None:

@@ -165,9 +165,14 @@ class GraphNode:
 
     @property
     def upstream(self) -> Upstream:
-        """What the node itself adds to a timeline: its source, and the sounds that it listens to."""
+        """What the node itself adds to a timeline: its source, and the sounds that it listens to.
+
+        A picture whose sound only goes into a file sets no length.
+        """
         types = list(self.question.inputs.values()) if self.heard and self.question else []
-        lengths = (getattr(types[at].tags.get("audio"), "duration", None) for at in self.heard if at < len(types))
+        heard = (kind for at, kind in enumerate(types) if at in self.heard)
+        counted = (kind for kind in heard if self.outputs or isinstance(kind, SoundType))
+        lengths = (getattr(kind.tags.get("audio"), "duration", None) for kind in counted)
         sources = {self.name: self.traits.source} if self.traits.source else {}
         return Upstream(sources, max(filter(None, lengths), default=None))
 

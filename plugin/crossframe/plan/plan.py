@@ -26,7 +26,7 @@ from .place import find_constants, place
 from .request import Request
 from .schedule import Schedule, refuse_reversed_state, replays, select_frames
 from .stages import loops_through_stages, stage
-from .surprises import warn_of_idle_overrides, warn_of_length
+from .surprises import warn_of_idle_overrides, warn_of_length, warn_of_short_parts
 from .window import choose_window
 
 
@@ -135,7 +135,8 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
     refuse_reversed_state(graph, clocks)
     warn_of_length(whole, settings, request, timeline)
     if request.write:
-        _try_last_frame(graph, timeline, schedule)
+        _try_last_frames(graph, clocks, schedule)
+        warn_of_short_parts(graph, clocks)
         refuse_unwritable(graph)
         warn_of_idle_overrides(document, settings, whole, whole.upstream(roots))
     graph = stage(find_constants(place(graph, request.given), request.varying))
@@ -204,9 +205,19 @@ def _timeline(whole: Graph, settings: Settings, roots: Sequence[str]) -> Timelin
     return dataclasses.replace(agree(settings.fps, settings.frames, above.sources, above.heard), other_sources=others)
 
 
-def _try_last_frame(graph: Graph, timeline: Timeline, schedule: Schedule) -> None:
+def _try_last_frames(graph: Graph, clocks: Sequence[Clock], schedule: Schedule) -> None:
     """An animation that outgrows its range should not fail an hour into the render."""
-    if schedule.frames and not any(source.stream for source in timeline.sources.values()):
-        for node in graph:
-            if node.spec.curves and not node.spec.drivers and not node.clock:
-                node.spec.params_at(float(timeline.time(schedule.frames[-1])), schedule.frames[-1], {})
+    if not schedule.frames or any(source.stream for source in clocks[0].timeline.sources.values()):
+        return
+    last = {0: schedule.frames[-1]}
+    for clock in clocks:
+        for mapped in clock.maps if clock.top in last else ():
+            for at, (inputs, number) in enumerate(zip(mapped.time_map.inputs, mapped.clocks, strict=True)):
+                own = last[clock.top]
+                index = min(own, clock.timeline.index_at(inputs.end, before=True)) if inputs.end else own
+                wanted = mapped.time_map.frames_at(clock.timeline.time(index)).get(at)
+                if wanted and (clock.top or index >= schedule.start):
+                    last[number] = wanted[0]
+    for node in graph:
+        if node.spec.curves and not node.spec.drivers and (clock := clocks[node.clock]).top in last:
+            node.spec.params_at(float(clock.timeline.time(last[clock.top])), last[clock.top], {})

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
 from ..errors import CrossframeWarning
 from ..formats import Image
 from ..node.time import Timeline, source_lengths
 from ..spec.document import Document
 from ..spec.settings import Settings
+from .clocks import Clock
 from .graph import Graph
 from .request import Request
 
@@ -23,16 +24,30 @@ def warn_of_length(whole: Graph, settings: Settings, request: Request, timeline:
         return
     lengths = source_lengths(timeline)
     ends = [name for name, length in lengths.items() if length == count]
-    longest = max(lengths, key=lengths.__getitem__, default="")
     if span.stop is not None:
         cause = f"the range {span.start or 0}:{span.stop} is cut short: the pipeline has {count} frames"
         warnings.warn(cause, CrossframeWarning, stacklevel=1)
     if settings.frames and settings.frames > count:
         cause = f"it ends the run after {count} frames, although `frames` is {settings.frames}"
         whole[ends[0]].spec.warn(cause, fix=f"Loop it, or set `frames: {count}`.")
-    elif not settings.frames and request.write and lengths and lengths[longest] > count + 1:  # one more may be rounding
-        cause = f"it ends the run after {count} frames, although '{longest}' has {lengths[longest]}"
-        whole[ends[0]].spec.warn(cause, fix=f"Loop it, or set `frames: {count}` to accept that.")
+    elif not settings.frames and request.write:
+        _warn_of_shortest(whole, lengths, "the run", f"Loop it, or set `frames: {count}` to accept that.")
+
+
+def warn_of_short_parts(graph: Graph, clocks: Sequence[Clock]) -> None:
+    """Say so if a source ends what a time node shows to its end, and another is longer."""
+    for clock in (clock for clock in clocks if clock.shown and clock.top == clock.number):
+        (mapper, inputs), lengths = clock.shown[-1], source_lengths(clock.timeline)
+        if inputs.frames.stop == clock.timeline.frames:
+            fix = "Loop it, or lay it over the other with `at: 0` on a `composite`."
+            _warn_of_shortest(graph, lengths, f"an input of '{mapper.name}'", fix)
+
+
+def _warn_of_shortest(graph: Graph, lengths: Mapping[str, int], what: str, fix: str) -> None:
+    shortest, longest = (pick(lengths, key=lengths.__getitem__, default="") for pick in (min, max))
+    if lengths and lengths[longest] > lengths[shortest] + 1:  # one more may be rounding
+        cause = f"it ends {what} after {lengths[shortest]} frames, although '{longest}' has {lengths[longest]}"
+        graph[shortest].spec.warn(cause, fix=fix)
 
 
 def warn_of_idle_overrides(document: Document, settings: Settings, whole: Graph, needed: Collection[str]) -> None:

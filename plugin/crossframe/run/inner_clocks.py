@@ -1,19 +1,19 @@
-"""`InnerClocks`: every clock but the pipeline's own. Each is alive only near its frames."""
+"""`InnerClocks`: lets ticks in, in a pipeline with several clocks, and says when each clock wakes and rests."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
-from ..plan.graph import Stage
 from ..plan.plan import Plan
 from ..plan.schedule import Schedule
 from ..plan.ticks import Beat, Place, Tick, Ticks
 from ..spec.nodes import NodeSpec
 from .frames import FrameInFlight
-from .live_clock import LiveClock
+from .instance import Instance
+from .live_clocks import LiveClocks
 from .steps import run_steps
 
 _LOOK_AHEAD = 24
@@ -25,19 +25,12 @@ _SPARE = 2
 
 
 class InnerClocks:
-    """`wake` gives the clocks of one `top`, ready to run. `rest` is told of those that are closed."""
+    """`following` is that of the last plan's clocks: stateful nodes that outlive an edit go on from there."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        root: LiveClock,
-        places: Mapping[int, Place],
-        wake: Callable[[int], Sequence[LiveClock]],
-        rest: Callable[[Sequence[LiveClock]], None],
-    ) -> None:
-        self._plan, self._wake, self._rest = plan, wake, rest
-        self.live = {0: root}
-        self.places = places
+    def __init__(self, plan: Plan, clocks: LiveClocks, following: Mapping[frozenset[Instance], int]) -> None:
+        self._plan, self._clocks, self.live = plan, clocks, clocks.live
+        kept = {number: nodes for number, nodes in clocks.with_state.items() if nodes and nodes in following}
+        self.places: Mapping[int, Place] = {number: Place(following[nodes]) for number, nodes in kept.items()}
         """After the last tick that came in."""
         self._ticks: Iterator[Tick] = iter(())
         self._ahead: deque[tuple[Tick, bool]] = deque()
@@ -52,6 +45,10 @@ class InnerClocks:
         self.index = 0
         """The pipeline's frame that the latest tick is for."""
         self._is_new = True
+
+    @property
+    def following(self) -> dict[frozenset[Instance], int]:
+        return {self._clocks.with_state[number]: place.following for number, place in self.places.items() if number}
 
     def follow(self, schedule: Schedule, time: Fraction | None = None) -> None:
         """With `time`, the ticks go only as far as the next frame that is kept."""
@@ -91,8 +88,8 @@ class InnerClocks:
 
     def _open(self, top: int) -> None:
         self._last_used[top] = self._turns
-        for live in self._wake(top):
-            self.live[live.clock.number], self._coming[live.clock.number] = live, deque()
+        for live in self._clocks.wake(top):
+            self._coming[live.clock.number] = deque()
             for reader in live.calls.readers if live.clock.is_stream else ():
                 reader.follow(Schedule(None))
 
@@ -144,17 +141,6 @@ class InnerClocks:
         run_steps(live.calls.gates, [flight])
         return flight
 
-    def run_stage(self, stage: Stage, window: Sequence[FrameInFlight]) -> None:
-        flights = [flight for own in window for flight in (*own.others, own) if flight.clock]
-        if stage.by_window:
-            for _, live in sorted(self.live.items(), reverse=True):
-                if its_own := [flight for flight in flights if flight.clock is live]:
-                    run_steps(live.stages.get(stage, ()), [its_own])
-        else:
-            for flight in flights:
-                if steps := flight.clock.stages.get(stage):
-                    run_steps(steps, (flight,))
-
     def turned(self) -> None:
         """A window has come in, and every stage has moved on. Close the clocks that have nothing left to do."""
         plan, self._starts_in_window = self._plan, 0
@@ -170,7 +156,5 @@ class InnerClocks:
 
     def _close(self, top: int) -> None:
         del self._last_used[top]
-        numbers = [number for number, live in self.live.items() if live.clock.top == top]
-        for number in numbers:
-            del self._coming[number]
-        self._rest([self.live.pop(number) for number in numbers])
+        self._clocks.rest(top)
+        self._coming = {number: coming for number, coming in self._coming.items() if number in self.live}

@@ -236,6 +236,10 @@ class Instance:
         relied_on = (self._read_in_setup | (record.asked - {"sole_reader"})) & facts.keys()
         return placement == self._placement and all(same(record.facts[name], facts[name]) for name in relied_on)
 
+    def finish(self) -> None:
+        with self.calling():
+            self.node.finish()
+
     def close(self) -> None:
         if not self.closed:
             self.closed = True

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import itertools
 import warnings
 from collections import deque
@@ -20,12 +19,10 @@ from ..interop.machine import Machine
 from ..node.files import Part
 from ..node.node import EndOfStream
 from ..node.traits import ability
-from ..plan.clocks import Clock
 from ..plan.files import real_path
 from ..plan.graph import Port
 from ..plan.plan import Plan
 from ..plan.schedule import Schedule
-from ..plan.ticks import Place
 from ..spec.nodes import NodeSpec
 from .calls import Caller
 from .faults import blame
@@ -34,10 +31,9 @@ from .fusion import Fusion
 from .inner_clocks import InnerClocks
 from .instance import Instance
 from .instances import Instances
-from .live_clock import LiveClock
+from .live_clocks import LiveClocks
 from .observer import Observer
 from .outputs import Outputs
-from .phases import Phases, work_of
 from .steps import run_steps
 
 
@@ -63,11 +59,8 @@ class Run:
         """Nobody will turn it again, and it waits to be closed from the right thread."""
         self._caller, self._observer = caller or Caller(), observer or Observer()
         self._uses_gl = False
-        self._live: dict[int, LiveClock] = {}
         self._inner: InnerClocks | None = None
-        self._phases: Phases | None = None
-        self._states: dict[int, frozenset[Instance]] = {}
-        self._following: dict[frozenset[Instance], int] = {}
+        self._following: Mapping[frozenset[Instance], int] = {}
         """Where the inner clocks were under the last plan, by their nodes that have state."""
 
     def current(self) -> AbstractContextManager[None]:
@@ -99,57 +92,14 @@ class Run:
         self.loaded = True
 
     def _prepare_steps(self) -> None:
-        plan, self._phases = self.plan, None
-        self.routes: list[str] = []
-        self._root = root = self._open(plan.clocks[0])
-        self._live = {0: root}
-        if plan.clocks[1:]:
-            self._states = {clock.number: self._with_state(clock) for clock in plan.clocks[1:]}
-            kept = {at: nodes for at, nodes in self._states.items() if nodes and nodes in self._following}
-            places = {at: Place(self._following[nodes]) for at, nodes in kept.items()}
-            self._inner = InnerClocks(plan, root, places, self._wake, self._rest)
-            self._live = self._inner.live
-
-    def _with_state(self, clock: Clock) -> frozenset[Instance]:
-        nodes = self.plan.on_clock[clock.number]
-        return frozenset(self.instances[node.name] for node in nodes if node.is_stateful or node.traits.stream)
-
-    def _open(self, clock: Clock) -> LiveClock:
-        live = LiveClock(self.plan, clock, self.machine, self.instances, self._caller, self._observer)
-        self.routes, self._phases = sorted({*self.routes, *(channel.route for channel in live.channels)}), None
-        return live
-
-    def _wake(self, top: int) -> list[LiveClock]:
-        clocks = [clock for clock in self.plan.clocks[max(top, 1) :] if clock.top == top]
-        nodes = [node for clock in clocks[::-1] for node in self.plan.on_clock[clock.number]]
-        self.instances.wake(self.plan, self.files, nodes)
-        self._states |= {clock.number: self._with_state(clock) for clock in clocks}
-        with ExitStack() as undo:
-            opened = [undo.enter_context(contextlib.closing(self._open(clock))) for clock in clocks]
-            undo.pop_all()
-        return opened
-
-    def _rest(self, clocks: Sequence[LiveClock]) -> None:
-        nodes = [node for live in clocks[::-1] for node in self.plan.on_clock[live.clock.number]]
-        self._phases = None
-        with ExitStack() as stack:
-            stack.callback(self.instances.rest, nodes)
-            for live in clocks:
-                stack.callback(live.close)
-            self.wait()
-            for node in (node for node in nodes if node.has_instance):
-                self._finish_node(node.name)
+        plan, machine = self.plan, self.machine
+        self._clocks = LiveClocks(plan, machine, self.instances, self.files, self._caller, self._observer, self.wait)
+        self._root = self._clocks.root
+        self._inner = InnerClocks(plan, self._clocks, self._following) if plan.clocks[1:] else None
 
     @property
-    def phases(self) -> Phases:
-        """They change when a clock wakes or rests, and when its constants have run."""
-        if self._phases is None:
-            clocks, inner = self._live.values(), self._inner
-            stages = {stage: steps for live in clocks for stage, steps in live.stages.items() if steps}
-            work = {it: functools.partial(inner.run_stage, it) if inner else work_of(it, stages[it]) for it in stages}
-            channels = [channel for live in clocks for channel in live.channels]
-            self._phases = Phases(self.machine, work, channels, self._observer)
-        return self._phases
+    def routes(self) -> list[str]:
+        return self._clocks.routes
 
     @property
     def fusion(self) -> Fusion:
@@ -159,11 +109,11 @@ class Run:
     @property
     def channels(self) -> dict[Port, Channel]:
         """Of the clocks that are alive."""
-        return {port: channel for live in self._live.values() for port, channel in live.storage.channels.items()}
+        return {port: channel for live in self._clocks.live.values() for port, channel in live.storage.channels.items()}
 
     @property
     def direct(self) -> Collection[Port]:
-        return {port for live in self._live.values() for port in live.storage.direct}
+        return {port for live in self._clocks.live.values() for port in live.storage.direct}
 
     def _protect_inputs(self) -> None:
         """Keep outputs off the inputs that the plan knows, and off what the nodes have found or loaded since."""
@@ -252,7 +202,7 @@ class Run:
 
     @property
     def uses_arrays(self) -> bool:
-        return self.phases.uses_arrays
+        return self._clocks.phases.uses_arrays
 
     @property
     def room(self) -> int:
@@ -298,11 +248,7 @@ class Run:
         windows.appendleft(entering)
         if self._uses_gl:
             self.machine.gl.reclaim()
-        self.phases.run(windows)
-        for live in self._live.values():
-            if not live.is_settled and any(live.first in (own, *own.others) for own in windows[-1]):
-                live.settle()
-                self._phases = None
+        self._clocks.run(windows)
 
     def wait(self) -> None:
         """Block until both sides have done all that they were given."""
@@ -325,18 +271,16 @@ class Run:
             self.wait()
             writers = self._root.calls.writers
             for node in (
-                node for node in self.plan.nodes if node.clock in self._live or not self.plan.clocks[node.clock].top
+                node
+                for node in self.plan.nodes
+                if node.clock in self._clocks.live or not self.plan.clocks[node.clock].top
             ):
                 if node.name in writers:
                     with blame(node.spec):
-                        writers[node.name].finish(functools.partial(self._finish_node, node.name))
+                        writers[node.name].finish(self.instances[node.name].finish)
                 elif node.has_instance:
-                    self._finish_node(node.name)
+                    self.instances[node.name].finish()
         self._commit()
-
-    def _finish_node(self, name: str) -> None:
-        with self.instances[name].calling():
-            self.instances[name].node.finish()
 
     def join(self, files: Mapping[tuple[str, Path], Sequence[Part]]) -> None:
         """In place of any frames and of `finish`: have each node join the parts of its files."""
@@ -366,12 +310,10 @@ class Run:
     def unload(self) -> None:
         """Drop the frames in flight and their storage, inside `current()`. The nodes stay."""
         self._settle()
-        if self._inner:
-            self._following = {self._states[at]: place.following for at, place in self._inner.places.items() if at}
-        live, self._live, self._inner, self._phases, self.loaded = self._live, {}, None, None, False
-        with ExitStack() as stack:
-            for each in live.values():
-                stack.callback(each.close)
+        if self.loaded:
+            self._following = self._inner.following if self._inner else {}
+            self.loaded, self._inner = False, None
+            self._clocks.close()
 
     def close(self) -> None:
         if not self.closed:

@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from .layouts import SoundFormat, channel_names, widest
-from .sound import Curve, Sound
-from .stream import FAR, Cue, Filter, Samples, Stream, earliest, fade
+from .recipe import Curve, Recipe
+from .stream import CLICKLESS, FAR, Cue, Filter, Samples, Stream, earliest, fade
 
 _KNOTS_A_SECOND = 200
 """How often a curve is evaluated. The gain runs straight from each knot to the next."""
 
 
 @dataclass(frozen=True)
-class Edit(Sound):
+class Edit(Recipe):
     """A sound that is made from one other, and by default has its length and format."""
 
-    sound: Sound
+    sound: Recipe
 
     @property
     def duration(self) -> Fraction | None:
@@ -28,6 +28,33 @@ class Edit(Sound):
 
     def _format(self) -> SoundFormat:
         return self.sound._format()
+
+    def _cut_edges(self) -> tuple[bool, bool]:
+        return self.sound._cut_edges()
+
+
+def cut_edges(sound: Recipe, start: Fraction, length: Fraction | None) -> tuple[bool, bool]:
+    """`Recipe._cut_edges` for a stretch of a sound."""
+    begin, end = sound._cut_edges()
+    is_shorter = length is not None and (sound.duration is None or start + length < sound.duration)
+    return start > 0 or (begin and start == 0), end or is_shorter
+
+
+def soften(samples: Samples, first: int, cue: Cue, begin: Fraction | None, end: Fraction | None) -> None:
+    """Fade in after one time and out before another, just enough not to click."""
+    for edge, way in ((begin, 1), (end, -1)):
+        if edge is not None:
+            fade(samples, first, cue.sample(edge), cue.sample(edge + way * CLICKLESS))
+
+
+class _Softened(Filter):
+    def __init__(self, source: Stream, cue: Cue, begin: Fraction | None, end: Fraction | None) -> None:
+        super().__init__(source, source.begin, source.end)
+        self._edges = cue, begin, end
+
+    def fill(self, target: Samples, first: int) -> None:
+        super().fill(target, first)
+        soften(target, first, *self._edges)
 
 
 @dataclass(frozen=True)
@@ -41,7 +68,13 @@ class Trimmed(Edit):
 
     def _open(self, cue: Cue) -> Stream:
         source = self.sound._open(cue.inner(-self.start))
+        if self.start < 0:
+            begin, end = self.sound._cut_edges()
+            source = _Softened(source, cue, -self.start if begin else None, self.length if end else None)
         return Filter(source, cue.sample(Fraction(0)), cue.sample(self.length))
+
+    def _cut_edges(self) -> tuple[bool, bool]:
+        return cut_edges(self.sound, self.start, self.length) if self.start >= 0 else (False, False)
 
     def _file_time(self, time: Fraction) -> tuple[Path, Fraction] | None:
         return self.sound._file_time(self.start + time)
@@ -56,8 +89,8 @@ class Until(Edit):
 
 
 @dataclass(frozen=True)
-class Mixed(Sound):
-    sounds: tuple[Sound, ...]
+class Mixed(Recipe):
+    sounds: tuple[Recipe, ...]
 
     @property
     def duration(self) -> Fraction | None:
@@ -69,7 +102,9 @@ class Mixed(Sound):
 
     def _open(self, cue: Cue) -> Stream:
         layout = self._format().layout
-        return _Sum([sound._open_as(cue, layout) for sound in self.sounds])
+        ends = (it.duration if it.duration != self.duration and it._cut_edges()[1] else None for it in self.sounds)
+        pairs = zip(self.sounds, ends, strict=True)
+        return _Sum([_Softened(sound._open_as(cue, layout), cue, None, end) for sound, end in pairs])
 
 
 class _Sum(Stream):

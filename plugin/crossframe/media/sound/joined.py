@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .layouts import SoundFormat, widest
-from .sound import Sound
+from .recipe import Recipe
 from .stream import CLICKLESS, Cue, Recent, Samples, Stream, earliest, fade
 
 _MOST_OPEN = 4
@@ -19,7 +19,7 @@ _MOST_OPEN = 4
 class _Span(NamedTuple):
     """When a part is on, whether or not it has sound for that long."""
 
-    sound: Sound | None
+    sound: Recipe | None
     at: Fraction
     end: Fraction | None
 
@@ -27,7 +27,7 @@ class _Span(NamedTuple):
 class _Heard(NamedTuple):
     """A part that has sound. Each fade is its silent sample, its full one, and whether it is of equal power."""
 
-    sound: Sound
+    sound: Recipe
     cue: Cue
     begin: int
     end: int
@@ -35,8 +35,8 @@ class _Heard(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Joined(Sound):
-    parts: tuple[tuple[Sound | None, Fraction, Fraction | None], ...]
+class Joined(Recipe):
+    parts: tuple[tuple[Recipe | None, Fraction, Fraction | None], ...]
     length: Fraction | None
 
     @property
@@ -61,7 +61,7 @@ class Joined(Sound):
         heard = [self._heard(cue, span.sound, before, span, after) for before, span, after in around if span.sound]
         return _Parts(heard, self._format(), cue, self.duration)
 
-    def _heard(self, cue: Cue, sound: Sound, before: _Span | None, span: _Span, after: _Span | None) -> _Heard:
+    def _heard(self, cue: Cue, sound: Recipe, before: _Span | None, span: _Span, after: _Span | None) -> _Heard:
         at, end, fades = span.at, earliest(span.end, _own_end(span), self.duration), []
         if before and before.end is not None and before.end > at:
             fades.append((at, before.end, True))

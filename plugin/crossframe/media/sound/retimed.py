@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .edits import Edit
-from .sound import Curve
+from .recipe import Curve
 from .stream import CLICKLESS, Cue, Filter, Samples, blend, fade, pieces
 
 _HOP = 0.016

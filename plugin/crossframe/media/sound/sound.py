@@ -4,44 +4,38 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
 from ...errors import UsageError
-from .layouts import SoundFormat, remixed
+from .edits import Mixed, Shaped, Trimmed, Until
+from .joined import Joined
+from .layouts import SoundFormat
+from .mastered import Mastered
+from .recipe import Curve, Recipe
+from .retimed import Retimed
 from .stream import Cue, Stream, earliest
 
-Curve = Callable[[float], float]
-"""A value for each time in seconds."""
 
-
-class Sound:
+class Sound(Recipe):
     """An immutable description of a sound, from time 0. Making one opens no file; `AudioReader` gives its samples.
 
     Times are in seconds. Each edit gives a new sound.
     """
 
-    @property
-    def duration(self) -> Fraction | None:
-        """None if the sound is endless, as a loop is, or if its length is unknown."""
-        raise NotImplementedError
-
     def trimmed(self, start: Fraction, duration: Fraction | None = None) -> Sound:
         """That stretch, from time 0, or as much of it as there is. A negative `start` delays the sound."""
-        from .edits import Trimmed
-
         rest = None if self.duration is None else self.duration - start
         length = earliest(rest, duration)
         if start == 0 and length == rest:
             return self
-        return Trimmed(self, start, length and max(length, Fraction(0)))
+        return _Edited(Trimmed(self, start, length and max(length, Fraction(0))))
 
     def retimed(self, source_time: Curve, duration: Fraction | None = None) -> Sound:
         """The sound at the same pitch, with what was at `source_time(t)` heard at `t`. A standstill is silent."""
-        from .retimed import Retimed
-
-        return Retimed(self, source_time, duration)
+        return _Edited(Retimed(self, source_time, duration))
 
     def shaped(
         self,
@@ -52,35 +46,26 @@ class Sound:
         fade_out: Fraction = Fraction(0),
     ) -> Sound:
         """`volume` is a factor, and `pan` goes from -1 (left) to 1. `fade_out` ends with the sound; see `until`."""
-        from .edits import Shaped
-
-        return (
-            self if volume == 1 and not (pan or fade_in or fade_out) else Shaped(self, volume, pan, fade_in, fade_out)
-        )
+        is_plain = volume == 1 and not (pan or fade_in or fade_out)
+        return self if is_plain else _Edited(Shaped(self, volume, pan, fade_in, fade_out))
 
     def until(self, end: Fraction | None) -> Sound:
         """The sound in a render that ends at `end`. Nothing is cut, but a fade out that would end later ends there."""
-        from .edits import Until
-
-        return self if end is None else Until(self, end)
+        return self if end is None else _Edited(Until(self, end))
 
     def mastered(self, duration: Fraction | None, loudness: float | None, warn: Callable[[str], None]) -> Sound:
         """The first `duration` as a file should hold it: at `loudness` LUFS if that is given, and within full scale.
 
         While the sound is read, `warn` is told of peaks that had to be limited and of a loudness that was missed.
         """
-        from .mastered import Mastered
-
-        return Mastered(self.until(duration).trimmed(Fraction(0), duration), duration, loudness, warn)
+        return _Edited(Mastered(self.until(duration).trimmed(Fraction(0), duration), duration, loudness, warn))
 
     @staticmethod
     def mixed(sounds: Sequence[Sound]) -> Sound:
         """The sum of one or more sounds, at the highest of their rates and in the widest of their layouts."""
-        from .edits import Mixed
-
         if not sounds:
             raise ValueError("a mix needs at least one sound")
-        return sounds[0] if len(sounds) == 1 else Mixed(tuple(sounds))
+        return sounds[0] if len(sounds) == 1 else _Edited(Mixed(tuple(sounds)))
 
     @staticmethod
     def joined(
@@ -90,35 +75,42 @@ class Sound:
 
         A part with no length lasts until the next. Parts that overlap crossfade, and a cut gets a very short fade.
         """
-        from .joined import Joined
-
-        return Joined(tuple(parts), duration) if any(sound for sound, _, _ in parts) else None
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        """A frame is pickled with its tags, as by a data loader's workers. A curve that cannot be must not stop it."""
-        try:
-            pickle.dumps([value for value in vars(self).values() if callable(value)])
-        except (pickle.PicklingError, AttributeError, TypeError):
-            return _LeftBehind, (self.duration,)
-        return super().__reduce_ex__(protocol)
+        return _Edited(Joined(tuple(parts), duration)) if any(sound for sound, _, _ in parts) else None
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
+
+@dataclass(frozen=True)
+class _Edited(Sound):
+    recipe: Recipe
+
+    @property
+    def duration(self) -> Fraction | None:
+        return self.recipe.duration
+
     def _format(self) -> SoundFormat:
-        """The sound's own rate and layout, which its files must be opened for."""
-        raise NotImplementedError
+        return self.recipe._format()
 
     def _open(self, cue: Cue) -> Stream:
-        """A stream in the sound's own layout."""
-        raise NotImplementedError
+        return self.recipe._open(cue)
 
     def _open_as(self, cue: Cue, layout: str) -> Stream:
-        return remixed(self._open(cue), self._format().layout, layout)
+        return self.recipe._open_as(cue, layout)
+
+    def _cut_edges(self) -> tuple[bool, bool]:
+        return self.recipe._cut_edges()
 
     def _file_time(self, time: Fraction) -> tuple[Path, Fraction] | None:
-        """The file and its time stamp, if what is heard at `time` is a file as it is."""
-        return None
+        return self.recipe._file_time(time)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A frame is pickled with its tags, as by a data loader's workers. A curve that cannot be must not stop it."""
+        try:
+            pickle.dumps([value for value in vars(self.recipe).values() if callable(value)])
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return _LeftBehind, (self.duration,)
+        return super().__reduce_ex__(protocol)
 
 
 class _LeftBehind(Sound):

@@ -12,6 +12,7 @@ from ...errors import PipelineError
 from ..files import PIPE, PathLike, require_content, unreadable
 from .blocks import Blocks
 from .decoder import extent, probe
+from .edits import cut_edges, soften
 from .layouts import SoundFormat
 from .sound import Sound
 from .stream import FAR, Cue, Samples, Stream
@@ -27,6 +28,7 @@ class AudioTrack(Sound):
     length: Fraction | None = None
     loop: bool = False
     """After `length` the sound starts again, where otherwise it would end."""
+    _edges: tuple[bool, bool] = dataclasses.field(default=(False, False), compare=False, repr=False)
 
     @classmethod
     def of_sound_file(cls, path: PathLike) -> AudioTrack | None:
@@ -51,7 +53,11 @@ class AudioTrack(Sound):
         return cls(path, start, length)
 
     def cut(self, offset: Fraction, length: Fraction, loop: bool) -> AudioTrack:
-        return dataclasses.replace(self, start=(self.start or 0) + offset, length=length, loop=loop)
+        edges = cut_edges(self, offset, length)
+        return dataclasses.replace(self, start=(self.start or 0) + offset, length=length, loop=loop, _edges=edges)
+
+    def _cut_edges(self) -> tuple[bool, bool]:
+        return self._edges
 
     @property
     def duration(self) -> Fraction | None:
@@ -62,7 +68,8 @@ class AudioTrack(Sound):
         edit = super().trimmed(start, duration)
         if edit is self or self.loop or start < 0 or edit.duration == 0 or (start and self.start is None):
             return edit
-        return AudioTrack(self.path, None if self.start is None else self.start + start, edit.duration)
+        at = None if self.start is None else self.start + start
+        return AudioTrack(self.path, at, edit.duration, _edges=edit._cut_edges())
 
     def mastered(self, duration: Fraction | None, loudness: float | None, warn: Callable[[str], None]) -> Sound:
         """With no `loudness`, a track stays untouched."""
@@ -106,7 +113,9 @@ class _TrackStream(Stream):
             self._blocks.fill(target, first - self._shift)
             return
         for begins, low, high in self._track._laps(self._cue, first, first + len(target)):
-            self._blocks.fill(target[low - first : high - first], low - self._cue.sample(begins - self._zero))
+            self._blocks.fill(lap := target[low - first : high - first], low - self._cue.sample(begins - self._zero))
+            if any(self._track._edges) and self._track.length:
+                soften(lap, low, self._cue, begins or None, begins + self._track.length)
 
     def close(self) -> None:
         self._blocks.close()

@@ -53,7 +53,8 @@ class SoundWriter:
             options["movie_timescale"] = str(own.rate)  # the unit in which the length is counted
         if layout and own.channels > 2:
             warn(f"MP3 holds two channels, so the {own.channels} are mixed down. The other formats keep them.")
-            sound = sound if isinstance(sound, Mastered) else Mastered(sound, None, None, warn)
+            is_mastered = isinstance(getattr(sound, "recipe", None), Mastered)
+            sound = sound if is_mastered else Sound.mastered(sound, None, None, warn)
         if own.channels > _MOST_CHANNELS and container not in ("wav", "mp3"):
             cause = f"the sound has {own.channels} channels, and there is room for {_MOST_CHANNELS}"
             raise unwritable(path, cause, "Write .wav.")
