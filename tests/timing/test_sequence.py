@@ -9,6 +9,7 @@ import pytest
 
 from crossframe import CrossframeWarning, Node, Params, open_pipeline
 from crossframe.media import write_image
+from crossframe.media.video_in.video_index import Index
 from support import cli, constant, python, random_frame, render, shader, write
 from timing.numbered import NTSC, clip, number, numbers, refusal, retime, sequence
 
@@ -36,6 +37,14 @@ def test_clips_of_any_size_and_rate_follow_each_other_as_arithmetic_says(tmp_pat
     assert [number(frame.array) for frame in frames] == expected
     assert frames[-1].image.size == (64, 16) and frames[1].time == 1 / NTSC
     assert [frames[at].origin.path.name for at in (19, 20, -1)] == ["a.mp4", "b.mp4", "d.mp4"]
+
+
+def test_cuts_of_one_file_share_its_index(tmp_path, monkeypatch):
+    scans, scan = [], Index.scan
+    monkeypatch.setattr(Index, "scan", lambda path: scans.append(path) or scan(path))
+    nodes = {f"p{at}": retime("a", start=f"{9 - at}f", duration="1f") for at in range(10)}
+    nodes |= {"cut": sequence(*nodes), "a": clip(tmp_path / "a.mp4", 10)}
+    assert numbers(nodes, "cut") == [*range(9, -1, -1)] and len(scans) == 1
 
 
 def test_a_generator_takes_the_rate_of_the_clips(tmp_path):

@@ -12,7 +12,6 @@ from crossframe import Timeline
 
 _NUDGE = Fraction(1, 10**8)
 """A curve is worked out in floats, in which the start of a frame, or of a lap, may fall just before it."""
-_LEAST_SHARE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,8 @@ class Retiming:
         other = index - 1 if back else index + 1
         if self.blends and 0 <= other < (timeline.frames or 0 if timeline.duration else math.inf):
             start, end = timeline.time(index), timeline.time(index + 1)
-            if (share := float((end - when if back else when - start) / (end - start))) > _LEAST_SHARE:
+            share = float((end - when if back else when - start) / (end - start))
+            if (share := round(share, 5) if isinstance(self.source_time, Curved) else share) > 0:  # without the nudge
                 return [index, other], min(share, 1.0)
         return [index], 0.0
 

@@ -8,6 +8,7 @@ import dataclasses
 import math
 import sys
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -31,6 +32,7 @@ from .pipe_decoder import PipeDecoder
 from .video_index import Index
 from .video_probe import FieldOrder, Header, Overrides, Picture
 
+_SCANNED: weakref.WeakValueDictionary[object, Index] = weakref.WeakValueDictionary()
 _LEAD_PIXELS = 50_000_000
 _STRETCH_BYTES, _SHORTEST_STRETCH = 768 << 20, 24
 """Two stretches are held while reading backwards. One has room for x264's usual GOP of 250 frames at 1080p."""
@@ -110,7 +112,7 @@ class Video:
         require_content(self.path)
         with (
             failing_as(PipelineError, self.path),
-            contextlib.closing(Decoder(self.path, Index.scan(self.path))) as decoder,
+            contextlib.closing(Decoder(self.path, self._scan())) as decoder,
         ):
             stream = decoder.stream
             header, first = Header.of(stream), decoder.first()
@@ -124,6 +126,13 @@ class Video:
             if stream.container.streams.audio:
                 start, end = self.index.stamps[0] * stream.time_base, self.times.start(self.times.count)
                 self.audio = AudioTrack(self.path, start, end)
+
+    def _scan(self) -> Index:
+        """An edit may open one long file for each of its cuts, so those that are open at once share the work."""
+        status = self.path.stat()
+        key = self.path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        self._scanned = _SCANNED[key] = _SCANNED.get(key) or Index.scan(self.path)
+        return self._scanned
 
     def _with_field_order(self, image: Image) -> Image:
         """The image with the tag `field_order`, if each of its rows is still a row of one field."""
