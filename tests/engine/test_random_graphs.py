@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 
 from crossframe import PipelineError, open_pipeline, to_numpy
+from crossframe.interop.routes.bounce import BounceChannel
 from support import ROUTES, python, shader
 
 FRAMES = 9
@@ -327,3 +328,10 @@ def check_edit(seed, route, folder):
 @pytest.mark.parametrize("seeds", range(0, 40, 10))
 def test_time_nodes_give_what_a_recursive_evaluation_does(route, seeds, tmp_path):
     assert sum(check_edit(seed, route, tmp_path) for seed in range(seeds, seeds + 10)) >= 7
+
+
+def test_time_nodes_where_shaders_cannot_reach_the_shared_memory(tmp_path, monkeypatch):
+    """As on `register-image`, or on `bounce` with a GPU: each frame that crosses is loaded into a texture."""
+    open_channel = BounceChannel._open
+    monkeypatch.setattr(BounceChannel, "_open", lambda channel: (open_channel(channel), channel.slots.clear()))
+    assert sum(check_edit(seed, "bounce", tmp_path) for seed in range(40, 50)) >= 7
