@@ -112,7 +112,7 @@ def with_pyav(clips: list[Path], song: Path, length: Fraction, out: Path, option
     graph, tick = av.filter.Graph(), Fraction(1, 30)
     first, second, *sound = (graph.add(*each) for each in filters(length))
     shape = f"video_size={HD[0]}x{HD[1]}:pix_fmt=yuv420p:time_base={tick}:frame_rate=30:pixel_aspect=1/1"
-    sources = [graph.add("buffer", shape) for _ in clips]
+    sources = [graph.add("buffer", f"{shape}:colorspace=bt709:range=tv") for _ in clips]
     for source, target, pad in zip([*sources, first], (first, first, second, second), (0, 1, 1, 0), strict=True):
         source.link_to(target, 0, pad)
     graph.link_nodes(second, graph.add("format", "yuv420p"), pictures := graph.add("buffersink"))
