@@ -56,6 +56,7 @@ from .node.time import Source as Source
 from .node.time import Timeline as Timeline
 from .node.time_map import MappedInputs as MappedInputs
 from .node.time_map import TimeMap as TimeMap
+from .node.units import Measured as Measured
 from .pipeline.caller import RenderedFrame as RenderedFrame
 from .pipeline.dataset import Dataset as Dataset
 from .pipeline.pipeline import Pipeline as Pipeline

@@ -23,11 +23,11 @@ from pydantic import (
 
 from ..colour import CONFIG_PREFIX, OWN_SPACES, colour_config
 from ..errors import missing, suggest, why_no_path
-from ..limits import MAX_FRAME_SIDE
 from ..links import ArrayType
 from .docstrings import field_docstrings
 from .files import PIPE
 from .loader import Scope
+from .units import Extent, RelativeSize, read_size
 
 
 class Params(BaseModel):
@@ -92,9 +92,16 @@ class Folder:
     """Every path, whatever the node does with it."""
     scopes: set[Scope] = field(default_factory=set)
     """Where the user's code comes from."""
+    extent: Extent | None = None
+    measured: bool = False
+    """A value has depended on `extent`."""
 
     def copy(self) -> Folder:
-        return Folder(self.path, list(self.read), set(self.named), set(self.scopes))
+        return Folder(self.path, list(self.read), set(self.named), set(self.scopes), self.extent)
+
+    def blank(self) -> Folder:
+        """One in which nothing has been named yet."""
+        return Folder(self.path, extent=self.extent)
 
     def resolve(self, text: str | os.PathLike[str], like: object = None) -> Path:
         """An absolute path. `like` is the value that `text` was cut from, if it was."""
@@ -127,13 +134,8 @@ def require_file(path: Path, info: ValidationInfo) -> Path:
 
 
 def _size(value: Any) -> tuple[int, int]:
-    text = "x".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text)
-    if not match:
-        raise ValueError("expected a size such as 1280x720")
-    size = int(match[1]), int(match[2])
-    if not all(1 <= side <= MAX_FRAME_SIDE for side in size):
-        raise ValueError(f"each side must be from 1 to {MAX_FRAME_SIDE} pixels")
+    if isinstance(size := read_size(value), RelativeSize):
+        raise ValueError("expected a size such as 1280x720, with both sides in pixels")
     return size
 
 
@@ -155,6 +157,9 @@ AnyPath = Annotated[Path, BeforeValidator(_resolve)]
 InputFile = Annotated[AnyPath, AfterValidator(require_file)]
 """A file that must exist, and that no node may write."""
 Size = Annotated[tuple[int, int], PlainValidator(_size), WithJsonSchema({"type": ["string", "array"]})]
+AnySize = Annotated[
+    tuple[int, int] | RelativeSize, PlainValidator(read_size), WithJsonSchema({"type": ["string", "array"]})
+]
 Rate = Annotated[Fraction, PlainValidator(_rate), WithJsonSchema({"type": ["number", "string"]})]
 
 

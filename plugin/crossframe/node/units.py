@@ -1,0 +1,136 @@
+"""Values that depend on a node's picture or rate: `50%` for pixels, `2s` for frames, and `360x` for a size."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
+
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationInfo
+from pydantic_core import core_schema
+
+from ..formats import Image
+from ..limits import MAX_FRAME_SIDE
+
+_NUMBER = r"(?:\d{1,9}(?:\.\d{0,18})?|\.\d{1,18})"
+_PER_CENT = re.compile(rf"\s*([-+]?{_NUMBER})\s*%\s*")
+_SECONDS = re.compile(rf"\s*({_NUMBER})\s*s\s*")
+_SIDE = rf"\s*(\d{{1,9}}|{_NUMBER}\s*%)?\s*"
+_SIZE = re.compile(rf"{_SIDE}[xX\u00d7]{_SIDE}")
+
+
+class Extent(NamedTuple):
+    """What a node's keys are measured against."""
+
+    width: int
+    height: int
+    fps: Fraction
+
+
+@dataclass(frozen=True)
+class Length:
+    """So many pixels and so many per cent, as between a keyframe of each kind."""
+
+    pixels: float
+    per_cent: float
+
+    def __repr__(self) -> str:
+        return f"'{self.per_cent:g}%'"
+
+
+def per_cent(value: Any) -> Fraction | None:
+    match = _PER_CENT.fullmatch(value) if isinstance(value, str) else None
+    return Fraction(match[1]) if match else None
+
+
+def seconds(value: Any) -> Fraction | None:
+    """The number in a text such as `2s`."""
+    match = _SECONDS.fullmatch(value) if isinstance(value, str) else None
+    return Fraction(match[1]) if match else None
+
+
+def nearest_whole(number: Fraction | float) -> int:
+    return math.floor(number + Fraction(1, 2))
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Lets a number in pixels be given in per cent, or one in frames in seconds: `Annotated[int, Measured("width")]`.
+
+    The node gets pixels or frames, rounded where the type is `int`. Put it last, after any limits.
+    """
+
+    against: Literal["width", "height", "frames"]
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
+        def convert(value: Any, info: ValidationInfo) -> Any:
+            if type(value) in (int, float) or (number := self._converted(value, info.context)) is None:
+                return value
+            return nearest_whole(number) if source is int else float(number)
+
+        return core_schema.with_info_before_validator_function(convert, handler(source))
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        unit, sign = ("seconds", "s") if self.against == "frames" else ("per cent", "%")
+        return {"anyOf": [handler(schema), {"type": "string", "format": unit, "pattern": f"{sign}$"}]}
+
+    def _converted(self, value: Any, folder: Any) -> Fraction | float | None:
+        amount: Fraction | float | None
+        pixels: float = 0
+        if self.against == "frames":
+            amount = seconds(value)
+        elif isinstance(value, Length):
+            pixels, amount = value.pixels, value.per_cent
+        else:
+            amount = per_cent(value)
+        if amount is None or not hasattr(folder, "extent"):
+            return None
+        folder.measured = True
+        if folder.extent is None:  # a stand-in: the node is read again once its picture is known
+            return 1
+        if self.against == "frames":
+            return amount * folder.extent.fps
+        return pixels + amount * getattr(folder.extent, self.against) / 100
+
+
+@dataclass(frozen=True)
+class RelativeSize:
+    """A size that depends on a picture. A side is in pixels, a share of that side, or None to follow the other."""
+
+    width: int | Fraction | None
+    height: int | Fraction | None
+
+    @property
+    def has_share(self) -> bool:
+        return isinstance(self.width, Fraction) or isinstance(self.height, Fraction)
+
+    def of(self, picture: Image, frame: Image | None = None) -> tuple[int, int]:
+        """`picture` gives the shape. Shares are of `frame`, by default of the picture."""
+        width, height = (
+            _whole_side(side * whole) if isinstance(side, Fraction) else side
+            for side, whole in zip((self.width, self.height), (frame or picture).size, strict=True)
+        )
+        shape = Fraction(picture.width, picture.height) * picture.tags.get("pixel_aspect", 1)
+        return width or _whole_side((height or 1) / shape), height or _whole_side((width or 1) / shape)
+
+
+def _whole_side(exact: Fraction) -> int:
+    """Between two whole numbers it is the even one, since most video cannot have an odd side."""
+    below = math.floor(exact)
+    return below if below == exact else max(below + below % 2, 1)
+
+
+def read_size(value: Any) -> tuple[int, int] | RelativeSize:
+    """`1280x720`, `360x`, `x360`, `50%` or `20%x`, or a list of two sides."""
+    text = "x".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    match = _SIZE.fullmatch(text if per_cent(text) is None else f"{text}x{text}")
+    if not match or not any(match.groups()):
+        raise ValueError("expected a size such as 1280x720")
+    width, height = (
+        side and (int(side) if side.isdecimal() else (per_cent(side) or 0) / 100) for side in match.groups()
+    )
+    if not all(side is None or 0 < side <= MAX_FRAME_SIDE for side in (width, height)):
+        raise ValueError(f"each side must be from 1 to {MAX_FRAME_SIDE} pixels")
+    return (width, height) if type(width) is type(height) is int else RelativeSize(width, height)
