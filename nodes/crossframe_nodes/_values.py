@@ -2,31 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, FiniteFloat, PlainValidator, WithJsonSchema
 
-from crossframe import Image, NodeContext, suggest
+from crossframe import Colour as Colour
+from crossframe import Image, NodeContext
 
 LUMA = (0.2126, 0.7152, 0.0722)
 """The weights of red, green and blue in BT.709 and sRGB."""
 
 _LARGEST = 1e9
-_NAMED = {
-    "black": "#000",
-    "white": "#fff",
-    "grey": "#808080",
-    "gray": "#808080",
-    "red": "#f00",
-    "green": "#0f0",
-    "blue": "#00f",
-    "cyan": "#0ff",
-    "magenta": "#f0f",
-    "yellow": "#ff0",
-    "transparent": "#0000",
-}
 
 
 def _numbers(value: Any, counts: tuple[int, ...], expected: str) -> tuple[float, ...]:
@@ -41,23 +28,6 @@ def _numbers(value: Any, counts: tuple[int, ...], expected: str) -> tuple[float,
     return numbers
 
 
-def _colour(value: Any) -> tuple[float, ...]:
-    expected = 'a colour such as "#ff8000", [1, 0.5, 0] or [1, 0.5, 0, 0.8]'
-    if not isinstance(value, str):
-        return (*_numbers(value, (3, 4), expected), 1.0)[:4]
-    text = _NAMED.get(value.lower(), value)
-    if not re.fullmatch(r"#([0-9a-fA-F]{3,4}|[0-9a-fA-F]{6}|[0-9a-fA-F]{8})", text):
-        raise ValueError(f"expected {expected}. {suggest(value, _NAMED)}")
-    digits = text[1:] if len(text) > 5 else "".join(digit * 2 for digit in text[1:])
-    return (*(byte / 255 for byte in bytes.fromhex(digits)), 1.0)[:4]
-
-
-Colour = Annotated[
-    tuple[float, ...],
-    PlainValidator(_colour),
-    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array"}, {"type": "number"}]}),
-]
-"""RGBA with straight alpha, from a hex code, a name, a grey level, or three or four numbers."""
 _ONE_OR_MORE = WithJsonSchema({"anyOf": [{"type": "number"}, {"type": "array"}]})
 Pair = Annotated[
     tuple[float, ...], PlainValidator(lambda value: _numbers(value, (2,), "a number, or [x, y]")), _ONE_OR_MORE

@@ -42,6 +42,7 @@ from .node.files import Part as Part
 from .node.lender import Lender as Lender
 from .node.node import EndOfStream as EndOfStream
 from .node.node import Node as Node
+from .node.paint import Colour as Colour
 from .node.params import Animated as Animated
 from .node.params import AnyPath as AnyPath
 from .node.params import ArrayKeys as ArrayKeys

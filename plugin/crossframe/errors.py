@@ -30,6 +30,7 @@ _SAME_MEANING = (
     {"frames", "duration", "length", "end"},
     {"fps", "framerate", "rate"},
     {"params", "uniforms", "args"},
+    {"vars", "variables"},
 )
 
 
@@ -39,9 +40,12 @@ class Location:
 
     file: str
     line: int | None = None
+    within: Location | None = None
+    """For a place in a sub-graph: where that is included."""
 
     def __str__(self) -> str:
-        return self.file if self.line is None else f"{self.file}:{self.line}"
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"{self.within} > {place}" if self.within else place
 
 
 class CrossframeError(Exception):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from crossframe import PipelineError
 from crossframe.spec import yaml
 from crossframe.spec.expression import Expression, Template
+from crossframe.spec.names import Names
 from support import cli, write
 
 LINKS = {"word": "%9999999999d", "words": np.array(["ab", "cd"]), "row": np.ones(4096), "ids": np.array([9, 10**15])}
@@ -19,7 +20,7 @@ LONG = 300_000
 
 
 def value(text, frame=3):
-    return Expression(text, LINKS)(0.5, frame, LINKS)
+    return Expression(text, Names(LINKS))(0.5, frame, LINKS)
 
 
 def short(text):
@@ -117,11 +118,11 @@ def test_whole_powers_are_exact(base, frame):
 )
 def test_a_template_is_held_to_the_same(text, cause):
     with pytest.raises(PipelineError, match=cause):
-        Template(text, LINKS)(0.0, 0, LINKS)
+        Template(text, Names(LINKS))(0.0, 0, LINKS)
 
 
 def test_a_template_may_call_the_methods_of_text():
-    assert Template("{' / '.join(words)} {('%d' % frame).zfill(3)}", LINKS)(0.0, 7, LINKS) == "ab / cd 007"
+    assert Template("{' / '.join(words)} {('%d' % frame).zfill(3)}", Names(LINKS))(0.0, 7, LINKS) == "ab / cd 007"
 
 
 @pytest.mark.parametrize(

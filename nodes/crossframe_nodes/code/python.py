@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from crossframe import Array, ArrayKeys, ArrayType, FormatName, Frame, Image, Node, NodeContext, UserCode
+from crossframe import Array, ArrayKeys, ArrayType, FormatName, Frame, Image, Measured, Node, NodeContext, UserCode
 
 from .._outputs import Outputs, declared_outputs
 from ._linked import LinkedFunction
@@ -27,7 +27,9 @@ class PythonParams(ArrayKeys):
     """Call it with this many frames at once, stacked."""
     pure: bool = False
     """The result depends on the inputs and `params` alone, so for inputs that never change it is computed once."""
-    offsets: list[Annotated[int, Field(ge=-256, le=256)]] | None = Field(None, min_length=1, max_length=513)
+    offsets: list[Annotated[int, Field(ge=-256, le=256), Measured("frames")]] | None = Field(
+        None, min_length=1, max_length=513
+    )
     """Each input arrives as a stack of its frames at these distances, as in [-1, 0, 1], clamped at the ends."""
 
 

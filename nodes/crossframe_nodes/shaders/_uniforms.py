@@ -157,7 +157,7 @@ def _numbers(value: Any, kind: str, sizes: list[int | None]) -> Any:
 def _flatten(value: Any, kind: str) -> list[Any]:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
-    if isinstance(value, str) and kind in ("vec3", "vec4"):
+    if (isinstance(value, str) or hasattr(value, "is_colour")) and kind in ("vec3", "vec4"):
         return list(_colours().validate_python(value)[: int(kind[-1])])
     if isinstance(value, list | tuple):
         return [number for item in value for number in _flatten(item, kind)]

@@ -58,7 +58,7 @@ def command(
         from ..cluster.split import open_pool, render_split
         from ..spec.document import Document
 
-        document = Document.load(options["file"]).override(options["overrides"])
+        document = Document.load(options["file"]).with_variables(options["variables"]).override(options["overrides"])
         job = Job(document, frames, options["device"], options["route"], options["window"])
         try:
             refuse_pipes(document)

@@ -20,13 +20,12 @@ from ..node.loader import Scope, found_elsewhere, usual_path
 from ..node.modules import code_digest, places, top_name
 from ..plan.files import real_path, real_paths
 from ..run.run import Run
-from ..spec.document import Document
 from ..spec.yaml import Mark
 
 Identity = dict[str, str]
 """A digest for each thing that may change, under the words that tell a user of it."""
 
-_NO_EFFECT = ("nodes", "tests", "route", "window", "fuse")
+_NO_EFFECT = ("nodes", "tests", "route", "window", "fuse", "vars", "output")
 _HASHED_BYTES = 1 << 24
 _MOST_FILES = 10_000
 _CHANGING = "changing"
@@ -41,9 +40,9 @@ def digest(value: Any) -> str:
     return hashlib.blake2s(json.dumps(value).encode(), digest_size=8).hexdigest()
 
 
-def identify(document: Document, run: Run, frames: range) -> Identity:
+def identify(run: Run, frames: range) -> Identity:
     """What is known once the nodes are set up. `sources_used` has the rest."""
-    plan, data, marks = run.plan, document.data, document.marks
+    plan = run.plan
     facts: dict[str, Any] = {
         "the version of Crossframe": __version__,
         "the kind of device": True if run.machine.cuda else run.machine.name != "cpu" and "gl",
@@ -51,8 +50,12 @@ def identify(document: Document, run: Run, frames: range) -> Identity:
     }
     for key in plan.settings.model_fields_set.difference(_NO_EFFECT):
         facts[f"`{key}`"] = repr(getattr(plan.settings, key))
-    for name, entry in data["nodes"].items():
-        facts[f"node '{name}'"] = _spelled(entry, marks.children.get("nodes", Mark()).children.get(name, Mark()))
+    for name, entry in plan.flat.entries.items():
+        facts[f"node '{name}'"] = _spelled(entry.values, entry.document.mark("nodes", entry.own_name))
+        if variables := plan.whole[name].spec.variables:
+            facts[f"the variables of '{name}'"] = repr(variables)
+    if plan.flat.wirings:
+        facts["the links of the sub-graphs"] = [wiring.link for wiring in plan.flat.wirings]
     for node in [
         *(node for node in plan.nodes if node.has_instance),
         *(node for node in plan.dropped if node.traits.source or node.name in plan.needed),

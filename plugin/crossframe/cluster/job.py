@@ -14,7 +14,7 @@ from ..plan.graph import GraphNode
 from ..plan.plan import Plan
 from ..plan.schedule import histories
 from ..spec.document import Document
-from ..spec.settings import read_settings
+from ..spec.subgraphs import flatten
 
 _IN_ONE_GO = "Render it without --workers or --scheduler."
 _SHORTEST, _LONGEST = 10, 5000
@@ -45,10 +45,12 @@ class UnlikeEncoders(PipelineError):
 
 def refuse_pipes(document: Document) -> None:
     """Refuse a file that uses a pipe. Call it before planning, which would consume the start of standard input."""
-    for name, entry in read_settings(document).nodes.items():
-        if entry.get("path") == "-":
+    for name, entry in flatten(document).entries.items():
+        if entry.values.get("path") == "-":
             cause = "the render cannot be split, because it uses a pipe"
-            raise Unsplittable(cause, fix=_IN_ONE_GO, where=document.locate("nodes", name, "path"), node=name)
+            raise Unsplittable(
+                cause, fix=_IN_ONE_GO, where=entry.document.locate("nodes", entry.own_name, "path"), node=name
+            )
 
 
 def require_splittable(plan: Plan) -> range:

@@ -39,7 +39,7 @@ def survey(job: Job) -> Survey:
         run = pipeline.start(plan)
         outputs = [path for node in plan.graph for path, _ in node.description.files_written]
         itself = job.cwd / Path(job.document.path or "pipeline").name
-        store = Store.beside(outputs, itself, identify(job.document, run, frames))
+        store = Store.beside(outputs, itself, identify(run, frames))
         encodings = part_encodings(run)
         keys = {name: getattr(run.instances[name].node, "fallback_keys", {}) for name in encodings}
         fallback = {f"{name}.{key}": value for name in keys for key, value in keys[name].items()}
@@ -73,7 +73,7 @@ def join(job: Job, whole: Survey, ranges: Sequence[range]) -> None:
 
 
 def _require_as_surveyed(job: Job, whole: Survey, run: Run) -> None:
-    changed = differences(whole.store.identity, identify(job.document, run, whole.frames))
+    changed = differences(whole.store.identity, identify(run, whole.frames))
     unlike = {name: own for name, own in part_encodings(run).items() if own != whole.encodings.get(name)}
     if unlike and len(changed) == len(unlike):
         name, own = unlike.popitem()

@@ -63,6 +63,13 @@ class Neighbours(Protocol):
     frame_offsets: Sequence[int] | None
 
 
+class MeasuresInput(Protocol):
+    """Per cent, and `width`, `height` and `duration` in expressions, refer to an input and not to the node's `size`."""
+
+    measures_input: str
+    """Set on the class: the input's name. If none has it, the first picture is meant."""
+
+
 class Pure(Protocol):
     """The outputs depend on the inputs and parameters alone. Where those never change, the node runs once."""
 

@@ -21,6 +21,7 @@ from .params import Folder
 from .record import ContextRecord
 from .released import ReleasedContext
 from .time import InputTimes, Timeline, Upstream
+from .units import RelativeSize, SizeKey, size_for
 
 if TYPE_CHECKING:
     from ..gl.context import Context
@@ -44,7 +45,7 @@ class Entry(Protocol):
     @property
     def links(self) -> Mapping[str, str]: ...
     @property
-    def size(self) -> tuple[int, int] | None: ...
+    def size(self) -> SizeKey | None: ...
     @property
     def format(self) -> Format | None: ...
     @property
@@ -56,6 +57,7 @@ class Entry(Protocol):
     @property
     def folder(self) -> Folder: ...
     def locate(self, *key: str | int, text: bool = False) -> Location: ...
+    def blame(self, *key: str | int) -> contextlib.AbstractContextManager[None]: ...
     def check(self, model: type[M], values: Mapping[str, Any], *key: str | int, folder: Folder | None = None) -> M: ...
 
 
@@ -104,6 +106,7 @@ class NodeContext(ReleasedContext):
         inputs: Mapping[str, LinkType],
         default: Image,
         times: InputTimes | None = None,
+        has_size: bool = True,
     ) -> None:
         self.name = spec.own_name
         self.machine = machine
@@ -113,7 +116,6 @@ class NodeContext(ReleasedContext):
         """The keys of `inputs:` where that is a mapping, otherwise "0", "1", ...; then those of `extra_inputs`."""
         self.links = list(spec.links.values())
         """The inputs as the file spells them."""
-        self.size = spec.size
         self.format = spec.format
         self.colorspace = spec.colorspace
         self.history = spec.history
@@ -121,6 +123,21 @@ class NodeContext(ReleasedContext):
         self.folder = spec.folder.path
         self._spec = spec
         self._record = ContextRecord(spec.folder.copy(), facts={"default": default, "_times": times or InputTimes()})
+        self._has_size = has_size
+        self.size: tuple[int, int] | None = None
+        self.size_for(next((kind for kind in self.inputs if isinstance(kind, Image)), default))
+
+    def size_for(self, picture: Image) -> tuple[int, int] | None:
+        """Work out a `size` such as `360x` for this picture, in place of the first input's. It is `size` from now on.
+
+        A node with no input takes per cent of the pipeline's size, if anything else has set that.
+        """
+        size, frame = self._spec.size, None
+        if isinstance(size, RelativeSize) and not any(isinstance(kind, Image) for kind in self.inputs):
+            self._record.asked.add("default")
+            frame = self.default if self._has_size else None
+        self.size = size_for(size, picture, frame)
+        return self.size
 
     @property
     def gl(self) -> Context:
@@ -244,13 +261,21 @@ class NodeContext(ReleasedContext):
 
     def will_write(self, path: Path, matches: Callable[[Path], bool] | None = None) -> None:
         """In `describe`, declare an output. For a pattern, `matches` says whether a resolved path fits it."""
+        with self._spec.blame("path"):
+            self._record.folder.require_inside(path)
         self._record.files_written.append(
             OutputPath(PIPE if str(path) == "-" else Path(os.path.realpath(path)), matches)
         )
 
     def output_file(self, path: Path) -> Path:
         """Where to write what should become `path`. It is moved there only once the whole render has succeeded."""
+        self._record.folder.require_inside(path)
         return self._record.facts["files"].stage(path, self.name)
+
+    def masked_name(self, path: Path) -> str:
+        """A file's name with `_` for each character that a variable gave. Look for a pattern in that."""
+        text = self._record.folder.filled.get(path)
+        return text.masked[-len(path.name) :] if text and text.endswith(path.name) else path.name
 
     @property
     def is_part(self) -> bool:

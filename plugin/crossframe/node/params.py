@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -22,12 +22,12 @@ from pydantic import (
 )
 
 from ..colour import CONFIG_PREFIX, OWN_SPACES, colour_config
-from ..errors import missing, suggest, why_no_path
+from ..errors import PipelineError, missing, suggest, why_no_path
 from ..links import ArrayType
 from .docstrings import field_docstrings
 from .files import PIPE
 from .loader import Scope
-from .units import Extent, RelativeSize, read_size
+from .units import Extent, RelativeSize, SizeKey, read_size
 
 
 class Params(BaseModel):
@@ -77,6 +77,27 @@ class CommandLineText(str):
     """Text from the command line: as a path it is relative to the working directory, not to the file."""
 
 
+class FilledText(str):
+    """A variable's value, or text that holds one. It is never filled in again."""
+
+    folder: Path
+    """Where it starts as a relative path."""
+    masked: str
+    """The same with `_` for each character that is only data, and so may neither choose a folder nor be a pattern."""
+
+    @classmethod
+    def of(cls, text: str, folder: Path, masked: str) -> FilledText:
+        made = cls(text)
+        made.folder, made.masked = folder, masked
+        return made
+
+    @property
+    def leads_out(self) -> bool:
+        """Whether, as a path, its data takes it out of the folder that the rest names."""
+        ways = re.finditer(r"^(?:[/\\~]|[A-Za-z]:[/\\])|(?:^|[/\\])\.\.(?=[/\\]|$)", self)
+        return any(self.masked[way.start() : way.end()] != way[0] for way in ways)
+
+
 class Animated(float):
     """A number that a curve gave. Where a whole number is wanted it is rounded, not refused."""
 
@@ -95,9 +116,11 @@ class Folder:
     extent: Extent | None = None
     measured: bool = False
     """A value has depended on `extent`."""
+    filled: dict[Path, FilledText] = field(default_factory=dict)
+    """The paths that hold a variable's value."""
 
     def copy(self) -> Folder:
-        return Folder(self.path, list(self.read), set(self.named), set(self.scopes), self.extent)
+        return replace(self, read=[*self.read], named={*self.named}, scopes={*self.scopes}, filled={**self.filled})
 
     def blank(self) -> Folder:
         """One in which nothing has been named yet."""
@@ -105,8 +128,17 @@ class Folder:
 
     def resolve(self, text: str | os.PathLike[str], like: object = None) -> Path:
         """An absolute path. `like` is the value that `text` was cut from, if it was."""
-        start = Path.cwd() if isinstance(text if like is None else like, CommandLineText) else self.path
-        return start / os.path.expanduser(text)
+        like = text if like is None else like
+        if isinstance(like, FilledText):
+            return like.folder / (os.path.expanduser(text) if like.masked.startswith("~") else text)
+        return (Path.cwd() if isinstance(like, CommandLineText) else self.path) / os.path.expanduser(text)
+
+    def require_inside(self, output: Path) -> None:
+        """Refuse an output that a variable's value has led out of its folder."""
+        for path, text in self.filled.items():
+            if text.leads_out and output.is_relative_to(path):
+                fix = "Take any .. out of the value, and any / or ~ from its start."
+                raise PipelineError(f"a variable would lead the output {text!r:.200} out of its folder", fix=fix)
 
 
 def folder_of(info: ValidationInfo) -> Folder:
@@ -116,12 +148,14 @@ def folder_of(info: ValidationInfo) -> Folder:
 def _resolve(value: Any, info: ValidationInfo) -> Path:
     if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
         raise ValueError("expected a path")
-    if value == "-":
+    if getattr(value, "masked", value) == "-":
         return PIPE
     folder = folder_of(info)
     if cause := why_no_path(path := folder.resolve(value)):
         raise ValueError(cause)
     folder.named.add(path)
+    if isinstance(value, FilledText):
+        folder.filled[path] = value
     return path
 
 
@@ -157,9 +191,7 @@ AnyPath = Annotated[Path, BeforeValidator(_resolve)]
 InputFile = Annotated[AnyPath, AfterValidator(require_file)]
 """A file that must exist, and that no node may write."""
 Size = Annotated[tuple[int, int], PlainValidator(_size), WithJsonSchema({"type": ["string", "array"]})]
-AnySize = Annotated[
-    tuple[int, int] | RelativeSize, PlainValidator(read_size), WithJsonSchema({"type": ["string", "array"]})
-]
+AnySize = Annotated[SizeKey, PlainValidator(read_size), WithJsonSchema({"type": ["string", "array"]})]
 Rate = Annotated[Fraction, PlainValidator(_rate), WithJsonSchema({"type": ["number", "string"]})]
 
 

@@ -6,7 +6,7 @@ import functools
 import importlib
 import pkgutil
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -91,6 +91,13 @@ class Registry:
 
 def is_node_class(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Node)
+
+
+def type_with(ability: str, entry: object) -> type[Node[Any]] | None:
+    """The installed type that an unchecked entry under `nodes:` names, if it has that ability."""
+    name = entry.get("type") if isinstance(entry, Mapping) else None
+    kind = registry().get(name) if isinstance(name, str) and ":" not in name else None
+    return kind if getattr(kind, ability, None) else None
 
 
 def load_type(code: UserCode) -> type[Node[Any]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
@@ -16,7 +17,7 @@ from ..limits import MAX_FRAME_SIDE
 
 _NUMBER = r"(?:\d{1,9}(?:\.\d{0,18})?|\.\d{1,18})"
 _PER_CENT = re.compile(rf"\s*([-+]?{_NUMBER})\s*%\s*")
-_SECONDS = re.compile(rf"\s*({_NUMBER})\s*s\s*")
+_SECONDS = re.compile(rf"\s*([-+]?{_NUMBER})\s*s\s*")
 _SIDE = rf"\s*(\d{{1,9}}|{_NUMBER}\s*%)?\s*"
 _SIZE = re.compile(rf"{_SIDE}[xX\u00d7]{_SIDE}")
 
@@ -27,6 +28,8 @@ class Extent(NamedTuple):
     width: int
     height: int
     fps: Fraction
+    duration: float | None = None
+    """Of its input, in seconds."""
 
 
 @dataclass(frozen=True)
@@ -65,34 +68,30 @@ class Measured:
     against: Literal["width", "height", "frames"]
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
-        def convert(value: Any, info: ValidationInfo) -> Any:
-            if type(value) in (int, float) or (number := self._converted(value, info.context)) is None:
-                return value
-            return nearest_whole(number) if source is int else float(number)
+        def convert(value: Any, check: Callable[[Any], Any], info: ValidationInfo) -> Any:
+            folder: Any = info.context
+            if type(value) in (int, float) or not hasattr(folder, "extent") or not (parts := self._parts(value)):
+                return check(value)
+            folder.measured = True
+            if folder.extent is None:  # a stand-in: the node is read again once its picture is known
+                return 1
+            is_time = self.against == "frames"
+            unit = folder.extent.fps if is_time else Fraction(getattr(folder.extent, self.against), 100)
+            number = parts[0] + parts[1] * unit
+            return check(nearest_whole(number) if source is int else float(number))
 
-        return core_schema.with_info_before_validator_function(convert, handler(source))
+        return core_schema.with_info_wrap_validator_function(convert, handler(source))
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         unit, sign = ("seconds", "s") if self.against == "frames" else ("per cent", "%")
         return {"anyOf": [handler(schema), {"type": "string", "format": unit, "pattern": f"{sign}$"}]}
 
-    def _converted(self, value: Any, folder: Any) -> Fraction | float | None:
-        amount: Fraction | float | None
-        pixels: float = 0
-        if self.against == "frames":
-            amount = seconds(value)
-        elif isinstance(value, Length):
-            pixels, amount = value.pixels, value.per_cent
-        else:
-            amount = per_cent(value)
-        if amount is None or not hasattr(folder, "extent"):
-            return None
-        folder.measured = True
-        if folder.extent is None:  # a stand-in: the node is read again once its picture is known
-            return 1
-        if self.against == "frames":
-            return amount * folder.extent.fps
-        return pixels + amount * getattr(folder.extent, self.against) / 100
+    def _parts(self, value: Any) -> tuple[float, Any] | None:
+        """What it has in plain units, and in seconds or per cent. None for a plain number."""
+        if isinstance(value, Length) and self.against != "frames":
+            return value.pixels, value.per_cent
+        amount = seconds(value) if self.against == "frames" else per_cent(value)
+        return None if amount is None else (0, amount)
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,14 @@ class RelativeSize:
             for side, whole in zip((self.width, self.height), (frame or picture).size, strict=True)
         )
         shape = Fraction(picture.width, picture.height) * picture.tags.get("pixel_aspect", 1)
-        return width or _whole_side((height or 1) / shape), height or _whole_side((width or 1) / shape)
+        return width or _whole_side((height or 1) * shape), height or _whole_side((width or 1) / shape)
+
+
+SizeKey = tuple[int, int] | RelativeSize
+
+
+def size_for(size: SizeKey | None, picture: Image, frame: Image | None = None) -> tuple[int, int] | None:
+    return size.of(picture, frame) if isinstance(size, RelativeSize) else size
 
 
 def _whole_side(exact: Fraction) -> int:
@@ -122,15 +128,17 @@ def _whole_side(exact: Fraction) -> int:
     return below if below == exact else max(below + below % 2, 1)
 
 
-def read_size(value: Any) -> tuple[int, int] | RelativeSize:
+def _side(text: str | None) -> int | Fraction | None:
+    return None if text is None else int(text) if text.isdecimal() else Fraction(per_cent(text) or 0, 100)
+
+
+def read_size(value: Any) -> SizeKey:
     """`1280x720`, `360x`, `x360`, `50%` or `20%x`, or a list of two sides."""
     text = "x".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     match = _SIZE.fullmatch(text if per_cent(text) is None else f"{text}x{text}")
     if not match or not any(match.groups()):
         raise ValueError("expected a size such as 1280x720")
-    width, height = (
-        side and (int(side) if side.isdecimal() else (per_cent(side) or 0) / 100) for side in match.groups()
-    )
+    width, height = map(_side, match.groups())
     if not all(side is None or 0 < side <= MAX_FRAME_SIDE for side in (width, height)):
         raise ValueError(f"each side must be from 1 to {MAX_FRAME_SIDE} pixels")
-    return (width, height) if type(width) is type(height) is int else RelativeSize(width, height)
+    return (width, height) if isinstance(width, int) and isinstance(height, int) else RelativeSize(width, height)

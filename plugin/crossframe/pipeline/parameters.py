@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from ..node.effect import PixelEffect
 from ..run.instance import Instance
 from ..run.run import Run
@@ -11,25 +9,34 @@ from ..spec.changes import kind_of_change
 from ..spec.document import Document
 from ..spec.driven import LinkTypes
 from ..spec.nodes import NodeSpec, read_node
+from ..spec.subgraphs import Flat, flatten
 from ..values import same
 
 
 def new_numbers(run: Run, old: Document, new: Document) -> list[NodeSpec] | None:
     """The running nodes' new specs, or None if more than their numbers differ. `new` is an override of `old`."""
-    before, after = old.data["nodes"], new.data.get("nodes")
-    if not isinstance(after, Mapping) or list(before) != list(after):
-        return None
-    if not same({**old.data, "nodes": None}, {**new.data, "nodes": None}):
+    before, after = flatten(old), flatten(new)
+    if list(before.entries) != list(after.entries) or not same(_outside_nodes(before), _outside_nodes(after)):
         return None
     specs = []
-    for name, entry in after.items():
-        if entry is not before[name]:
-            if name not in run.plan.graph or not isinstance(entry, Mapping):
+    for name, entry in after.entries.items():
+        earlier = before.entries[name]
+        is_set = entry.values is not earlier.values and not (entry.names.prefix or "vars" in new.data)
+        if is_set or not same((entry.values, entry.names.variables), (earlier.values, earlier.names.variables)):
+            if name not in run.plan.graph:
                 return None
-            specs.append(read_node(new, name, entry, _driving_types(run)))
-            if not _can_take(run, specs[-1]):
+            running = run.instances[name].spec
+            spec = read_node(entry, _driving_types(run), running.folder.extent)
+            if not is_set and spec.means_the_same(read_node(earlier, _driving_types(run), running.folder.extent)):
+                continue
+            specs.append(spec)
+            if (spec.is_measured and not spec.folder.extent) or not _can_take(run, spec):
                 return None
     return specs
+
+
+def _outside_nodes(flat: Flat) -> object:
+    return {**flat.document.data, "nodes": None}, [wiring.link for wiring in flat.wirings]
 
 
 def _driving_types(run: Run) -> LinkTypes:

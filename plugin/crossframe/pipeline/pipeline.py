@@ -250,6 +250,7 @@ def open_pipeline(
     source: str | os.PathLike[str] | Mapping[str, Any] | Document,
     *,
     set: Mapping[str, Any] | None = None,
+    vars: Mapping[str, Any] | None = None,
     device: str | int = "auto",
     route: str | None = None,
     window: int | None = None,
@@ -257,11 +258,13 @@ def open_pipeline(
 ) -> Pipeline:
     """Open a pipeline file, or a dict of the same shape. `set` overrides keys, as in `{"warp.params.amount": 1}`.
 
-    With `context="current"` it works in the caller's GL context, and leaves that context's state as it finds it.
+    `vars` gives values to the file's variables. With `context="current"` it works in the caller's GL context, and
+    leaves that context's state as it finds it.
     """
     if context not in ("headless", "current"):
         raise UsageError(f"there is no context {context!r}", fix='Use "headless", or "current" for your own.')
-    document = (source if isinstance(source, Document) else Document.load(source)).override(set or {})
+    document = (source if isinstance(source, Document) else Document.load(source)).with_variables(vars or {})
+    document = document.override(set or {})
     if context == "current":
         pipeline = Pipeline(document, lambda in_file: callers_machine(device, route or in_file)[0], window)
     else:

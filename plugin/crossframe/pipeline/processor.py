@@ -30,6 +30,7 @@ class Processor:
 
     def __init__(self, editable: EditableRun, frames: CallersFrames, set: Mapping[str, Any] | None = None) -> None:
         self._editable, self._frames, self._overrides = editable, frames, set or {}
+        self._variables = editable.document.given
 
     @property
     def index(self) -> int:
@@ -134,7 +135,7 @@ class Processor:
         The overrides of `open_pipeline` still apply. Those of `set` do not.
         """
         document = source if isinstance(source, Document) else Document.load(source)
-        self._editable.edit(document.override(self._overrides))
+        self._editable.edit(document.with_variables(self._variables).override(self._overrides))
 
     def reset(self) -> None:
         """Forget the state of every node, as at a cut. The index goes on."""

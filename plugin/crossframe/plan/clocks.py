@@ -50,6 +50,14 @@ class Clock:
     is_stream: bool = False
 
     @property
+    def duration(self) -> float | None:
+        """In seconds. What has no length of its own, such as a still, lasts as long as a time map shows it."""
+        timeline = self.timeline
+        if timeline.duration is None and self.shown and self.shown[-1][1].end is not None:
+            return float(timeline.time(self.shown[-1][1].frames.stop))
+        return None if timeline.duration is None else float(timeline.duration)
+
+    @property
     def backwards(self) -> bool:
         return any(inputs.order == "backwards" for _, inputs in self.shown)
 

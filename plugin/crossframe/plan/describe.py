@@ -12,9 +12,12 @@ from ..formats import FORMATS, Image
 from ..limits import MAX_DRIVING_VALUES
 from ..links import ArrayType, LinkType, SoundType, is_text
 from ..node.time import DEFAULT_FPS, InputTimes, Upstream
+from ..node.units import size_for
 from ..spec.driven import LinkTypes, NoValue
+from ..spec.nodes import NodeSpec
 from ..spec.settings import Settings
 from .describer import Describer, Question
+from .extent import extent_of
 from .graph import Graph, GraphNode, Link, Port
 from .request import Given
 
@@ -54,13 +57,19 @@ class _Rounds:
         self.nodes: dict[str, GraphNode] = {}
         self._graph, self._given, self._describer = graph, given, describer
         size = settings.size or next((each.image.size for each in given.values() if each.image), None)
-        self._default = Image(*(size or DEFAULT_SIZE), FORMATS[settings.format], settings.colorspace)
-        self._sized = size is not None
+        self._settings, self._sized = settings, isinstance(size, tuple)
+        self._default = Image(*DEFAULT_SIZE, FORMATS[settings.format], settings.colorspace)
+        self._set_size(size_for(size, self._default) or DEFAULT_SIZE)
+        self._mapped: set[str] = set()
+        """The nodes that the last round found upstream of a time map."""
         self._failed: set[str] = set()
         self._fps = self._rate = settings.fps
         """`_rate` is for what has none of its own. Without `fps` it is guessed from the first source that has."""
         self._upstream: dict[str, Upstream] = {}
         self._earlier: tuple[object, ...] = ()
+
+    def _set_size(self, size: tuple[int, int]) -> None:
+        self._default = self._default.replace(width=size[0], height=size[1])
 
     def describe_all(self) -> list[CrossframeError]:
         errors = []
@@ -75,7 +84,8 @@ class _Rounds:
             images = [port.type for port in self.inputs_of(node)] if known else self._guessed_inputs(node)
             given = self._given[node.name].image if node.name in self._given else None
             times = InputTimes([*map(self._above, node.links, images)], self._fps, self._rate or DEFAULT_FPS)
-            question = Question(dict(zip(node.spelled_links, images, strict=True)), self._default, given, times)
+            inputs = dict(zip(node.spelled_links, images, strict=True))
+            question = Question(inputs, self._default, given, times, self._sized)
             if node.spec.waits_for_types:
                 self.nodes[node.name] = self._guess(node, question)
                 self._failed.add(node.name)
@@ -107,12 +117,17 @@ class _Rounds:
 
     def times_hold(self) -> bool:
         """Whether each time map knew the pipeline's true rate and all its sources. The next round tells them."""
-        if not any(node.traits.time_map for node in self.nodes.values()):
+        is_measured = any(node.spec.is_measured for node in self.nodes.values())
+        if not is_measured and not any(node.traits.time_map for node in self.nodes.values()):
             return True
+        before = self._mapped
+        if is_measured:
+            shown = (node.links[at].node for node in self.nodes.values() for at in node.mapped)
+            self._mapped = Graph.of(self.nodes.values()).in_step(shown)
         used, self._rate = self._rate, self._fps or self._rate_of_ends()
         delayed = [node.name for node in self.nodes.values() if node.traits.delayed]
         earlier, self._earlier = self._earlier, tuple(self._upstream.get(name) for name in delayed)
-        return (used or DEFAULT_FPS) == self._rate and earlier == self._earlier
+        return (used or DEFAULT_FPS) == self._rate and (earlier, before) == (self._earlier, self._mapped)
 
     def _rate_of_ends(self) -> Fraction:
         in_file = [node for node in self.nodes.values() if node.spec.key and not node.is_download]
@@ -122,6 +137,9 @@ class _Rounds:
         return next((source.fps for source in sources if source.fps), DEFAULT_FPS)
 
     def _describe(self, node: GraphNode, question: Question) -> GraphNode:
+        if node.spec.is_measured and node.has_instance and not node.spec.parent:
+            node = node.replace(spec=node.spec.measured(extent_of(node, question, self._settings, self._mapped)))
+            self._follow_parent(node.spec)
         description = node.description if node.is_result else self._describer.describe(node.spec, question)
         outputs = tuple(Port(node.name, label, image) for label, image in description.outputs.items())
         if node.is_result and isinstance(question.inputs["0"], SoundType):
@@ -134,14 +152,21 @@ class _Rounds:
                 raise PipelineError("text cannot go to or from GL", fix="Use it in a `{template: ...}`, or in Python.")
         is_source = description.traits.source and description.traits.side != "gl" and outputs and not node.links
         if is_source and not self._sized and isinstance(first := outputs[0].type, Image):
-            self._default = self._default.replace(width=first.width, height=first.height)
+            self._set_size(size_for(self._settings.size, first) or first.size)
             self._sized = True
         return node.replace(description=description, question=question, outputs=outputs)
+
+    def _follow_parent(self, spec: NodeSpec) -> None:
+        """Helpers are described before their parent, which has been read again since."""
+        for helper in self._describer.outline(spec).extra_inputs.values():
+            if isinstance(helper, NodeSpec):
+                self.nodes[helper.name] = self.nodes[helper.name].replace(spec=helper)
+                self._follow_parent(helper)
 
     def _guess(self, node: GraphNode, question: Question) -> GraphNode:
         """The arrays that the node declares, or else the first picture that it reads, with the node's own keys."""
         spec, image = node.spec, next((it for it in question.inputs.values() if isinstance(it, Image)), self._default)
-        width, height = spec.size or image.size
+        width, height = size_for(spec.size, image) or image.size
         colorspace = spec.colorspace or image.colorspace
         image = image.replace(width=width, height=height, format=spec.format or image.format, colorspace=colorspace)
         outputs = (Port(node.name, label, kind or image) for label, kind in spec.declared_arrays().items())

@@ -32,6 +32,8 @@ class Question:
     given: Image | None = None
     """What the caller hands to this node."""
     times: InputTimes = field(default_factory=InputTimes)
+    has_size: bool = True
+    """The file or a source has set the size of `default`."""
 
 
 @dataclass(frozen=True, eq=False)

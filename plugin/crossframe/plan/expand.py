@@ -5,16 +5,16 @@ from __future__ import annotations
 import graphlib
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from ..errors import PipelineError, suggest
 from ..node.params import Folder
 from ..node.registry import registry
 from ..node.released import count_in_words
 from ..node.traits import Traits
-from ..spec.document import Document
-from ..spec.driven import LinkTypes
+from ..spec.driven import LinkTypes, node_of
 from ..spec.nodes import NodeSpec, read_node
-from ..spec.settings import Settings
+from ..spec.subgraphs import Flat
 from .describer import Describer, Description, Outline
 from .graph import Graph, GraphNode, Link, download_name
 from .request import Request
@@ -28,21 +28,26 @@ def result_name(position: int) -> str:
     return f"<result {position}>"
 
 
-def expand(document: Document, settings: Settings, request: Request, describer: Describer, types: LinkTypes) -> Graph:
-    specs = (read_node(document, name, entry, types) for name, entry in sorted(settings.nodes.items()))
+def expand(flat: Flat, request: Request, describer: Describer, types: LinkTypes) -> Graph:
+    document = flat.document
+    specs = (read_node(flat.entries[name], types) for name in sorted(flat.entries))
     nodes = [node for spec in specs for node in _with_helpers(spec, describer)]
-    nodes += [node for spec in request.sinks for node in _with_helpers(spec, describer)]
+    nodes += [node for spec in request.sinks for node in _with_helpers(replace(spec, names=flat.names), describer)]
     for position, (link, side) in enumerate(request.results):
         assert link is not None
-        spec = NodeSpec(result_name(position), document, Folder(document.folder), links={"0": link})
-        nodes.append(GraphNode(spec, spec.links, Description(Traits(side)), is_result=True))
+        spec = NodeSpec(result_name(position), document, Folder(document.folder), links={"0": link}, names=flat.names)
+        nodes.append(GraphNode(spec, {"0": flat.names.resolve(link)}, Description(Traits(side)), is_result=True))
     nodes += [_download(node.spec, link) for node in reversed(nodes) for link in node.spec.drivers]
     by_name = {node.name: node for node in nodes}
+    for link, where, _ in flat.wirings:
+        if (name := node_of(link)) not in by_name:
+            raise PipelineError(f"there is no node '{name}'", fix=suggest(name, flat.entries, "nodes"), where=where)
     return _in_order({name: node.replace(links=tuple(_links(node, by_name))) for name, node in by_name.items()})
 
 
 def _download(driven: NodeSpec, link: str) -> GraphNode:
-    spec = NodeSpec(download_name(link), driven.document, driven.folder, key=(*driven.key, *driven.driven_key(link)))
+    key = (*driven.key, *driven.driven_key(link))
+    spec = NodeSpec(download_name(link), driven.document, driven.folder, key=key, names=driven.names)
     return GraphNode(spec, {"0": link}, Description(Traits()), is_download=True)
 
 
@@ -55,8 +60,16 @@ def _with_helpers(spec: NodeSpec, describer: Describer) -> Iterator[GraphNode]:
                 fix="Link nodes with `input: name` or `inputs: [a, b]`.",
             )
     traits, extras = Outline(Traits(), {}) if spec.waits_for_types else describer.outline(spec)
-    added = {label: extra.name if isinstance(extra, NodeSpec) else extra for label, extra in extras.items()}
-    yield GraphNode(spec, {**spec.links, **added}, Description(traits))
+    links = {label: extra.name if isinstance(extra, NodeSpec) else extra for label, extra in extras.items()}
+    node = GraphNode(spec, links := {**spec.links, **links}, Description(traits))
+    for index, label in enumerate(links):
+        if not isinstance(extras.get(label), NodeSpec):
+            try:
+                links[label] = spec.names.resolve(links[label])
+            except PipelineError:
+                with spec.blame(*node.link_key(index)):
+                    raise
+    yield node
     for extra in extras.values():
         if isinstance(extra, NodeSpec):
             yield from _with_helpers(extra, describer)
@@ -66,8 +79,10 @@ def _links(node: GraphNode, nodes: Mapping[str, GraphNode]) -> Iterator[Link]:
     for index, link in enumerate(node.spelled_links.values()):
         name, _, output = (link, "", "") if link in nodes else link.partition(".")
         if name not in nodes:
-            users = {other.name for other in nodes.values() if other.spec.key == ("nodes", other.name)}
-            fix = suggest(name, users - {node.name}, "nodes")
+            names, link = node.spec.names, link.removeprefix(node.spec.names.prefix)
+            name = name.removeprefix(names.prefix)
+            users = {*names.nodes, *(() if names.prefix else names.everyone)}
+            fix = suggest(name, users - {node.name.removeprefix(names.prefix)}, "nodes")
             if os.path.isfile(node.spec.folder.resolve(link)):
                 name, fix = link, f"An input names a node. Add one that reads the file: {{type: read, path: {link}}}."
             with node.spec.blame(*node.link_key(index)):
@@ -76,7 +91,7 @@ def _links(node: GraphNode, nodes: Mapping[str, GraphNode]) -> Iterator[Link]:
 
 
 def _in_order(nodes: Mapping[str, GraphNode]) -> Graph:
-    """File sources come first, since they can set the default size."""
+    """File sources come first, since they can set the default size; last of them, those that take per cent of it."""
     sorter = graphlib.TopologicalSorter({name: node.before for name, node in nodes.items()})
     try:
         order = [nodes[name] for name in sorter.static_order()]
@@ -89,4 +104,10 @@ def _in_order(nodes: Mapping[str, GraphNode]) -> Graph:
                 f"the nodes form a cycle: {' -> '.join(cycle)}",
                 fix=f"To use a node's previous frame, read it through a {delays} node.",
             ) from None
-    return Graph.of(sorted(order, key=lambda node: bool(node.links) or node.traits.side != "host"))
+    return Graph.of(sorted(order, key=_turn))
+
+
+def _turn(node: GraphNode) -> int:
+    if node.links or node.traits.side != "host":
+        return 2
+    return getattr(node.spec.size, "has_share", False)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import PipelineError, why_no_path
 from ..node.files import PIPE
+from ..spec.subgraphs import Flat
 from .graph import Graph, GraphNode
 
 
@@ -23,10 +24,11 @@ def real_paths(paths: Iterable[Path]) -> Iterator[Path]:
         yield real_path(path) if os.path.islink(path) else real_folder(os.path.dirname(path)) / os.path.basename(path)
 
 
-def input_files(graph: Graph) -> dict[Path, str]:
+def input_files(graph: Graph, flat: Flat) -> dict[Path, str]:
     """The real path of each file that no output may replace, and who reads it."""
     read = {path: node.name for node in graph for path in real_paths(node.description.files_read)}
-    if path := graph.nodes[0].spec.document.path:
+    read |= flat.files
+    if path := flat.document.path:
         read[real_path(path)] = "the pipeline itself"
     return read
 

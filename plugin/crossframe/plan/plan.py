@@ -6,6 +6,7 @@ import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from types import MappingProxyType
 
@@ -14,7 +15,9 @@ from ..interop.machine import Machine
 from ..node.time import Timeline, Upstream, agree
 from ..node.traits import ability
 from ..spec.document import Document
-from ..spec.settings import Settings, read_settings
+from ..spec.names import DURATION
+from ..spec.settings import Settings
+from ..spec.subgraphs import Flat, flatten
 from .allocate import Allocation, allocate
 from .check import check_graph
 from .clocks import Clock, give_clocks
@@ -24,7 +27,7 @@ from .files import input_files, refuse_overwrites, refuse_unwritable
 from .graph import Graph, GraphNode, Port, Stage
 from .place import find_constants, place
 from .request import Request
-from .schedule import Schedule, refuse_reversed_state, replays, select_frames
+from .schedule import Schedule, in_frames, refuse_reversed_state, replays, select_frames
 from .stages import loops_through_stages, stage
 from .surprises import warn_of_idle_overrides, warn_of_length, warn_of_short_parts
 from .window import choose_window
@@ -35,6 +38,7 @@ class Plan:
     """Frozen data. It holds no node, and can be started any number of times."""
 
     settings: Settings
+    flat: Flat
     whole: Graph
     """Every node of the file, described."""
     graph: Graph
@@ -114,19 +118,24 @@ class Plan:
 
 
 def make_plan(document: Document, request: Request, machine: Machine, describer: Describer) -> Plan:
-    settings = read_settings(document)
+    flat = flatten(document)
+    settings = flat.settings
     if any(wanted.link is None for wanted in request.results):
-        end = _only_end(check_graph(document, dataclasses.replace(request, results=()), describer))
+        end = next(iter(settings.outputs.values()), None)
+        end = end or _only_end(check_graph(flat, dataclasses.replace(request, results=()), describer))
         request = dataclasses.replace(request, results=tuple(wanted._replace(link=end) for wanted in request.results))
-    whole = check_graph(document, request, describer)
-    inputs = input_files(whole)
+    whole = check_graph(flat, request, describer)
+    inputs = input_files(whole, flat)
     refuse_overwrites(whole, inputs)
     try:
         roots = [node.name for node in whole if node.writes and (request.write or not node.spec.key)]
         if not roots:
             fix = "Add a `write` node, or a `discard` to compute and drop."
             raise PipelineError("the pipeline has no output", fix=fix)
+        if isinstance(settings.frames, Fraction):
+            settings = settings.at_rate(_timeline(whole, settings.model_copy(update={"frames": None}), roots).fps)
         timeline = _timeline(whole, settings, roots)
+        request = dataclasses.replace(request, frames=in_frames(request.frames, timeline))
         schedule = select_frames(request.frames, timeline, endless=request.endless)
     except CrossframeError as error:
         error.where = document.locate()
@@ -138,7 +147,7 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
         _try_last_frames(graph, clocks, schedule)
         warn_of_short_parts(graph, clocks)
         refuse_unwritable(graph)
-        warn_of_idle_overrides(document, settings, whole, whole.upstream(roots))
+        warn_of_idle_overrides(flat.document, settings, whole, whole.upstream(roots))
     graph = stage(find_constants(place(graph, request.given), request.varying))
     allocations = allocate(graph, [clock.reach for clock in clocks])
     routes = {machine.choose_route(each.first_route) for each in allocations.values() if each.shared_windows}
@@ -160,6 +169,7 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
     window = choose_window(graph, clocks, allocations, machine, asked, count, bounces="bounce" in routes)
     return Plan(
         settings,
+        flat,
         whole,
         graph,
         MappingProxyType(allocations),
@@ -220,4 +230,6 @@ def _try_last_frames(graph: Graph, clocks: Sequence[Clock], schedule: Schedule) 
                     last[number] = wanted[0]
     for node in graph:
         if node.spec.curves and not node.spec.drivers and (clock := clocks[node.clock]).top in last:
-            node.spec.params_at(float(clock.timeline.time(last[clock.top])), last[clock.top], {})
+            node.spec.params_at(
+                float(clock.timeline.time(last[clock.top])), last[clock.top], {DURATION: clock.duration}
+            )

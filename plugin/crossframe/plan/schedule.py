@@ -5,12 +5,15 @@ from __future__ import annotations
 import bisect
 import dataclasses
 import itertools
+import math
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ..errors import PipelineError, UsageError
 from ..node.time import Timeline
+from ..node.units import seconds
 from .clocks import Clock
 from .graph import Graph, GraphNode
 from .request import Frames
@@ -59,6 +62,19 @@ class Schedule:
     def after(self, index: int) -> Schedule:
         """What is left once this frame has been rendered."""
         return self.starting_at(index + 1, index + 1)
+
+
+def in_frames(frames: Frames, timeline: Timeline) -> Frames:
+    """In a slice or a list, a time such as "2s" becomes the first frame that starts then or later."""
+    with_end = dataclasses.replace(timeline, frames=timeline.frames and timeline.frames + 1)
+
+    def index(given: Any) -> Any:
+        time = seconds(given)
+        return given if time is None else with_end.index_at(time, before=True) + 1 if time > 0 else math.floor(time)
+
+    if isinstance(frames, slice):
+        return slice(index(frames.start), index(frames.stop), frames.step)
+    return list(map(index, frames)) if isinstance(frames, list) else frames
 
 
 def select_frames(frames: Frames, timeline: Timeline, *, endless: bool = False) -> Schedule:

@@ -62,7 +62,8 @@ def warn_of_idle_overrides(document: Document, settings: Settings, whole: Graph,
     }
     for key in sorted(document.overridden):
         name, cause = ".".join(map(str, key)).removeprefix("nodes."), None
-        if name in found and document.data[name] is not None and getattr(settings, name) not in found[name]:
+        value = getattr(settings, name) if name in found and document.data[name] is not None else None
+        if isinstance(value, str | tuple) and value not in found[name]:
             cause = f"it is for nodes that have no input, file or `{name}` of their own. Set NODE.{name}"
         elif key[0] == "tests":
             cause = "a render does not run the tests"

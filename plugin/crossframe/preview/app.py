@@ -31,11 +31,18 @@ _NOTE = 3.0
 _LEAST_WIDTH = 640
 
 
-def preview(file: str, overrides: Mapping[str, Any], device: str, route: str | None, node: str | None) -> None:
+def preview(
+    file: str,
+    overrides: Mapping[str, Any],
+    variables: Mapping[str, Any],
+    device: str,
+    route: str | None,
+    node: str | None,
+) -> None:
     """Show a pipeline until the window is closed."""
 
     def load() -> Document:
-        return Document.load(file).override(overrides)
+        return Document.load(file).with_variables(variables).override(overrides)
 
     settings = read_settings(load())
     with ExitStack() as stack:

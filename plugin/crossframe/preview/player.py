@@ -18,7 +18,7 @@ from ..pipeline.processor import Processor
 from ..plan.check import check_graph
 from ..plan.request import Request, Wanted
 from ..spec.document import Document
-from ..spec.settings import read_settings
+from ..spec.subgraphs import flatten
 from .mouse import Mouse, Reading
 from .playhead import Playhead
 from .views import CONVERT, Views
@@ -199,7 +199,8 @@ class Player:
         return self._track.setdefault(index, self.mouse.resting)
 
     def _views(self, document: Document) -> Views:
-        return Views(check_graph(document, Request(), self._editable.run.instances), read_settings(document).nodes)
+        flat = flatten(document)
+        return Views(check_graph(flat, Request(), self._editable.run.instances), flat)
 
     def _edit(self, document: Document) -> None:
         self.views = self._views(document)
@@ -228,7 +229,7 @@ class Player:
         self._follow(self._document.folder)
 
     def _follow(self, below: Path | None = None) -> None:
-        self._files |= set(filter(None, [self._document.path]))
+        self._files |= set(filter(None, [self._document.path, *self._document.included]))
         for instance in self._editable.run.instances.everyone():
             self._files.update(instance.files_to_watch(), *(scope.sources for scope in instance.scopes))
         self._watch.follow(self._files - self._written, self._read_since, below)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from ..errors import PipelineError, suggest
 from ..formats import Image
@@ -10,6 +10,7 @@ from ..links import SoundType
 from ..node.files import PIPE
 from ..plan.graph import Graph
 from ..spec.document import Document
+from ..spec.subgraphs import Flat
 
 CONVERT = "<to linear>"
 _SHOWN_AS_THEY_ARE = ("srgb", "linear", "data")
@@ -18,8 +19,8 @@ _SHOWN_AS_THEY_ARE = ("srgb", "linear", "data")
 class Views:
     """Each picture of each node, in the file's order. A node's first output goes by the node's name."""
 
-    def __init__(self, graph: Graph, names: Iterable[str]) -> None:
-        nodes = [graph[name] for name in names]
+    def __init__(self, graph: Graph, flat: Flat) -> None:
+        nodes, self._resolve = [graph[name] for name in flat.entries], flat.names.resolve
         for node in nodes:
             if node.traits.source and getattr(node.spec.params, "path", None) == PIPE:
                 with node.spec.blame("path"):
@@ -51,6 +52,7 @@ class Views:
 
     def find(self, name: str) -> str:
         """The link for a name as a user may type it. A node that gives no frames stands for its input."""
+        name = self._resolve(name)
         if name in self._arrays:
             what, fix = "an array", "Show it through a `draw`, `annotate` or `picture` node."
             if isinstance(self._arrays[name], SoundType):

@@ -81,7 +81,7 @@ class Viewpoint:
 
     def __init__(self, plan: Plan, node: GraphNode, xp: ModuleType = np) -> None:
         self.node, self.xp = node, xp
-        self.timeline = plan.clocks[node.clock].timeline
+        self.timeline, self.duration = plan.clocks[node.clock].timeline, plan.clocks[node.clock].duration
         parent, label = node.spec.parent, node.traits.seed_label
         name = f"{parent.own_name}.{label}" if parent and label else node.spec.own_name
         self.salt = f"{plan.settings.seed}:{name}"
@@ -95,7 +95,7 @@ class Viewpoint:
         """
         graph, node = self._plan.graph, self.node
         upstream = graph.upstream([node.name], same_frame=True)
-        in_file = [name for name in self._plan.settings.nodes if name in graph]
+        in_file = [name for name in self._plan.flat.entries if name in graph]
         others = graph.upstream([*in_file, *(each.name for each in graph)], same_frame=True)
         order = {name: at for at, name in enumerate([*others, *upstream])}
         sees_all = not node.outputs and node.executor != "inline"

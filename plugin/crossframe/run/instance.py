@@ -23,6 +23,7 @@ from ..node.files import stamp
 from ..node.loader import Scope
 from ..node.node import Node
 from ..node.traits import Traits, ability
+from ..node.units import RelativeSize
 from ..plan.describer import Description, Outline, Question
 from ..plan.files import real_path
 from ..spec.nodes import NodeSpec
@@ -84,7 +85,7 @@ class Instance:
     def _helper_spec(self, spec: NodeSpec, label: str) -> NodeSpec:
         helper = self._extras[label]
         own = NodeSpec(f"{spec.name}.{label}", spec.document, spec.folder, type(helper), spec.key, history=spec.history)
-        own = dataclasses.replace(own, copy_of=spec.copy_of and f"{spec.copy_of}.{label}")
+        own = dataclasses.replace(own, names=spec.names, copy_of=spec.copy_of and f"{spec.copy_of}.{label}")
         if label in self._shared:
             own = dataclasses.replace(own, values=spec.values, curves=spec.curves, drivers=spec.drivers)
             return dataclasses.replace(own, parent=spec, params=spec.params)
@@ -116,7 +117,9 @@ class Instance:
             if helper.description is None:
                 helper.describe(Question({}, question.default))
         self.description, self._question = None, question
-        self.ctx = ctx = NodeContext(self.spec, self._machine, question.inputs, question.default, question.times)
+        self.ctx = ctx = NodeContext(
+            self.spec, self._machine, question.inputs, question.default, question.times, question.has_size
+        )
         with self.calling():
             for index, kind in enumerate(ctx.inputs):
                 if not getattr(self.node, "takes_sound" if isinstance(kind, SoundType) else "takes_arrays", False):
@@ -227,6 +230,7 @@ class Instance:
         return (
             same((old.inputs, old.given), (question.inputs, question.given))
             and ("default" not in asked or same(old.default, question.default))
+            and (old.has_size == question.has_size or not isinstance(self.spec.size, RelativeSize))
             and ("_times" not in asked or same(old.times, question.times))
         )
 

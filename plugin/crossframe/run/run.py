@@ -167,7 +167,7 @@ class Run:
             if self.plan.start and index <= self.plan.start:
                 raise PipelineError(
                     f"the stream ended before frame {self.plan.start}, the first that was asked for",
-                    where=self.plan.nodes[0].spec.document.locate(),
+                    where=self.plan.flat.document.locate(),
                 ) from None
             if self.plan.writing and self.plan.frames:
                 cause = f"a stream ended the run after {index} frames, short of the {self.plan.frames[-1] + 1} expected"

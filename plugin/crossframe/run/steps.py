@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..plan.graph import GraphNode
+from ..spec.names import DURATION
 from .faults import fail
 from .frames import FrameInFlight, NodeFrame, Viewpoint
 from .instance import Instance
@@ -54,6 +55,7 @@ def node_step(
             spec = flight.specs.get(name, planned) if flight.specs else planned
             if spec.curves:
                 driving = {link: flight.values[link]() for link in spec.drivers}
+                driving[DURATION] = viewpoint.duration
                 node.params, applied = spec.params_at(frame.seconds, frame.index, driving), spec
             elif spec is not applied:
                 node.params, applied = spec.params, spec

@@ -2,49 +2,25 @@
 
 from __future__ import annotations
 
-import bisect
-import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Annotated, Any, Literal, Protocol, Self
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import Any, Self
 
-import numpy as np
-from pydantic import BeforeValidator, FiniteFloat, model_validator
+from pydantic import model_validator
 
 from ..errors import PipelineError
-from ..node.params import Animated, Params
-from .arithmetic import smooth
-from .expression import Expression, Template, Values, as_parameter
-
-Easing = Literal["linear", "step", "ease-in", "ease-out", "ease-in-out"]
-_EASINGS: dict[str, Callable[[float], float]] = {
-    "linear": lambda x: x,
-    "step": lambda x: 0.0,
-    "ease-in": lambda x: x * x,
-    "ease-out": lambda x: x * (2 - x),
-    "ease-in-out": smooth,
-}
-
-
-def _from_decibels(value: Any) -> Any:
-    match = re.fullmatch(r"\s*([-+]?\d{1,3}(\.\d*)?)\s*db\s*", value, re.IGNORECASE) if type(value) is str else None
-    return 10 ** (float(match[1]) / 20) if match else value
-
-
-_Value = Annotated[FiniteFloat, BeforeValidator(_from_decibels)]
-"""`-6dB` is the factor that it stands for."""
-
-
-class Keyframe(Params):
-    value: _Value | list[FiniteFloat]
-    time: FiniteFloat | None = None
-    frame: int | None = None
-    easing: Easing | None = None
-    """From this keyframe to the next."""
+from ..node.params import Folder, Params
+from ..node.units import Extent
+from .document import Document, Key
+from .easing import Easing
+from .expression import Expression, Template, as_parameter
+from .keyframes import Keyframe, Keyframes, Time, Value
+from .names import Curve, Names, Values
 
 
 class Animation(Params):
     expr: str | None = None
-    keyframes: dict[FiniteFloat, _Value | list[FiniteFloat]] | list[Keyframe] | None = None
+    keyframes: dict[Time, Value] | list[Keyframe] | None = None
     easing: Easing = "linear"
     link: str | None = None
     """An array output of another node, as in `find.gain`."""
@@ -57,25 +33,37 @@ class Animation(Params):
             raise ValueError("give either `expr` or at least one of `keyframes`, or else `link` or `template`")
         return self
 
-    def curve(self, nodes: Collection[str]) -> Curve:
-        """`nodes` are the names in the file."""
+    def curve(self, names: Names, extent: Extent | None = None) -> Curve:
         if self.link is not None:
-            return _Link(self.link)
+            return _Link(names.resolve(self.link))
         if self.template is not None:
-            return Template(self.template, nodes)
-        return _Keyframes(self) if self.expr is None else Expression(self.expr, nodes)
+            return Template(self.template, names, extent)
+        return (
+            Expression(self.expr, names, extent)
+            if self.expr is not None
+            else Keyframes(self.keyframes or [], self.easing)
+        )
 
 
-class Curve(Protocol):
-    @property
-    def links(self) -> tuple[str, ...]:
-        """The outputs that it reads."""
+def curve_of(document: Document, key: Key, values: Mapping[str, Any], names: Names, extent: Extent | None) -> Curve:
+    """The curve of the animation under this key."""
+    folder = Folder(document.folder, extent=extent)
+    try:
+        curve = document.check(Animation, values, *key, folder=folder).curve(names, extent)
+    except PipelineError as error:
+        error.where = error.where or document.locate(*key)
+        raise
+    if isinstance(curve, Keyframes) and folder.measured:
+        curve.uses |= {"fps"}
+    return curve
 
-    def __call__(self, seconds: float, index: int, values: Values) -> Any: ...
+
+def is_animation(values: Any) -> bool:
+    return isinstance(values, Mapping) and ("expr" in values or "keyframes" in values or may_be_data(values))
 
 
-def find_animations(values: Any, key: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
-    if key and isinstance(values, Mapping) and ("expr" in values or "keyframes" in values or may_be_data(values)):
+def find_animations(values: Any, key: Key = ()) -> Iterator[tuple[Key, Any]]:
+    if key and is_animation(values):
         yield key, values
     elif isinstance(values, Mapping | list):
         for part, value in values.items() if isinstance(values, Mapping) else enumerate(values):
@@ -88,6 +76,10 @@ def may_be_data(values: Mapping[str, Any]) -> bool:
 
 
 class _Link:
+    uses = frozenset[str]()
+    variables: Mapping[str, Any] = MappingProxyType({})
+    steps = 1
+
     def __init__(self, link: str) -> None:
         self.links = (link,)
 
@@ -96,33 +88,3 @@ class _Link:
             return as_parameter(values[self.links[0]])
         except ValueError as error:
             raise PipelineError(f"at frame {index}, '{self.links[0]}' is of no use: {error}") from None
-
-
-class _Keyframes:
-    links = ()
-
-    def __init__(self, animation: Animation) -> None:
-        given = animation.keyframes or []
-        keys = [Keyframe(time=time, value=value) for time, value in given.items()] if isinstance(given, dict) else given
-        self._by_frame = keys[0].time is None
-        if any((key.time is None, key.frame is None) != (self._by_frame, not self._by_frame) for key in keys):
-            raise PipelineError("every keyframe needs a `time`, or else every one a `frame`")
-        if len({np.shape(key.value) for key in keys}) > 1:
-            raise PipelineError("all keyframes must have the same number of values")
-        keys = sorted(keys, key=lambda key: key.time or key.frame or 0)
-        self._at = [key.time or key.frame or 0 for key in keys]
-        self._values = [np.array(key.value) for key in keys]
-        self._easings = [_EASINGS[key.easing or animation.easing] for key in keys]
-
-    def end(self, rate: float) -> float:
-        """The last keyframe's time."""
-        return self._at[-1] / rate if self._by_frame else self._at[-1]
-
-    def __call__(self, seconds: float, index: int, values: Values) -> Any:
-        now = index if self._by_frame else seconds
-        after = bisect.bisect_right(self._at, now)
-        value = self._values[max(after - 1, 0)]
-        if 0 < after < len(self._at):
-            start, end = self._at[after - 1 : after + 1]
-            value = value + (self._values[after] - value) * self._easings[after - 1]((now - start) / (end - start))
-        return [Animated(number) for number in value] if value.ndim else Animated(value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import hashlib
 import math
 import re
 from collections.abc import Callable, Mapping, Sized
@@ -73,6 +74,17 @@ def _remainder(a: Any, b: Any) -> Any:
     return a % b
 
 
+def noise(seed: int, x: float, channel: float = 0) -> float:
+    """From 0 to 1. It has an unrelated value at each whole `x`, and is smooth between."""
+
+    def at(whole: int) -> float:
+        digest = hashlib.blake2s(f"{seed}:{float(channel)}:{whole}".encode(), digest_size=4).digest()
+        return int.from_bytes(digest, "little") / 0xFFFFFFFF
+
+    before = at(whole := math.floor(x))
+    return before + (at(whole + 1) - before) * smooth(x - whole)
+
+
 _FROM_MATH = "sin cos tan asin acos atan atan2 sqrt exp log log2 pow floor ceil radians"
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: function for name, function in vars(math).items() if name in _FROM_MATH.split()},
@@ -85,12 +97,12 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def evaluator(names: dict[str, Any]) -> Any:
+def evaluator(names: dict[str, Any], functions: Mapping[str, Callable[..., Any]]) -> Any:
     """A `SimpleEval` with these guards. Its own let 3999999 ** 3999999 through, and take an array for a long text."""
     import simpleeval
 
     own = {ast.Add: lambda a, b: a + b, ast.Mult: _multiply, ast.Pow: _power, ast.Mod: _remainder}
-    made = simpleeval.SimpleEval(simpleeval.DEFAULT_OPERATORS | own, FUNCTIONS, names)
+    made = simpleeval.SimpleEval(simpleeval.DEFAULT_OPERATORS | own, functions, names)
     for kind in (ast.BinOp, ast.Call, ast.JoinedStr):
         made.nodes[kind] = lambda node, evaluate=made.nodes[kind]: bounded(evaluate(node), names)
     made.nodes[ast.Attribute] = lambda node, find=made.nodes[ast.Attribute]: _guarded(find(node))

@@ -10,18 +10,31 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from ..errors import CrossframeWarning, Location, PipelineError, UsageError, missing, suggest
 from ..limits import MAX_FILE_BYTES
 from ..node.params import Animated, CommandLineText, Folder
+from ..node.registry import type_with
 from . import yaml
 from .yaml import Mark
 
 M = TypeVar("M", bound=BaseModel)
 Key = tuple[str | int, ...]
+
+
+class Given(NamedTuple):
+    """A value for a variable, before it has the variable's type."""
+
+    value: Any
+    folder: Path
+    """Where it starts as a relative path."""
+    where: Location | None = None
+    spelling: str | None = None
+    is_data: bool = False
+    """It comes from a table, and so may not choose an output's folder."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,12 @@ class Document:
     """Where relative paths start."""
     overridden: frozenset[Key] = frozenset()
     """The keys that the caller has set."""
+    given: Mapping[str, Given] = dataclasses.field(default_factory=dict)
+    """Values for its variables."""
+    within: Location | None = None
+    """For a sub-graph: where it is included."""
+    included: dict[Path, Document] = dataclasses.field(default_factory=dict, compare=False)
+    """The sub-graphs' files that have been read. All copies share it, so they see each file as it first was."""
 
     @classmethod
     def load(cls, source: str | os.PathLike[str] | Mapping[str, Any]) -> Document:
@@ -60,6 +79,26 @@ class Document:
             raise PipelineError(cause, fix="A pipeline is a mapping with a `nodes:` key.", where=where)
         return cls(data, path, marks, path.absolute().parent)
 
+    def include(self, path: Path, where: Location) -> Document:
+        """The file of a sub-graph that stands at `where`."""
+        if path not in self.included:
+            named = path.is_relative_to(self.folder) and self.path
+            try:
+                inner = Document.load(path)
+            except PipelineError as error:
+                error.where = dataclasses.replace(error.where, within=where) if error.where else where
+                raise
+            short = named.parent / path.relative_to(self.folder) if named else path
+            self.included[path] = dataclasses.replace(inner, path=short)
+        return dataclasses.replace(self.included[path], within=where)
+
+    def with_variables(self, values: Mapping[str, Any], folder: Path | None = None) -> Document:
+        """A copy with these values for its variables. Paths among them start in `folder`, or the working directory."""
+        if not isinstance(values, Mapping) or not all(isinstance(name, str) for name in values):
+            raise UsageError(f"`vars` cannot be {values!r:.60}", fix='Give a dict such as {"name": "Ann"}.')
+        given = {name: it if isinstance(it, Given) else Given(it, folder or Path.cwd()) for name, it in values.items()}
+        return dataclasses.replace(self, given={**self.given, **given}) if given else self
+
     def override(self, values: Mapping[str, Any], *, from_file: bool = False) -> Document:
         """A copy with `{"clip.path": ..., "size": ...}` applied.
 
@@ -67,35 +106,45 @@ class Document:
         """
         if not isinstance(values, Mapping) or not all(isinstance(dotted, str) for dotted in values):
             raise UsageError(f"`set` cannot be {values!r:.60}", fix='Give a dict such as {"clip.path": "a.mp4"}.')
-        data, marks, overridden = self.data, self.marks, self.overridden
+        document = self
         for dotted, value in values.items():
-            key: Key = tuple(dotted.split("."))
-            nodes = data.get("nodes")
-            names = list(nodes) if isinstance(nodes, Mapping) else []
-            if len(key) > 1 and key[0] in names:
-                key = ("nodes", *key)
-            elif key[0] in names and isinstance(value, Mapping) and key[0] not in ("nodes", "tests"):
-                raise PipelineError(
-                    f"cannot set the whole node '{dotted}'", fix=f"Name each key: {dotted}.{next(iter(value), 'KEY')}."
-                )
-            elif dotted.startswith("x-"):
-                cause = f"setting {dotted} changes nothing: `x-` keys are ignored, and aliases keep the file's value"
-                warnings.warn(f"{cause}. Set each node's own key, as in NODE.KEY.", CrossframeWarning, stacklevel=1)
-                continue
-            elif len(key) > 1 and key[0] not in ("nodes", "tests"):
-                raise PipelineError(
-                    f"cannot set {dotted}: there is no node '{key[0]}'", fix=suggest(str(key[0]), names, "nodes")
-                )
             mark = Mark()
             if isinstance(value, UnparsedValue):
                 value, mark = value.read(f"--set {dotted}")
-            try:
-                data = replaced(data, key, value if from_file else _as_command_line(value))
-            except (TypeError, ValueError, IndexError):
-                raise PipelineError(f"cannot set {dotted}: the file has no such mapping or list item") from None
-            marks = _remarked(marks, key, mark)
-            overridden = overridden if from_file else overridden | {key}
-        return dataclasses.replace(self, data=data, marks=marks, overridden=overridden)
+            value = value if from_file else _as_command_line(value)
+            document = document.with_value(dotted, value, mark, by_caller=not from_file)
+        return document
+
+    def with_value(self, dotted: str, value: Any, mark: Mark, *, by_caller: bool = False) -> Document:
+        key: Key = tuple(dotted.split("."))
+        nodes = self.data.get("nodes")
+        nodes = nodes if isinstance(nodes, Mapping) else {}
+        if key[0] not in nodes and type_with("is_subgraph", nodes.get(str(key[0]).partition("/")[0])):
+            key = (*str(key[0]).split("/", 1), *key[1:])
+        if len(key) > 1 and key[0] in nodes:
+            key = ("nodes", *key)
+        elif key[0] in nodes and isinstance(value, Mapping) and key[0] not in ("nodes", "tests"):
+            raise PipelineError(
+                f"cannot set the whole node '{dotted}'", fix=f"Name each key: {dotted}.{next(iter(value), 'KEY')}."
+            )
+        elif key[0] == "vars" and len(key) == 2:
+            return self.with_variables({str(key[1]): Given(value, self.folder, mark.flag, mark.text)})
+        elif dotted.startswith("x-"):
+            cause = f"setting {dotted} changes nothing: `x-` keys are ignored, and aliases keep the file's value"
+            warnings.warn(f"{cause}. Set each node's own key, as in NODE.KEY.", CrossframeWarning, stacklevel=1)
+            return self
+        elif len(key) > 1 and key[0] not in ("nodes", "tests"):
+            fix = suggest(str(key[0]), nodes, "nodes")
+            raise PipelineError(f"cannot set {dotted}: there is no node '{key[0]}'", fix=fix, where=self.within)
+        is_deep = key[0] == "nodes" and len(key) > 3 and key[2] not in ("vars", "inputs", "set")
+        if is_deep and type_with("is_subgraph", nodes.get(key[1])):
+            key = (*key[:2], "set", ".".join(map(str, key[2:])))
+        try:
+            data = replaced(self.data, key, value)
+        except (TypeError, ValueError, IndexError):
+            raise PipelineError(f"cannot set {dotted}: the file has no such mapping or list item") from None
+        overridden = self.overridden | {key} if by_caller else self.overridden
+        return dataclasses.replace(self, data=data, marks=_remarked(self.marks, key, mark), overridden=overridden)
 
     def _marks_along(self, key: Sequence[str | int]) -> list[Mark]:
         found = [self.marks]
@@ -109,16 +158,19 @@ class Document:
         """Where a key is, or else the nearest that holds it. With `text`, where its value's first line is."""
         marks = self._marks_along(key)
         if not text and (flag := next((mark.flag for mark in reversed(marks) if mark.flag), None)):
-            return Location(flag)
+            return flag
         line = next((mark.line for mark in reversed(marks) if mark.line), None)
         if text and not marks[-1].text_line:
             return Location(f"<{'.'.join(map(str, key))}>", 1)
-        return Location(str(self.path or "<pipeline>"), marks[-1].text_line if text else line)
+        return Location(str(self.path or "<pipeline>"), marks[-1].text_line if text else line, self.within)
+
+    def mark(self, *key: str | int) -> Mark:
+        marks = self._marks_along(key)
+        return marks[-1] if len(marks) == len(key) + 1 else Mark()
 
     def spelling(self, *key: str | int) -> str | None:
         """A plain scalar as it was typed."""
-        marks = self._marks_along(key)
-        return marks[-1].text if len(marks) == len(key) + 1 else None
+        return self.mark(*key).text
 
     def spellings(self, *key: str | int) -> Any:
         """How every scalar under a key was typed, for comparing: a node may take 1.10 as text."""
@@ -195,8 +247,8 @@ class UnparsedValue(str):
     def read(self, flag: str) -> tuple[Any, Mark]:
         """Parse only what is wholly in brackets or quotes, so that `#ff0000` and `[draft] a.mp4` are plain text."""
         if len(self) > 1 and self[0] + self[-1] in ("[]", "{}", "''", '""'):
-            return yaml.parse(self, flag)[0], Mark(flag=flag)
-        return yaml.guess(str(self)), Mark(text=CommandLineText(self), flag=flag)
+            return yaml.parse(self, flag)[0], Mark(flag=Location(flag))
+        return yaml.guess(str(self)), Mark(text=CommandLineText(self), flag=Location(flag))
 
 
 def replaced(data: Any, key: Sequence[str | int], value: Any) -> Any:

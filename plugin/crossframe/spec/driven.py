@@ -10,8 +10,9 @@ from pydantic import BaseModel
 
 from ..errors import PipelineError, nearest, suggest
 from ..links import ArrayType
-from .animation import Curve
+from ..node.units import Extent
 from .document import Key, default_at, problems_in, replaced
+from .names import DURATION, Curve
 
 
 class NoValue(NamedTuple):
@@ -71,11 +72,12 @@ def _choices(result: Any, default: Any) -> list[Any]:
     return [np.asarray(default).tolist(), *choices] if is_alike else choices
 
 
-def sample(curve: Curve, types: Mapping[str, ArrayType]) -> Any:
+def sample(curve: Curve, types: Mapping[str, ArrayType], extent: Extent | None) -> Any:
     """A value such as the curve will give. It raises only what would be raised for any values of these types."""
     for number in (1, 0.5, 2):
         try:
-            return curve(0.0, 0, {link: _filled(types[link], number) for link in curve.links})
+            values = {link: _filled(types[link], number) for link in curve.links}
+            return curve(0.0, 0, {**values, DURATION: (extent and extent.duration) or number})
         except PipelineError as error:
             if not isinstance(error.__cause__, ArithmeticError | ValueError):
                 error.cause = error.cause.replace(" fails at frame 0", " fails")

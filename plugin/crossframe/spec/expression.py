@@ -3,29 +3,34 @@
 from __future__ import annotations
 
 import ast
+import functools
 import math
 import re
 import string
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
+from fractions import Fraction
 from types import CodeType
 from typing import Any
 
 import numpy as np
 
 from ..errors import PipelineError, suggest
-from ..limits import MAX_EXPRESSION, MAX_FILE_BYTES
+from ..limits import MAX_CURVE_STEPS, MAX_EXPRESSION, MAX_FILE_BYTES
 from ..node.params import Animated
-from .arithmetic import FUNCTIONS, bounded, evaluator
-
-Values = Mapping[str, Any]
-"""For each link, this frame's number, text or NumPy array."""
+from ..node.units import Extent, Length
+from .arithmetic import FUNCTIONS, bounded, evaluator, noise
+from .names import DURATION, Curve, Names, Passed, Values
 
 _NAMES = {"time": 0.0, "frame": 0, "pi": math.pi, "tau": math.tau}
-_GLOBALS = {"__builtins__": {}, **FUNCTIONS}
+MEASURES = frozenset({"width", "height", "duration"})
+"""A node or a variable of the same name wins over these."""
+_STAND_IN = Extent(1280, 720, Fraction(30), 10.0)
 _PLAIN = (
     *(ast.Constant, ast.Name, ast.Load, ast.Call, ast.Subscript, ast.IfExp, ast.Compare, ast.cmpop),
     *(ast.UnaryOp, ast.USub, ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod),
 )
+_WRITTEN = (str, list, tuple, Length)
+"""What a variable may hold, other than a number."""
 _WRONG_FORMAT = re.compile(r"\d{4}|[{}]")
 _CARET_OR_TEXT = re.compile(r"""\^|\bf(?:'[^']*'|"[^"]*")|('[^']*'|"[^"]*")""")
 
@@ -43,21 +48,24 @@ def as_parameter(value: Any) -> Any:
 class _LinkFinder(ast.NodeTransformer):
     """Makes one name of `find.gain`, and lists the names that are links. `a[0, 1]` becomes `a[0][1]`."""
 
-    def __init__(self, nodes: Collection[str]) -> None:
+    def __init__(self, names: Names) -> None:
         self.links: dict[str, None] = {}
-        self._nodes = nodes
+        self.others: dict[str, None] = {}
+        self._nodes, self._variables = names.nodes, names.variables
 
     def visit_Call(self, call: ast.Call) -> ast.AST:
         if isinstance(call.func, ast.Attribute):
             owner = call.func.value
-            if isinstance(owner, ast.Name) and owner.id not in (*self._nodes, *_NAMES):  # such as math.sin
+            if isinstance(owner, ast.Name) and owner.id not in (*self._nodes, *self._variables, *_NAMES):  # math.sin
                 raise SyntaxError(f"`.{call.func.attr}()` cannot be called: functions stand alone, as in max(x)")
             call.func.value = self.visit(owner)
+        elif getattr(call.func, "id", None) == "noise" and not call.args:
+            call.args = [ast.Name("time", ast.Load())]
         return ast.Call(call.func, [self.visit(argument) for argument in call.args], call.keywords)
 
     def visit_Name(self, name: ast.Name) -> ast.AST:
-        if name.id in self._nodes and name.id not in _NAMES:
-            self.links[name.id] = None
+        is_link = name.id in self._nodes and name.id not in _NAMES and name.id not in self._variables
+        (self.links if is_link else self.others)[name.id] = None
         return name
 
     def visit_Attribute(self, attribute: ast.Attribute) -> ast.AST:
@@ -101,30 +109,41 @@ def _refuse_wide_formats(tree: ast.AST) -> None:
 
 
 class Expression:
-    """`nodes` are the names in the file. `links` are the outputs of those that it reads."""
+    """Without an `extent`, `width`, `height` and `duration` have stand-ins."""
 
-    def __init__(self, text: str, nodes: Collection[str]) -> None:
+    def __init__(self, text: str, names: Names, extent: Extent | None = None) -> None:
         import simpleeval
 
         if len(text) > MAX_EXPRESSION:
             raise PipelineError(f"an expression may have at most {MAX_EXPRESSION} characters, not {len(text)}")
-        self._text, self._nodes, self._names, self._library = text, nodes, dict[str, Any](_NAMES), simpleeval
-        finder = _LinkFinder(nodes)
+        self._text, self._known, self._library = text, names, simpleeval
+        finder = _LinkFinder(names)
         try:
             self._tree = finder.visit(_parse(text))
-            self.links = tuple(finder.links)
             _refuse_wide_formats(self._tree)
-            self._code = _compiled(self._tree, [*_NAMES, *self.links])
+            self.variables = {name: names.variables[name] for name in finder.others if name in names.variables}
+            own = frozenset(finder.others.keys() & {"time", "frame", *MEASURES} - self.variables.keys())
+            self._code = _compiled(self._tree, [*_NAMES, *own, *self.variables, *finder.links])
         except (RecursionError, MemoryError):  # which is how Python's parser says so
             raise PipelineError(f"the expression {text!r:.60} is nested too deeply") from None
         except (SyntaxError, ValueError) as error:
-            raise PipelineError(f"the expression {text!r} fails at frame 0: {getattr(error, 'msg', error)}") from None
-        self._evaluator = evaluator(self._names)
+            fix = "An expression takes a variable's bare name, with no ${ }." if "${" in text else None
+            cause = f"the expression {text!r} fails at frame 0: {getattr(error, 'msg', error)}"
+            raise PipelineError(cause, fix=fix) from None
+        measures = {name: getattr(extent or _STAND_IN, name) for name in own & MEASURES}
+        self._names: dict[str, Any] = {**_NAMES, **measures, **self.variables}
+        self._own, self._links = own, {link: names.resolve(link) for link in finder.links}
+        self._passed = {name: it.curve(extent) for name, it in self.variables.items() if isinstance(it, Passed)}
+        self.links, self.uses, self.steps = _joined([*self._passed.values()], tuple(self._links.values()), own)
+        self.variables |= {name: (dict(names.variables[name]), it.variables) for name, it in self._passed.items()}
+        self._needs_guards = any(isinstance(self._names[name], str | list | Passed) for name in self.variables)
+        functions: dict[str, Any] = {**FUNCTIONS, "noise": functools.partial(noise, names.seed)}
+        self._globals, self._evaluator = {"__builtins__": {}, **functions}, evaluator(self._names, functions)
 
     @np.errstate(all="ignore")
     def _evaluate(self, has_text: bool) -> Any:
         if self._code and not has_text:
-            return eval(self._code, _GLOBALS, self._names)
+            return eval(self._code, self._globals, self._names)
         return self._evaluator.eval(self._text, self._tree)
 
     def __call__(self, seconds: float, index: int, values: Values) -> Any:
@@ -132,24 +151,37 @@ class Expression:
         if isinstance(value, float) and math.isfinite(value):
             return Animated(value)
         try:
-            if not isinstance(value, int | float | np.ndarray | np.generic) and not (self.links and type(value) is str):
+            is_read = bool(self.links and type(value) is str) or bool(self.variables and isinstance(value, _WRITTEN))
+            if not isinstance(value, int | float | np.ndarray | np.generic) and not is_read:
                 raise ValueError(f"it gives {value!r:.40}, which is no number")
-            return as_parameter(float(value) if type(value) is int else bounded(value, values))
+            return as_parameter(float(value) if type(value) is int else bounded(value, self._names))
         except (ValueError, OverflowError) as error:
             raise self._failure(index, error) from error
 
     def evaluate(self, seconds: float, index: int, values: Values) -> Any:
-        simpleeval, names = self._library, self._names
-        has_text = False
-        for link in self.links:
-            value = names[link] = values[link]
+        simpleeval, names, own = self._library, self._names, self._own
+        has_text = self._needs_guards
+        for name, link in self._links.items():
+            value = names[name] = values[link]
             has_text = has_text or type(value) is str or (type(value) is np.ndarray and value.dtype.kind == "U")
-        names["time"], names["frame"] = seconds, index
+        for name, curve in self._passed.items():
+            names[name] = curve(seconds, index, values)
+        if "time" in own:
+            names["time"] = seconds
+        if "frame" in own:
+            names["frame"] = index
+        if "duration" in own:
+            names["duration"] = values.get(DURATION, names["duration"])
+            if names["duration"] is None:
+                fix = "Set `frames:` at the top of the file, or give this node an input that ends."
+                raise PipelineError(f"{self._text!r} needs a `duration`, but nothing sets a length", fix=fix)
         try:
             return self._evaluate(has_text)
         except (simpleeval.NameNotDefined, simpleeval.FunctionNotDefined) as error:
             name = getattr(error, "name", None) or error.func_name
-            fix = suggest(name, [*_NAMES, *FUNCTIONS, *self._nodes])
+            fix = suggest(
+                name, [*_NAMES, *MEASURES, *self._evaluator.functions, *self._known.nodes, *self._known.variables]
+            )
             raise PipelineError(f"unknown name '{name}' in {self._text!r}", fix=fix) from None
         except (
             simpleeval.InvalidExpression,
@@ -169,12 +201,22 @@ class Expression:
         return PipelineError(f"the expression {self._text!r} fails at frame {index}: {error}", fix=fix)
 
 
+def _joined(
+    curves: Sequence[Curve], links: tuple[str, ...] = (), uses: frozenset[str] = frozenset()
+) -> tuple[tuple[str, ...], frozenset[str], int]:
+    """The `links`, `uses` and `steps` of a curve that reads these others."""
+    if (steps := 1 + sum(curve.steps for curve in curves)) > MAX_CURVE_STEPS + len(curves):
+        raise PipelineError(f"this value depends on more than {MAX_CURVE_STEPS} animations, which is the limit")
+    links = tuple(dict.fromkeys([*links, *(link for curve in curves for link in curve.links)]))
+    return links, uses.union(*(curve.uses for curve in curves)), steps
+
+
 def _compiled(tree: ast.Expr, names: Collection[str]) -> CodeType | None:
     """Plain arithmetic on known numbers needs none of the guards, and as Python's own code is far quicker."""
     called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
     for node in ast.walk(tree.value):
         is_unknown = isinstance(node, ast.Name) and (node.id in names) == (node in called)
-        is_unknown |= node in called and getattr(node, "id", None) not in FUNCTIONS
+        is_unknown |= node in called and getattr(node, "id", None) not in (*FUNCTIONS, "noise")
         if is_unknown or not isinstance(node, _PLAIN) or type(getattr(node, "value", None)) in (str, bytes):
             return None
     return compile(ast.fix_missing_locations(ast.Expression(tree.value)), "<expression>", "eval")
@@ -183,7 +225,7 @@ def _compiled(tree: ast.Expr, names: Collection[str]) -> CodeType | None:
 class Template:
     """Text with an expression in each pair of braces, formatted as Python would. A value is never expanded again."""
 
-    def __init__(self, text: str, nodes: Collection[str]) -> None:
+    def __init__(self, text: str, names: Names, extent: Extent | None = None) -> None:
         self._text = text
         try:
             pieces = list(string.Formatter().parse(text))
@@ -194,10 +236,12 @@ class Template:
         if sum(len(field or "") for _, field, _, _ in pieces) > MAX_EXPRESSION:
             raise PipelineError(f"a template's expressions may have at most {MAX_EXPRESSION} characters together")
         self._pieces = [
-            (words, None if field is None else Expression(field, nodes), format or "")
+            (words, None if field is None else Expression(field, names, extent), format or "")
             for words, field, format, _ in pieces
         ]
-        self.links = tuple({link: None for _, field, _ in self._pieces if field for link in field.links})
+        fields = [field for _, field, _ in self._pieces if field]
+        self.links, self.uses, self.steps = _joined(fields)
+        self.variables = {name: value for field in fields for name, value in field.variables.items()}
 
     def __call__(self, seconds: float, index: int, values: Values) -> str:
         text = ""
@@ -205,7 +249,7 @@ class Template:
             for words, field, format in self._pieces:
                 text += words
                 if field:
-                    text += _formatted(bounded(field.evaluate(seconds, index, values), values), format)
+                    text += _formatted(bounded(field.evaluate(seconds, index, values), field._names), format)
                 if len(text) > MAX_FILE_BYTES:
                     raise OverflowError(f"it gives more than {MAX_FILE_BYTES} characters, the limit")
         except (ValueError, TypeError, OverflowError) as error:
@@ -216,6 +260,6 @@ class Template:
 def _formatted(value: Any, spec: str) -> str:
     if callable(value):
         raise TypeError("a function needs brackets after it, as in sin(time)")
-    if isinstance(value, np.ndarray) and value.ndim:
+    if isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim):
         return ", ".join(_formatted(item, spec) for item in value)
     return format(value, spec or "g" * isinstance(value, float))

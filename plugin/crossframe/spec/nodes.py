@@ -5,47 +5,33 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-import re
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ..errors import CrossframeError, CrossframeWarning, Location, PipelineError, suggest
-from ..formats import FORMATS, Format, FormatName
+from ..formats import FORMATS, Format
 from ..links import ArrayType
 from ..node.code import UserCode
 from ..node.node import Node
-from ..node.params import ArrayKeys, Colorspace, Folder, Params, Size
+from ..node.params import ArrayKeys, Folder, Params
 from ..node.registry import load_type, registry
 from ..node.traits import ability
+from ..node.units import Extent, SizeKey
 from ..values import same
 from . import driven
-from .animation import Animation, Curve, find_animations, may_be_data
+from .animation import Animation, curve_of, find_animations, may_be_data
+from .common import Common, check_name
 from .document import Document, Key, keys_at, replaced
-from .expression import Values
-from .settings import read_settings
+from .expression import MEASURES
+from .names import Curve, Names, Passed, Values
+from .subgraphs import Entry, flatten
 
 M = TypeVar("M", bound=BaseModel)
-
-
-class Common(Params):
-    """The keys that every node takes."""
-
-    type: str
-    """A node type, or a class in a file, as in `nodes.py:Points`."""
-    input: str | None = None
-    """Another node, or one of its outputs, as in `scene.depth`."""
-    inputs: list[str] | dict[str, str] | None = None
-    size: Size | None = None
-    format: FormatName | None = None
-    colorspace: Colorspace | None = None
-    """`srgb`, `linear`, `data` or an OpenColorIO name. It labels the values and does not convert them."""
-    history: int | None = Field(None, ge=0)
-    """How many earlier frames a stateful node needs. By default it replays from the start."""
 
 
 class _ClassInFile(Params):
@@ -61,7 +47,7 @@ class NodeSpec:
     key: Key = ()
     """Where the node is in the file. Empty for one that the caller adds."""
     links: Mapping[str, str] = field(default_factory=dict)
-    size: tuple[int, int] | None = None
+    size: SizeKey | None = None
     format: Format | None = None
     colorspace: str | None = None
     history: int | None = None
@@ -76,6 +62,10 @@ class NodeSpec:
     """For a helper: the node that made it."""
     copy_of: str | None = None
     """For a node that is made once more, to run on another clock: its name in the file."""
+    names: Names = field(default_factory=Names)
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    """Those that its expressions read."""
+    _types: driven.LinkTypes = field(default_factory=dict)
 
     @property
     def own_name(self) -> str:
@@ -96,7 +86,15 @@ class NodeSpec:
     @property
     def common_keys(self) -> tuple[Any, ...]:
         links = list(self.links.items()), self.drivers
-        return self.kind, links, self.size, self.format, self.colorspace, self.history
+        return self.kind, links, self.size, self.format, self.colorspace, self.history, self.folder.extent
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether a key depends on its picture or rate. It has a stand-in until the node is `measured`."""
+        return self.folder.measured
+
+    def measured(self, extent: Extent) -> NodeSpec:
+        return read_node(Entry(str(self.key[1]), self.document, self.names), self._types, extent)
 
     @property
     def waits_for_types(self) -> bool:
@@ -122,7 +120,7 @@ class NodeSpec:
         """Whether the two differ in no more than their place in the file."""
         return self is other or (
             (self.common_keys, self.folder.path) == (other.common_keys, other.folder.path)
-            and same(self.values, other.values)
+            and same((self.values, self.variables), (other.values, other.variables))
             and all(self._spelling(name) == other._spelling(name) for name in self.values)
         )
 
@@ -147,8 +145,14 @@ class NodeSpec:
             yield
         except CrossframeError as error:
             if error.node in (None, self.name):
-                error.node = str(self.key[1]) if self.key else self.name
+                error.node = self.names.prefix + str(self.key[1]) if self.key else self.name
             error.where = error.where or self.locate(*key)
+            if self.document.within and not error.where.within and not error.where.file.startswith("--"):
+                is_own = error.where.file == str(self.document.path)
+                outer = self.document.within if is_own else self.locate()
+                error.where = (
+                    error.where if _is_on(error.where, outer) else dataclasses.replace(error.where, within=outer)
+                )
             raise
 
     def warn(self, cause: str, *key: str | int, fix: str | None = None) -> None:
@@ -159,9 +163,7 @@ class NodeSpec:
     def check(self, model: type[M], values: Mapping[str, Any], *key: str | int, folder: Folder | None = None) -> M:
         with self.blame():
             also = () if key else list(Common.model_fields)
-            return self.document.check(
-                model, values, *self.key, *key, folder=folder or Folder(self.folder.path), also=also
-            )
+            return self.document.check(model, values, *self.key, *key, folder=folder or self.folder.blank(), also=also)
 
     def params_at(self, seconds: float, index: int, driving: Values) -> Params:
         """This runs for every frame, so it takes the slower way, which explains and rounds, only after a refusal."""
@@ -179,7 +181,7 @@ class NodeSpec:
 
     @functools.cached_property
     def _scratch(self) -> Folder:
-        return Folder(self.folder.path)
+        return self.folder.blank()
 
     def _checked_at(self, index: int, values: Mapping[str, Any]) -> Params:
         try:
@@ -191,62 +193,80 @@ class NodeSpec:
             raise
 
 
-def read_node(
-    document: Document, name: str, entry: Mapping[str, Any], types: driven.LinkTypes | None = None
-) -> NodeSpec:
-    spec = NodeSpec(name, document, Folder(document.folder), key=("nodes", name))
-    empty = [key for key, value in entry.items() if value is None]
-    entry = {key: value for key, value in entry.items() if value is not None}
+def _is_on(place: Location, chain: Location | None) -> bool:
+    """Whether a place is in one of the files that lead to a sub-graph."""
+    return chain is not None and (chain.file == place.file or _is_on(place, chain.within))
+
+
+def read_node(node: Entry, types: driven.LinkTypes | None = None, extent: Extent | None = None) -> NodeSpec:
+    folder, key, types = Folder(node.document.folder, extent=extent), ("nodes", node.own_name), types or {}
+    spec = NodeSpec(node.name, node.document, folder, key=key, names=node.names, _types=types)
+    empty = [key for key, value in node.values.items() if value is None]
+    entry = {key: value for key, value in node.values.items() if value is not None}
     with spec.blame():
-        if not re.fullmatch(r"[^.\s]([^.]*[^.\s])?", name):
-            raise PipelineError(
-                "a node's name may not be empty or hold a dot", fix="The dot picks an output: scene.depth."
-            )
+        check_name(node.own_name)
         if "type" not in entry:
             raise PipelineError(
                 "the key 'type' is missing", fix=f"Its keys are: {', '.join(map(str, entry)) or 'none'}."
             )
-        common = spec.check(Common, {key: value for key, value in entry.items() if key in Common.model_fields})
-        if common.input is not None and common.inputs is not None:
-            raise PipelineError("a node takes `input` or `inputs`, not both")
+    common = spec.check(Common, {key: entry[key] for key in entry if key in Common.model_fields}, folder=folder)
     kind = _find_type(spec, common.type)
     known = [*Common.model_fields, *keys_at(kind.params_model, ())]
     for word in empty:
         if word not in known:
             with spec.blame(word):
                 raise PipelineError(f"unknown key '{word}'", fix=suggest(word, known, "keys"))
-    links = [common.input] if common.input is not None else common.inputs or []
     spec = dataclasses.replace(
         spec,
         kind=kind,
-        links=dict(links) if isinstance(links, dict) else {str(index): link for index, link in enumerate(links)},
+        links=common.links,
         size=common.size,
         format=FORMATS[common.format] if common.format else None,
         colorspace=common.colorspace,
         history=common.history,
         values={key: value for key, value in entry.items() if key not in Common.model_fields},
     )
-    curves = dict(_curves(spec, types or {}))
-    drivers: dict[str, Any] = {link: (types or {}).get(link) for curve in curves.values() for link in curve.links}
-    spec = dataclasses.replace(spec, curves=curves, drivers=drivers)
+    spec = _with_curves(spec, dict(_curves(spec, types)))
+    drivers: dict[str, Any] = {link: types.get(link) for curve in spec.curves.values() for link in curve.links}
+    spec = dataclasses.replace(spec, drivers=drivers)
     return spec if spec.waits_for_types else dataclasses.replace(spec, params=_first_params(spec))
 
 
+def _is_steady(curve: Curve, is_fixed: bool) -> bool:
+    """Whether it only works a value out from variables or the picture. Where it can, `duration` is the timeline's."""
+    changes = curve.links or curve.uses & {"time", "frame"} or ("duration" in curve.uses and not is_fixed)
+    return not changes and bool(curve.variables or curve.uses)
+
+
+def _with_curves(spec: NodeSpec, curves: Mapping[Key, Curve]) -> NodeSpec:
+    """Steady ones become plain values."""
+    values, left = spec.values, {}
+    for key, curve in curves.items():
+        spec.folder.measured |= not curve.uses.isdisjoint({*MEASURES, "fps"})
+        if _is_steady(curve, spec.is_fixed(key)) and (spec.folder.extent or not curve.uses):
+            with spec.blame(*key):
+                values = replaced(values, key, curve(0.0, 0, {}))
+        else:
+            left[key] = curve
+    variables = {".".join(map(str, key)): dict(curve.variables) for key, curve in curves.items() if curve.variables}
+    return dataclasses.replace(spec, values=values, curves=left, variables=variables)
+
+
 def _first_params(spec: NodeSpec) -> Params:
-    values, samples, model = spec.values, {}, spec.kind.params_model
+    values, samples, model, extent = spec.values, {}, spec.kind.params_model, spec.folder.extent
     for key, curve in spec.curves.items():
         with spec.blame(*key):
-            if curve.links:
-                samples[key] = driven.sample(curve, spec.drivers)  # type: ignore[arg-type]
+            if curve.links or "duration" in curve.uses or (curve.uses & MEASURES and not extent):
+                samples[key] = driven.sample(curve, spec.drivers, extent)  # type: ignore[arg-type]
             else:
                 values = replaced(values, key, curve(0.0, 0, {}))
     if samples:
-        values = driven.stand_ins(model, values, samples, Folder(spec.folder.path))
+        values = driven.stand_ins(model, values, samples, spec.folder.blank())
     try:
         return spec.check(model, values, folder=spec.folder)
     except PipelineError as error:
         for key in samples:
-            if error.cause.startswith(".".join(map(str, key))):
+            if error.cause.startswith(".".join(map(str, key))) and spec.curves[key].links:
                 links = ", and ".join(f"'{link}' is {spec.drivers[link]}" for link in spec.curves[key].links)
                 error.cause = f"{error.cause.partition(', not ')[0]}, but {links}"
                 error.fix = f"Change its shape, or pick from it, as in {{expr: '{spec.curves[key].links[0]}[0]'}}."
@@ -258,7 +278,7 @@ def input_nodes(document: Document) -> dict[str, ArrayType | None]:
 
     It checks every node's keys on the way.
     """
-    specs = [read_node(document, name, entry) for name, entry in read_settings(document).nodes.items()]
+    specs = map(read_node, flatten(document).entries.values())
     return {spec.name: spec.declared_arrays().get("") for spec in specs if ability(spec.kind, "describe_given")}
 
 
@@ -266,20 +286,20 @@ def _find_type(spec: NodeSpec, name: str) -> type[Node[Any]]:
     with spec.blame("type"):
         if ":" not in name or registry().get(name):
             return registry().find(name)
-        as_given = spec.document.data["nodes"][spec.name]["type"]  # which knows if it came from the command line
+        as_given = spec.document.data["nodes"][spec.key[1]]["type"]  # which knows if it came from the command line
         return load_type(spec.check(_ClassInFile, {"type": as_given}, folder=spec.folder).type)
 
 
 def _curves(spec: NodeSpec, types: driven.LinkTypes) -> Iterator[tuple[Key, Curve]]:
-    nodes = spec.document.data["nodes"].keys()
+    nodes = spec.names.everyone
     for key, values in find_animations(spec.values):
         with spec.blame(*key):
             if _is_free_form(spec, key, values) and not _names_arrays(spec, key, values, types):
                 continue
-            if spec.is_fixed(key):
+            curve = _curve(spec, key, values)
+            if spec.is_fixed(key) and not _is_steady(curve, True):
                 dotted = ".".join(map(str, key))
                 raise PipelineError(f"'{dotted}' cannot be animated: it is read once, before the first frame")
-            curve = spec.check(Animation, values, *key).curve(nodes)
             if "easing" in values and "keyframes" not in values:
                 spec.warn("`easing` applies only to `keyframes`", *key, fix="An expression can use smoothstep().")
             for link in curve.links:
@@ -288,17 +308,25 @@ def _curves(spec: NodeSpec, types: driven.LinkTypes) -> Iterator[tuple[Key, Curv
         yield key, curve
 
 
+def _curve(spec: NodeSpec, key: Key, values: Mapping[str, Any]) -> Curve:
+    if isinstance(values, Passed):
+        return values.curve(spec.folder.extent)
+    return curve_of(spec.document, (*spec.key, *key), values, spec.names, spec.folder.extent)
+
+
 def _is_free_form(spec: NodeSpec, key: Key, values: Mapping[str, Any]) -> bool:
     """Whether this `link` or `template` would be a valid value as it stands, as under a function's `params`."""
-    model, folder = spec.kind.params_model, Folder(spec.folder.path)
-    return may_be_data(values) and driven.takes_mapping(model, spec.values, key, folder)
+    model, folder = spec.kind.params_model, spec.folder.blank()
+    return (
+        may_be_data(values) and not isinstance(values, Passed) and driven.takes_mapping(model, spec.values, key, folder)
+    )
 
 
 def _names_arrays(spec: NodeSpec, key: Key, values: Mapping[str, Any], types: driven.LinkTypes) -> bool:
     """Whether a free-form mapping names an array output, or still may. One that seems meant to gets a warning."""
-    nodes = spec.document.data["nodes"].keys()
+    nodes = spec.names.everyone
     try:
-        links = Animation(**values).curve(nodes).links if len(key) > 1 else ()
+        links = Animation(**values).curve(spec.names).links if len(key) > 1 else ()
     except PipelineError:
         return False
     lacks = {link: driven.unknown_node(link, nodes) or types.get(link) for link in links}

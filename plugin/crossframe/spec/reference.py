@@ -12,7 +12,7 @@ from pydantic.json_schema import models_json_schema
 from ..node.node import Node
 from ..node.registry import registry
 from .animation import Animation
-from .nodes import Common
+from .common import Common
 from .settings import Settings
 
 

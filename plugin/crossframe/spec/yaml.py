@@ -44,8 +44,8 @@ class Mark:
     characters: int = 0
     """Like `size`, which counts values, it has all below the mark in it."""
     height: int = 0
-    flag: str | None = None
-    """The flag that gave the value, which then stands nowhere in the file."""
+    flag: Location | None = None
+    """The flag, or the line of another file, that gave the value. It then stands nowhere in this file."""
 
 
 def guess(text: str) -> Any:
@@ -101,6 +101,9 @@ class _Parser:
             self._refuse_hard_space(text := "".join(self._lines[line - 1 : line]), line)
             if text.lstrip().startswith("//"):
                 return self._error("this is not valid YAML: // starts no comment", line, "Write # instead.")
+        if marks and re.search(r"[,:\[] +[^\s'\"]*\$\{", "".join(self._lines[marks[-1].line :][:1])):
+            way = 'Inside { } or [ ] it needs quotes, as in {path: "${file}"}.'
+            return self._error("this is not valid YAML: ${ has no quotes round it", marks[-1].line + 1, way)
         problem = " ".join(filter(None, (getattr(error, "context", None), getattr(error, "problem", None))))
         problem = problem or str(error).split("\n")[0]
         fix = next((fix for sign, fix in _SYNTAX_FIXES.items() if sign in problem), None)

@@ -123,6 +123,7 @@ def _run(test: PipelineTest, options: Options, accept: str, result: Result) -> N
                 result.skipped = "it requires CUDA, which is not in use here"
                 return
             plan = pipeline.plan(test.node)
+            test = test.at_rate(plan.timeline.fps)
             _require_frames(test, plan)
             limits = test.limits(_gives_array(plan))
             result.renderer = _renderer(machine)
@@ -150,8 +151,7 @@ def _run(test: PipelineTest, options: Options, accept: str, result: Result) -> N
 
 
 def _open(test: PipelineTest, options: Options, route: str | None = None, window: int | None = None) -> Pipeline:
-    document = test.document.override(test.spec.set, from_file=True)
-    return open_pipeline(document, device=options.device, route=route, window=window)
+    return open_pipeline(test.pipeline(), device=options.device, route=route, window=window)
 
 
 def _renderer(machine: Machine) -> str:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from ..errors import PipelineError
-from ..spec.document import Document
+from ..spec.document import Document, Given
 from ..spec.settings import read_settings
 from .baselines import folder_for, own_folder
 from .discovery import misplaced_tests
@@ -18,12 +20,19 @@ from .limits import PICTURES_ONLY, ArrayLimits, Limits, is_for_arrays_only, only
 
 MAX_FRAMES = 10_000
 """In one test. Each is a file."""
+_SECONDS = r"(?<![\d.])(\d{0,9}\.?\d{1,9})s"
 
 
-def _frames(value: Any) -> tuple[int, ...]:
+def _frames(value: Any, fps: Fraction | None = None) -> tuple[int, ...]:
+    """Without a rate, no frames if any is given in seconds."""
     indices: set[int] = set()
     for part in value if isinstance(value, list | tuple) else [value]:
-        match = re.fullmatch(r"(\d{1,9})(?::(\d{1,9})(?::(0*[1-9]\d{0,8}))?)?", str(part).replace(" ", ""))
+        text = str(part).replace(" ", "")
+        if fps:
+            text = re.sub(_SECONDS, lambda time: str(math.ceil(Fraction(time[1]) * fps)), text)
+        elif re.search(_SECONDS, text):
+            return ()
+        match = re.fullmatch(r"(\d{1,9})(?::(\d{1,9})(?::(0*[1-9]\d{0,8}))?)?", text)
         if not match:
             raise ValueError("expected frame numbers from 0, such as [0, 30], or a range such as 0:60 or 0:60:10")
         span = range(int(match[1]), int(match[2] or int(match[1]) + 1), int(match[3] or 1))
@@ -43,11 +52,15 @@ class TestSpec(Limits):
     node: str | None = None
     """The output to compare. Without it, the node that has the test's name."""
     frames: Annotated[
-        tuple[int, ...], PlainValidator(_frames), WithJsonSchema({"type": ["array", "integer", "string"]})
+        tuple[int, ...],
+        PlainValidator(lambda value: _frames(value)),
+        WithJsonSchema({"type": ["array", "integer", "string"]}),
     ] = (0,)
-    """Frame numbers, or ranges such as 0:60:10."""
+    """Frame numbers, times such as 2s, or ranges such as 0:60:10."""
     set: dict[str, Any] = Field(default_factory=dict)
     """Keys of the file to override for this test, as with --set."""
+    vars: dict[str, Any] = Field(default_factory=dict)
+    """Values for the file's variables in this test."""
     reason: str | None = None
     """Why this test has limits or baselines of its own."""
     renderers: Annotated[
@@ -71,6 +84,23 @@ class PipelineTest:
     def node(self) -> str:
         return self.spec.node or self.name
 
+    def pipeline(self) -> Document:
+        """The file with this test's `vars` and `set`."""
+        document, keys = self.document, {name: ("tests", self.name, "vars", name) for name in self.spec.vars}
+        given = {
+            name: Given(self.spec.vars[name], document.folder, document.locate(*key), document.spelling(*key))
+            for name, key in keys.items()
+        }
+        return document.with_variables(given).override(self.spec.set, from_file=True)
+
+    def at_rate(self, fps: Fraction) -> PipelineTest:
+        """With its frames worked out, if they are given in seconds."""
+        try:
+            frames = self.spec.frames or _frames(self.values["frames"], fps)
+        except ValueError as error:
+            raise PipelineError(str(error), where=self.document.locate("tests", self.name, "frames")) from None
+        return replace(self, spec=self.spec.model_copy(update={"frames": frames}))
+
     def limits(self, for_array: bool) -> Limits | ArrayLimits:
         """The test's limits, checked for the kind of output that its node gives."""
         place = ("tests", self.name)
@@ -89,6 +119,8 @@ class PipelineTest:
     def baselines(self) -> set[Path]:
         """Every baseline that this test uses on any renderer, without its suffix."""
         folders = {self.folder(renderer) for renderer in ("", *self.spec.renderers)}
+        if not self.spec.frames:  # only a plan tells which frames its seconds are
+            return {path.with_suffix("") for folder in folders for path in folder.glob("[0-9]*")}
         return {folder / frame_name(index) for folder in folders for index in self.spec.frames}
 
 
