@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, FiniteFloat, Tag
+from pydantic import BeforeValidator, ConfigDict, Field, FiniteFloat, TypeAdapter, ValidationInfo
 
 from crossframe import Measured, Params
 
@@ -15,6 +16,7 @@ from ._values import Number
 OF_WIDTH, OF_HEIGHT = Measured("width"), Measured("height")
 """An x or a width is measured against the width. All else, such as a radius or a font's size, against the height."""
 
+_LENGTH = TypeAdapter[float](Annotated[Number, OF_HEIGHT], config=ConfigDict(defer_build=True))
 _Whole = Annotated[int, Field(ge=-1_000_000, le=1_000_000)]
 
 
@@ -25,15 +27,27 @@ def _both(value: Any) -> Any:
     return pair
 
 
-Offset = Annotated[
-    tuple[Annotated[Number, OF_WIDTH], Annotated[Number, OF_HEIGHT]],
-    BeforeValidator(_both, json_schema_input_type=float | list[Any]),
-]
+def _of_height(value: Any, info: ValidationInfo) -> Any:
+    return value if isinstance(value, list | tuple) else _LENGTH.validate_python(value, context=info.context)
+
+
+def _share(value: Any) -> Any:
+    if hasattr(value, "per_cent"):  # from keyframes, some of which may be plain numbers
+        return value.pixels + value.per_cent / 100
+    with contextlib.suppress(ValueError):
+        return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
+    return value
+
+
+_NUMBER_OR_PER_CENT = Annotated[float, OF_HEIGHT]
+_ONE_OR_TWO = BeforeValidator(_both, json_schema_input_type=_NUMBER_OR_PER_CENT | list[Any])
+
+Share = Annotated[Number, BeforeValidator(_share, json_schema_input_type=_NUMBER_OR_PER_CENT)]
+"""A part of a whole, for which `50%` is 0.5."""
+Shares = Annotated[tuple[Share, Share], _ONE_OR_TWO]
+Offset = Annotated[tuple[Annotated[Number, OF_WIDTH], Annotated[Number, OF_HEIGHT]], _ONE_OR_TWO]
 """[x, y], or one value for both."""
-Spread = Annotated[
-    Annotated[Annotated[Number, OF_HEIGHT], AfterValidator(_both), Tag("one")] | Annotated[Offset, Tag("two")],
-    Discriminator(lambda value: "two" if isinstance(value, list | tuple) else "one"),
-]
+Spread = Annotated[Offset, BeforeValidator(_of_height, json_schema_input_type=_NUMBER_OR_PER_CENT | list[Any])]
 """[x, y], or one length that is the same both ways."""
 Point = tuple[Annotated[_Whole, OF_WIDTH], Annotated[_Whole, OF_HEIGHT]]
 """[x, y] in whole pixels."""

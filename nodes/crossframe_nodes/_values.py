@@ -37,9 +37,6 @@ Triple = Annotated[
     PlainValidator(lambda value: _numbers(value, (3,), "a number, or [red, green, blue]")),
     _ONE_OR_MORE,
 ]
-_Whole = Annotated[int, Field(ge=-1_000_000, le=1_000_000)]
-Point = tuple[_Whole, _Whole]
-"""Whole pixels from the top left."""
 Edge = Literal["clamp", "transparent", "repeat", "mirror"]
 Number = Annotated[FiniteFloat, Field(ge=-_LARGEST, le=_LARGEST)]
 NonNegative = Annotated[FiniteFloat, Field(ge=0, le=_LARGEST)]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
 from crossframe import Array, NodeContext, Params
 
+from .._layout import OF_HEIGHT
 from .._values import NonNegative, has_alpha
 from ._base import KernelFilter, colour_of, finite
 from ._glow import FourierGlow, Spectrum, TiledGlow
@@ -15,7 +18,7 @@ from ._glow import FourierGlow, Spectrum, TiledGlow
 class BloomParams(Params):
     threshold: NonNegative = 0.7
     """Only the part of each channel above this glows."""
-    radius: float = Field(16, ge=0, le=4096)
+    radius: Annotated[float, Field(ge=0, le=4096), OF_HEIGHT] = 16
     """The glow's width in pixels. It is the mean of three Gaussians: this sigma, half of it and a quarter."""
     strength: NonNegative = 1
     """How much of the glow is added."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from crossframe import FORMATS, MAX_FRAME_SIDE, Array, Frame, Image, Node, NodeContext, Params, namespace, store
 
+from .._layout import OF_HEIGHT
 from .._values import Number, same_size
 from ._base import load, luma
 from ._kernels import Kernels
@@ -26,7 +27,7 @@ class DistanceParams(Params):
     """What marks the shape. Luma is multiplied by alpha. A mask's one channel serves as either."""
     threshold: Number = 0.5
     """The shape is where that is above this."""
-    unit: float = Field(1, ge=1e-6, le=1e9)
+    unit: Annotated[float, Field(ge=1e-6, le=1e9), OF_HEIGHT] = 1
     """The distance, in pixels, that is given as 1."""
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+from typing import Annotated
 
 from pydantic import Field
 
 from crossframe import Array, Params, namespace
 
+from .._layout import OF_HEIGHT
 from ._base import KernelFilter
 
 _MAX_SORTED_RADIUS = 5
@@ -15,7 +17,7 @@ _MAX_SORTED_RADIUS = 5
 
 
 class MedianParams(Params):
-    radius: int = Field(1, ge=0, le=15)
+    radius: Annotated[int, Field(ge=0, le=15), OF_HEIGHT] = 1
     """1 is a square of 3x3 pixels, 2 of 5x5. The cost grows quickly with it."""
 
 

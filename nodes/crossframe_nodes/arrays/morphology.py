@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from crossframe import Array, NodeContext, Params, format_for, namespace
 
+from .._layout import OF_HEIGHT
 from ._base import KernelFilter
 from ._kernels import Kernels
 
@@ -28,7 +29,7 @@ _RUN = 8
 class MorphologyParams(Params):
     operation: Literal["dilate", "erode", "open", "close"] = "dilate"
     """`dilate` grows what is bright or opaque and `erode` shrinks it. `open` removes specks, `close` fills holes."""
-    radius: int = Field(1, ge=0, le=256)
+    radius: Annotated[int, Field(ge=0, le=256), OF_HEIGHT] = 1
     """In pixels."""
     shape: Literal["disk", "square"] = "disk"
     """Of the neighbourhood."""

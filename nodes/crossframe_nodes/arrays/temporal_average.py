@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from crossframe import Array, Frame, Image, NodeContext, Params
+from crossframe import Array, Frame, Image, Measured, NodeContext, Params
 
 from ._base import KernelFilter
 
@@ -18,8 +19,8 @@ _MAX_ADDED_BYTES = 12
 
 
 class TemporalAverageParams(Params):
-    frames: int = Field(5, ge=1, le=1024)
-    """How many, the current one included. Each is kept in memory as floats, up to 16 GiB in all."""
+    frames: Annotated[int, Field(ge=1, le=1024), Measured("frames")] = 5
+    """How many, the current one included, or a time such as 0.2s. They are kept as floats, up to 16 GiB in all."""
 
 
 class TemporalAverage(KernelFilter[TemporalAverageParams], type="temporal_average"):

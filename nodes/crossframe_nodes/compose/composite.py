@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, Literal
 
-from crossframe import Frame, Image, NodeContext, Params, PixelEffect, TimeMap
+from crossframe import Frame, Image, NodeContext, PixelEffect, TimeMap
 from crossframe.gl import Code
 
 from .._effect import define
+from .._layout import Anchored, Point, whole_top_left
 from .._light import light_code, matching
 from .._placing import is_stream, placed, seconds
 from .._position import Position
-from .._values import Point, Unit, centred, tagged
+from .._values import Unit, tagged
 from ._inputs import common_format
 
 _ROLES = ("background", "foreground", "mask")
@@ -39,7 +40,7 @@ Mode = Literal[
 ]
 
 
-class CompositeParams(Params):
+class CompositeParams(Anchored):
     mode: Mode = "normal"
     """How the colours mix where both pictures are there. All but `add` and `subtract` are as in CSS."""
     opacity: Unit = 1
@@ -63,6 +64,7 @@ class Composite(PixelEffect[CompositeParams], type="composite"):
     inputs = (2, 3)
     files = ("blend.glsl", "composite.glsl")
     fixed = ("at",)
+    measures_input = "background"
 
     def names(self, ctx: NodeContext) -> Sequence[str]:
         roles = _ROLES[: len(ctx.inputs)]
@@ -133,4 +135,5 @@ class Composite(PixelEffect[CompositeParams], type="composite"):
         return [facts, *light_code({"matched": steps}), *super().code(ctx)]
 
     def uniforms(self) -> dict[str, Any]:
-        return {"position": self.params.position or centred(self._layers[1].size, self._layers[0].size)}
+        back, front = self._layers
+        return {"position": whole_top_left(self.params, self.params.position, front.size, back.size)}

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from pydantic import Field
 
 from crossframe import Image, NodeContext, Params, PixelEffect
 from crossframe.gl import Code
 
+from .._layout import OF_HEIGHT
 from .._light import light_code, matching, paint_code
 from .._values import Colour, centred, tagged
 from ._inputs import common_format
@@ -17,7 +19,7 @@ from ._inputs import common_format
 class SideBySideParams(Params):
     columns: int | None = Field(None, ge=1)
     """How many pictures make a row. By default all of them; 1 stacks them."""
-    gap: int = Field(0, ge=0)
+    gap: Annotated[int, Field(ge=0), OF_HEIGHT] = 0
     """Pixels between them."""
     color: Colour = (0, 0, 0, 1)
     """Of the gaps, and of the space round smaller pictures."""

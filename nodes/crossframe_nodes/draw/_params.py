@@ -8,12 +8,13 @@ from pydantic import Field, model_validator
 
 from crossframe import InputFile, Params
 
+from .._layout import OF_HEIGHT
 from .._values import Colour
 from ..scene._params import Camera
 
 Primitive = Literal["points", "lines", "line-strip", "triangles"]
 Blend = Literal["over", "add", "screen", "multiply", "lighten"]
-_Pixels = Annotated[float, Field(ge=0, le=2048)]
+_Pixels = Annotated[float, Field(ge=0, le=2048), OF_HEIGHT]
 _Count = Annotated[int, Field(ge=0, le=1 << 28)]
 _Index = Annotated[int, Field(ge=-(1 << 31), lt=1 << 31)]
 

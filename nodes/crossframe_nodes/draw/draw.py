@@ -32,6 +32,7 @@ class Draw(PixelEffect[DrawParams], type="draw"):
 
     inputs = (0, 16)
     takes_arrays = True
+    measures_input = "background"
     fixed = ("primitive", "point_shape", "indices", "blend", "depth", "vertex", "fragment", "per_instance")
 
     def describe(self, ctx: NodeContext) -> Image:

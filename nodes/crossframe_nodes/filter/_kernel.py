@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator
 
-from .._values import Pair
+from .._layout import Spread
 
 MAX_SIGMA = 1000
 
@@ -19,7 +19,7 @@ def _in_range(sigma: tuple[float, ...]) -> tuple[float, ...]:
     return sigma
 
 
-Sigma = Annotated[Pair, AfterValidator(_in_range)]
+Sigma = Annotated[Spread, AfterValidator(_in_range)]
 
 
 class Kernel:

@@ -9,7 +9,8 @@ from pydantic import Field
 
 from crossframe import Image, NodeContext, Params, PixelEffect
 
-from .._values import Colour, Number, Pair
+from .._layout import Share, Shares
+from .._values import Colour
 
 MAX_COLOURS = 32
 
@@ -17,13 +18,13 @@ MAX_COLOURS = 32
 class GradientParams(Params):
     colors: list[Colour] = Field([(0, 0, 0, 1), (1, 1, 1, 1)], min_length=2, max_length=MAX_COLOURS)
     """From `start` to `end`."""
-    stops: list[Number] | None = None
+    stops: list[Share] | None = None
     """Where each colour stands, from 0 at `start` to 1 at `end`. By default they are evenly spaced."""
     shape: Literal["linear", "radial"] = "linear"
     """Straight bands, or circles round `start`."""
-    start: Pair | None = None
+    start: Shares | None = None
     """As parts of the width and height, from the top left. By default the left edge, or for `radial` the middle."""
-    end: Pair | None = None
+    end: Shares | None = None
     """By default the right edge, or for `radial` a corner."""
 
 

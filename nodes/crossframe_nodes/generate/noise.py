@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from crossframe import Frame, Params, PixelEffect
 
-from .._values import Number, Pair, Unit
+from .._layout import OF_HEIGHT, Offset
+from .._values import Number, Unit
 
 
 class NoiseParams(Params):
@@ -23,13 +24,13 @@ class NoiseParams(Params):
     """With false, red, green and blue each get their own noise."""
     per_frame: bool | None = None
     """Draw new noise for each frame. By default true, except for `perlin`."""
-    scale: float = Field(64, ge=1, le=1e6)
+    scale: Annotated[float, Field(ge=1, le=1e6), OF_HEIGHT] = 64
     """For `perlin`: the size of the largest features, in pixels."""
     octaves: int = Field(4, ge=1, le=12)
     """For `perlin`: how many layers, each with features half as large as the last."""
     roughness: Unit = 0.5
     """For `perlin`: each layer's weight, relative to the last."""
-    offset: Pair = (0, 0)
+    offset: Offset = (0, 0)
     """For `perlin`: moves the noise right and down, in pixels."""
     phase: Number = 0
     """For `perlin`: animate this and the shapes change smoothly, wholly so over a distance of 1."""

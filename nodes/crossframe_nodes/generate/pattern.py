@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from crossframe import Frame, Params, PixelEffect
 
-from .._values import Colour, Point
+from .._layout import OF_HEIGHT, Point
+from .._values import Colour
 
 
 class PatternParams(Params):
     pattern: Literal["card", "bars", "checker", "grid", "zone-plate"] = "card"
     """`bars` are the eight 75% colour bars. `card` adds a grey ramp, and the frame's index as 16 binary digits.
     The rings of `zone-plate` are two pixels apart at the ends of the longer side, which shows any aliasing."""
-    cell: int = Field(32, ge=1, le=16_384)
+    cell: Annotated[int, Field(ge=1, le=16_384), OF_HEIGHT] = 32
     """The side of a square of `checker` or `grid`, in pixels."""
     colors: tuple[Colour, Colour] = ((0, 0, 0, 1), (1, 1, 1, 1))
     """The ground and the marks of `checker`, `grid` and `zone-plate`."""

@@ -9,6 +9,11 @@ from .._values import tagged
 _SWAPPED = {"tt": "bb", "bb": "tt"}
 
 
+def size_in_own_pixels(ctx: NodeContext) -> None:
+    """For a node that keeps the pixels' shape: a `size` such as `360x` then keeps the picture's shape too."""
+    ctx.size_for(tagged(ctx.inputs[0], pixel_aspect=None))
+
+
 def moved(ctx: NodeContext, output: Image, rows_down: float | None) -> Image:
     """The output of a node that keeps the pixels' shape, whatever the frame's, and moves all rows by `rows_down`.
 

@@ -11,8 +11,9 @@ from crossframe import Image, NodeContext, Params, PixelEffect
 from crossframe.gl import Code
 
 from .._effect import define
+from .._layout import Offset
 from .._values import Edge, Number, Pair, tagged
-from ._tags import moved
+from ._tags import moved, size_in_own_pixels
 
 _MOST_SAMPLES = 16
 """Along each axis of one pixel."""
@@ -24,9 +25,9 @@ class TransformParams(Params):
     """One factor, or [x, y]. A negative one mirrors."""
     rotate: Number = 0
     """Degrees clockwise."""
-    translate: Pair = (0, 0)
+    translate: Offset = (0, 0)
     """Pixels right and down."""
-    center: Pair | None = None
+    center: Offset | None = None
     """The point of the input that scaling and rotation leave in place. By default its middle."""
     filter: Literal["bilinear", "nearest"] = "bilinear"
     """Where the picture shrinks, `bilinear` takes up to 16x16 samples for each pixel."""
@@ -38,8 +39,10 @@ class Transform(PixelEffect[TransformParams], type="transform"):
     """Scale, then rotate, then move the picture. With another `size`, it starts in the middle of the new frame."""
 
     pure = True
+    measures_input = "0"
 
     def describe(self, ctx: NodeContext) -> Image:
+        size_in_own_pixels(ctx)
         params, image = self.params, ctx.output()
         is_level = params.scale[1] == 1 and not params.rotate and not any(map(ctx.varies, _MOVES))
         down = params.translate[1] + (image.height - ctx.inputs[0].height) / 2

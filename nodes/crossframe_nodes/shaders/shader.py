@@ -11,8 +11,9 @@ from pydantic import Field, model_validator
 from crossframe import FORMATS, ArrayKeys, ArrayType, Frame, Image, InputFile, NodeContext, SoundType, suggest
 from crossframe.gl import Code
 
+from .._layout import Share
 from .._outputs import Output, Outputs, Threads, declared_outputs, thread_grid
-from .._values import Number, has_alpha
+from .._values import has_alpha
 from ._blocks import Blocks, match_blocks
 from ._channels import (
     CUBE,
@@ -58,7 +59,7 @@ class ShaderParams(ArrayKeys, PassesParams):
     """Float passes that run first, `A` to `D` and then `Cube A`, each with `file` or `code` and its own `channels`."""
     opaque: bool | None = None
     """Whether alpha is set to 1. By default it is where no input is a picture."""
-    mouse: Annotated[list[Number], Field(min_length=2, max_length=4)] | None = None
+    mouse: Annotated[list[Share], Field(min_length=2, max_length=4)] | None = None
     """`iMouse` in fractions of the frame from the bottom left: all four numbers, or `[x, y]` with the button held."""
     date: Date = FIRST_DATE
     """`iDate` at time 0."""
