@@ -45,3 +45,18 @@ def close(actual, expected, tolerance=2e-5):
     """Within `tolerance`, or that share of values above 1."""
     assert actual.shape == np.broadcast_shapes(actual.shape, np.shape(expected))
     np.testing.assert_allclose(actual, np.broadcast_to(expected, actual.shape), rtol=tolerance, atol=tolerance)
+
+
+def fine_points(width, height, samples=32):
+    """The x and y of a grid in each pixel. `mean(axis=(1, 3))` of a function of them is a frame."""
+    steps = (np.arange(samples) + 0.5) / samples
+    return np.add.outer(np.arange(width), steps), np.add.outer(np.arange(height), steps)[..., None, None]
+
+
+def inside_polygon(points, width, height, samples=32):
+    """The share of each pixel from which a ray to the right crosses an odd number of edges."""
+    x, y = fine_points(width, height, samples)
+    odd = np.zeros((height, samples, width, samples), bool)
+    for (ax, ay), (bx, by) in zip(points, np.roll(points, -1, axis=0), strict=True):
+        odd ^= ((ay > y) != (by > y)) & (((x - ax) * (by - ay) < (y - ay) * (bx - ax)) == (by > ay))
+    return odd.mean(axis=(1, 3))

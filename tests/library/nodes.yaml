@@ -13,6 +13,9 @@ nodes:
   test_pattern: {type: test_pattern}
   noise: {type: noise, size: 32x24}
   text: {type: text, input: card, text: "Crème\nbrûlée", font_size: 22, style: serif-bold, color: "#101030"}
+  subtitles: {type: subtitles, input: card, file: cues.srt, font_size: 14, shadow: 2}
+  shape: {type: shape, input: card, width: 60%, height: 50%, radius: 10, color: "#000a", outline: 2, outline_color: white}
+  corner_pin: {type: corner_pin, input: card, corners: [[20, 6], [80, 14], [92, 60], [4, 50]]}
   resize: {type: resize, input: card, size: 50x50, fit: contain}
   crop: {type: crop, input: disc, size: 40x30, position: [10, 4]}
   pad: {type: pad, input: disc, border: 6, color: "#204060"}
@@ -44,6 +47,9 @@ tests:
   test_pattern: {frames: [5]}
   noise:
   text:
+  subtitles:
+  shape:
+  corner_pin:
   resize:
   crop:
   pad:
