@@ -103,6 +103,12 @@ def test_with_a_size_planning_needs_no_producer_and_the_stream_must_match(path, 
             pipeline.render()
 
 
+def test_a_size_with_one_side_takes_the_other_from_the_stream(path, background):
+    background(produce, path)
+    frames = render({"in": {"type": "receive", "path": str(path), "size": "33x"}}, "in", frames=12)
+    np.testing.assert_array_equal(frames[0], pattern(0))
+
+
 def test_a_stream_carries_its_primaries_and_curve(path, background, monkeypatch):
     light = crossframe.Colorimetry.from_codes(12, 4)
     monkeypatch.setattr(Alias, "describe", lambda self, ctx, own=Alias.describe: own(self, ctx).with_colorimetry(light))

@@ -28,7 +28,7 @@ def _flag(value: Any, other: str) -> bool:
 
 class ReadParams(Params):
     path: AnyPath
-    """A video, a sound, an image, a sequence (frame_%04d.png, frame_####.png, *.png or a folder), or - for Y4M."""
+    """A video, a sound, an image, an SVG, a sequence (f_%04d.png, f_####.png, *.png or a folder), or - for Y4M."""
     start: Position | None = None
     """Where to begin: seconds (2.5 or 1:02.5) or frames (48f)."""
     duration: Position | None = None

@@ -39,10 +39,13 @@ class Read(Node[ReadParams], type="read"):
 
         params = self.params
         try:
-            clip = self._clip = self._clip or self._open(ctx)  # a pipe cannot be opened twice
+            if self._clip is None:  # a pipe cannot be opened twice
+                self._clip = self._open(ctx)
+            elif not isinstance(self._clip, AudioTrack):
+                self._clip.set_size(ctx.size_for)
         except PipelineError as error:
             raise ctx.error(error.cause, "path", fix=error.fix) from None
-        if isinstance(clip, AudioTrack):
+        if isinstance(clip := self._clip, AudioTrack):
             ctx.reads([params.path])
             sound = describe_sound(clip, params, ctx)
             self.source = Source(details=sound.tags)
@@ -82,7 +85,7 @@ class Read(Node[ReadParams], type="read"):
             return open_clip(
                 params.path,
                 layer=params.layer,
-                size=ctx.size,
+                size=ctx.size_for,
                 fit=params.fit,
                 matrix=params.matrix,
                 range=params.range,

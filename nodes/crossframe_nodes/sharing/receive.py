@@ -28,6 +28,9 @@ from .._values import is_hdr
 if TYPE_CHECKING:
     from crossframe.stream import Receiver
 
+_WIDE, _TALL = Image(1000, 10), Image(10, 1000)
+"""A `size` that is the same for both of these does not depend on the stream."""
+
 
 class ReceiveParams(Params):
     path: AnyPath
@@ -39,7 +42,7 @@ class ReceiveParams(Params):
 
 
 class Receive(Node[ReceiveParams], type="receive"):
-    """Reads the frames that another process publishes. With `size:`, planning does not need the producer."""
+    """Reads the frames that another process publishes. With a whole `size:`, planning needs no producer."""
 
     inputs = (0, 0)
     live = True
@@ -49,7 +52,10 @@ class Receive(Node[ReceiveParams], type="receive"):
     def describe(self, ctx: NodeContext) -> Image:
         from crossframe.stream import describe_stream
 
-        image, fps = (None, None) if ctx.size else describe_stream(self.params.path, self.params.connect_timeout)
+        image, fps = None, None
+        if not ctx.size or ctx.size_for(_WIDE) != ctx.size_for(_TALL):
+            image, fps = describe_stream(self.params.path, self.params.connect_timeout)
+            ctx.size_for(image)
         self.source = Source(fps=fps, stream=True)
         return ctx.output(image)
 
@@ -65,7 +71,8 @@ class Receive(Node[ReceiveParams], type="receive"):
         self._receiver = ctx.own(Receiver(params.path, device=device, connect_timeout=params.connect_timeout))
         theirs, ours = self._receiver.image, ctx.outputs[0]
         if theirs.size != ours.size:
-            raise ctx.error(f"the stream is {theirs}, not {ours}", "size", fix="Correct `size:`, or leave it out.")
+            fix = "Correct `size:`, or leave it out. To scale the frames, put a `resize` node after this one."
+            raise ctx.error(f"the stream is {theirs}, not {ours}", "size", fix=fix)
         if not ctx.colorspace and theirs.replace(format=ours.format, exact=ours.exact) != ours:
             problem = ctx.error(
                 f"the stream is {theirs}{', premultiplied' * theirs.premultiplied}, not {ours}",

@@ -13,11 +13,12 @@ from ..errors import PipelineError
 from ..formats import Image
 from .color import MatrixName, RangeName
 from .files import PIPE, PathLike
-from .fit import FitMode
+from .fit import FitMode, WantedSize
 from .image.animation import Animation, is_animation
 from .image.image_file import require_no_layer
 from .image.images import IMAGE_SUFFIXES, exif_in, is_animated_png
 from .image.stills import Stills
+from .image.svg_file import is_svg
 from .pixels import Pixels
 from .reader import AnimationReader, ClipReader, SequenceReader, StillReader
 from .sequences import find_sequence
@@ -32,18 +33,22 @@ def open_clip(
     path: PathLike,
     *,
     layer: str | None = None,
-    size: tuple[int, int] | None = None,
+    size: WantedSize = None,
     fit: FitMode | None = None,
     matrix: MatrixName | None = None,
     range: RangeName | None = None,
     deinterlace: bool | Literal["fields"] = False,
     field_order: FieldOrder | None = None,
 ) -> Stills | Video:
-    """A clip has `image`, `times.count`, `times.fps`, `read(index, target)` and `close()`."""
+    """A clip has `image`, `times.count`, `times.fps`, `read(index, target)` and `close()`.
+
+    `size` may be a function of the file's own picture, such as `ctx.size_for`. `set_size` takes another.
+    """
     path = Path(path)
     sequence = None if path == PIPE else find_sequence(path)
     is_animated = not sequence and path != PIPE and is_animation(path)
-    if sequence or is_animated or (path.suffix.lower() in IMAGE_SUFFIXES and not is_animated_png(path)):
+    is_still = is_svg(path) or (path.suffix.lower() in IMAGE_SUFFIXES and not is_animated_png(path))
+    if sequence or is_animated or is_still:
         if matrix or range or deinterlace or field_order:
             keys = "`matrix` and `range`" if matrix or range else "`deinterlace` and `field_order`"
             raise PipelineError(f"{keys} are for video, and {path.name} is not one")

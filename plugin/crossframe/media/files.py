@@ -33,9 +33,9 @@ def require_content(path: Path) -> None:
         raise unreadable(path, "the file is empty")
 
 
-def require_size(path: Path, width: int, height: int) -> None:
+def require_size(path: Path, width: int, height: int, *, fix: str | None = None) -> None:
     if not (0 < width <= MAX_FRAME_SIDE and 0 < height <= MAX_FRAME_SIDE):
-        raise unreadable(path, f"it is {width}x{height}, and each side must be from 1 to {MAX_FRAME_SIDE} pixels")
+        raise unreadable(path, f"it is {width}x{height}, and each side must be from 1 to {MAX_FRAME_SIDE} pixels", fix)
 
 
 def utf8_path(path: PathLike) -> str:

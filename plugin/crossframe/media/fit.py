@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
@@ -17,6 +18,8 @@ from .pixels import Pixels, put
 FitMode = Literal["contain", "cover", "stretch"]
 Placing = tuple[tuple[float, float], tuple[float, float]]
 """A scale and an offset, each for x and y."""
+WantedSize = tuple[int, int] | Callable[[Image], tuple[int, int] | None] | None
+"""A size, or what chooses one for the file's own upright picture, as `NodeContext.size_for` does."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class Fit:
         scale = self.scaled[0] / self.crop[0], self.scaled[1] / self.crop[1]
         x, y = ((want[i] - self.scaled[i]) // 2 - (have[i] - self.crop[i]) // 2 * scale[i] for i in (0, 1))
         return scale, (x, y)
+
+
+def chosen(size: WantedSize, image: Image) -> tuple[int, int] | None:
+    return size(image) if callable(size) else size
 
 
 def fitted(image: Image, size: tuple[int, int] | None, mode: FitMode | None) -> Image:

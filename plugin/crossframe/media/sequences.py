@@ -12,6 +12,7 @@ from pathlib import Path
 from ..errors import CrossframeWarning, PipelineError, missing, why_no_path
 from .files import unreadable
 from .image.images import IMAGE_SUFFIXES
+from .image.svg_file import is_svg
 
 _NUMBER = re.compile(r"%0\d{1,2}d|%\d?d(?![^\W\d_])|#{2,}|(?<![^\W_])#(?=\.[^.]*$)")
 _MAYBE_NUMBER = re.compile(r"%\d?d|#(?=\.[^.]*$)")
@@ -62,12 +63,14 @@ def find_sequence(path: Path) -> tuple[list[Path], int | None] | None:
     if not os.path.isdir(folder) or why_no_path(path):
         raise PipelineError(missing(path))
     try:
-        names = sorted((entry.name for entry in os.scandir(folder) if not entry.is_dir()), key=_natural)
+        names = sorted((entry.name for entry in os.scandir(folder) if not entry.is_dir()), key=natural_order)
     except OSError as error:
         raise unreadable(folder, error.strerror or str(error)) from None
     if pattern and not is_folder:
         return _numbered(path, pattern, names)
-    names = [name for name in names if name[0] != "." and Path(name).suffix.lower() in IMAGE_SUFFIXES]
+    # Drawings count only where the pattern asks for them, so that a logo among photos is not one of them.
+    suffixes = {path.suffix.lower()} if is_svg(path) and not is_folder else IMAGE_SUFFIXES
+    names = [name for name in names if name[0] != "." and Path(name).suffix.lower() in suffixes]
     if not is_folder:
         names = [name for name in names if fnmatch.fnmatchcase(name.lower(), path.name.lower())]
     if not names:
@@ -75,7 +78,7 @@ def find_sequence(path: Path) -> tuple[list[Path], int | None] | None:
     return [folder / name for name in names], _first_number(path, names)
 
 
-def _natural(name: str) -> tuple[list[str | int], str]:
+def natural_order(name: str) -> tuple[list[str | int], str]:
     return [int(part) if odd % 2 else part.casefold() for odd, part in enumerate(re.split("([0-9]+)", name))], name
 
 

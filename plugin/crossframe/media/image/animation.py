@@ -16,7 +16,7 @@ import numpy as np
 from ...errors import CrossframeWarning, PipelineError
 from ...formats import Image
 from ..files import failing_as
-from ..fit import FitMode
+from ..fit import FitMode, WantedSize
 from ..pixels import Orientation, Pixels
 from ..times import Times
 from .avif_file import is_deep
@@ -36,7 +36,7 @@ _HAS_ALPHA, _CLEARS = 0x10, 0x01
 class Animation(Stills):
     """Its frames are read from one thread at a time, and fastest in order."""
 
-    def __init__(self, path: Path, *, size: tuple[int, int] | None = None, fit: FitMode | None = None) -> None:
+    def __init__(self, path: Path, *, size: WantedSize = None, fit: FitMode | None = None) -> None:
         self._path = path
         self._decoder: Any = None
         with failing_as(PipelineError, path):

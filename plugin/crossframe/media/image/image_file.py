@@ -31,6 +31,8 @@ class ImageFile:
     orientation: Orientation
     remarks: tuple[str, ...] = ()
     """What is not read as the file means it. Each follows the file's name in a warning."""
+    rounding: Fraction | int = 1
+    """A drawing's true shape over that of `image`, whose sides are whole pixels."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Reading still images. A file's first bytes say what kind it is, whatever its name."""
+"""Reading still images. A file's first bytes say what kind it is, whatever its name, except for NPY and SVG."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ from .jpeg_header import START
 from .layers import MAIN, Layer
 from .oiio import closing_input, complaint, layer_format, read_layer, try_input
 from .oiio import openimageio as openimageio
+from .svg_file import Drawing, is_svg
 
 IMAGE_SUFFIXES = frozenset(
     f".{name}"
@@ -72,6 +73,8 @@ def open_image(path: Path, layer: str | None) -> Iterator[ImageFile]:
         require_no_layer(path, None if layer == MAIN else layer)
         if path.suffix.lower() == ".npy":
             yield _open_npy(path)
+        elif is_svg(path):
+            yield Drawing(path).as_file()
         elif data[:2] == START:
             yield open_jpeg(path, data)
         elif kinds := brands(data):

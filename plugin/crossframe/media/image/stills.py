@@ -13,13 +13,14 @@ import numpy as np
 
 from ...errors import CrossframeWarning
 from ...formats import Image, format_for
-from ..files import unreadable
-from ..fit import Fit, FitMode, Placing, fitted, middle, place, resize
+from ..files import require_size, unreadable
+from ..fit import Fit, FitMode, Placing, WantedSize, chosen, fitted, middle, place, resize
 from ..pixels import Orientation, Pixels, recode
 from ..surveys import once_for_all_parts
 from ..times import Times
 from .image_file import ImageFile
 from .images import open_image, read_image
+from .svg_file import Drawing, is_svg
 
 _HDR = "rec2100-pq", "rec2100-hlg"
 
@@ -35,7 +36,8 @@ class _Shape(NamedTuple):
     @classmethod
     def of(cls, file: ImageFile, first: Image) -> _Shape:
         image = file.image
-        return cls(image.size, image.tags.get("pixel_aspect", 1), file.orientation, _meaning(image) != _meaning(first))
+        aspect = image.tags.get("pixel_aspect", file.rounding)
+        return cls(image.size, aspect, file.orientation, _meaning(image) != _meaning(first))
 
 
 def _meaning(image: Image) -> tuple[object, ...]:
@@ -103,16 +105,23 @@ class Stills:
         first_number: int | None = None,
         *,
         layer: str | None = None,
-        size: tuple[int, int] | None = None,
+        size: WantedSize = None,
         fit: FitMode | None = None,
     ) -> None:
         self.first_number, self._layer = first_number, layer
         self._begin(files, _read_headers(files, layer, fit), size, fit)
 
-    def _begin(self, files: Sequence[Path], found: Headers, size: tuple[int, int] | None, fit: FitMode | None) -> None:
+    def _begin(self, files: Sequence[Path], found: Headers, size: WantedSize, fit: FitMode | None) -> None:
         self.files, self._shapes, self._fit = files, found.shapes, fit
         self.times = Times(len(files))
-        self.image = fitted(found.image, size, fit)
+        self._own = found.image
+        self.set_size(size)
+
+    def set_size(self, size: WantedSize) -> None:
+        """Choose another size, before the first frame is read."""
+        shaped = self._own.replace(tags={**self._own.tags, "pixel_aspect": self._shapes[0].aspect})
+        self.image = fitted(self._own, chosen(size, shaped), self._fit)
+        require_size(self.files[0], *self.image.size, fix="Give the node a smaller `size`, such as `1080x`.")
 
     def file_number(self, index: int) -> int:
         """Which of `files` holds a frame."""
@@ -126,12 +135,18 @@ class Stills:
 
         Data is neither converted to the first file's colours nor weighted by alpha.
         """
-        array, image = self._load(index)
-        fit, want = Fit.of(image, self.image.size, self._fit), self.image
-        array = resize(middle(array, fit.crop), image.replace(colorspace="data") if is_data else image, fit.scaled)
+        (array, image), want = self._scaled(index, is_data), self.image
         if not is_data and (_meaning(image), image.premultiplied) != (_meaning(want), want.premultiplied):
             array = recode(array, image, want)
         place(target, array, want.tags["alpha"])
+
+    def _scaled(self, index: int, is_data: bool) -> tuple[Pixels, Image]:
+        if is_svg(path := self.files[self.file_number(index)]):
+            drawing = Drawing(path)
+            return drawing.draw(self.geometry(index)[2].scaled, crops=self._fit == "cover"), drawing.image
+        array, image = self._load(index)
+        fit, meant = Fit.of(image, self.image.size, self._fit), image.replace(colorspace="data") if is_data else image
+        return resize(middle(array, fit.crop), meant, fit.scaled), image
 
     def sizes(self) -> set[tuple[int, int]]:
         """The files' upright sizes."""

@@ -22,7 +22,7 @@ from ..audio import AudioTrack
 from ..color import Color, MatrixName, RangeName
 from ..convert import KINDS_KEPT, Layout, Unpacker, cropper
 from ..files import PIPE, cpu_count, failing_as, require_content, unreadable
-from ..fit import Fit, FitMode, Placing, fitted, middle, place, resize
+from ..fit import Fit, FitMode, Placing, WantedSize, chosen, fitted, middle, place, resize
 from ..pixels import Pixels, recode
 from ..times import Times
 from .backwards import Backwards
@@ -65,7 +65,7 @@ class Video:
         self,
         path: Path,
         *,
-        size: tuple[int, int] | None = None,
+        size: WantedSize = None,
         fit: FitMode | None = None,
         matrix: MatrixName | None = None,
         range: RangeName | None = None,
@@ -90,16 +90,11 @@ class Video:
             self.times = Times(sys.maxsize, pipe.stream.average_rate or pipe.stream.guessed_rate)
         else:
             self._probe(overrides)
-        picture, whole = self.picture, self.picture.image()
+        picture = self.picture
         self.has_fields = picture.field_order != "progressive" and not deinterlace
         """Whether the frames that `decoded` gives are interlaced."""
-        self.image = self._with_field_order(fitted(whole, size, fit))
-        fields = picture.layout.fields(picture.size[1], self.has_fields)
-        keeps_planes = not picture.layout.splits_chroma(picture.crop, fields) and not (
-            deinterlace and picture.layout.alpha
-        )
-        self.is_plain = fit is None and self.image.size == whole.size and keeps_planes
-        """Each picture is the decoded planes, or a part of them, with no scaling."""
+        self._has_warned_of_fields = False
+        self.set_size(size)
         self._placing: Placing = (1.0, 1.0), (0.0, 0.0)
         if deinterlace:
             self._deinterlacer = Deinterlacer(self._stored, self.times.count, picture, deinterlace == "fields")
@@ -107,6 +102,15 @@ class Video:
             if picture.field_order == "progressive" and picture.frames_tell_fields:
                 cause = "begins as progressive, and `deinterlace` changes only frames that are marked as interlaced"
                 self._warn(f"{cause}. If it shows combs, set `field_order:` to tt or bb.")
+
+    def set_size(self, size: WantedSize) -> None:
+        """Choose another size, before the first frame is read."""
+        picture, layout, whole = self.picture, self.picture.layout, self.picture.image()
+        self.image = self._with_field_order(fitted(whole, chosen(size, whole), self._fit))
+        fields = layout.fields(picture.size[1], self.has_fields)
+        keeps_planes = not layout.splits_chroma(picture.crop, fields) and not (self.deinterlace and layout.alpha)
+        self.is_plain = self._fit is None and self.image.size == whole.size and keeps_planes
+        """Each picture is the decoded planes, or a part of them, with no scaling."""
 
     def _probe(self, overrides: Overrides) -> None:
         require_content(self.path)
@@ -143,7 +147,9 @@ class Video:
         if order and whole.height == fit.crop[1] == fit.scaled[1] == image.height:
             return image.replace(tags={**image.tags, "field_order": order})
         change = "a change of height blends its fields" if order else "turning it upright makes columns of its fields"
-        self._warn(f"is interlaced, and {change}. Set `deinterlace: true`.")
+        if not self._has_warned_of_fields:
+            self._has_warned_of_fields = True
+            self._warn(f"is interlaced, and {change}. Set `deinterlace: true`.")
         return image
 
     def _warn(self, text: str) -> None:
