@@ -47,8 +47,7 @@ def open_clip(
     path = Path(path)
     sequence = None if path == PIPE else find_sequence(path)
     is_animated = not sequence and path != PIPE and is_animation(path)
-    is_still = is_svg(path) or (path.suffix.lower() in IMAGE_SUFFIXES and not is_animated_png(path))
-    if sequence or is_animated or is_still:
+    if sequence or is_animated or is_svg(path) or (path.suffix.lower() in IMAGE_SUFFIXES and not is_animated_png(path)):
         if matrix or range or deinterlace or field_order:
             keys = "`matrix` and `range`" if matrix or range else "`deinterlace` and `field_order`"
             raise PipelineError(f"{keys} are for video, and {path.name} is not one")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import json
 import subprocess
@@ -24,6 +25,13 @@ def rasterise(path: Path, document: str, *, has_text: bool) -> Pixels:
     """RGBA with straight alpha, at the document's own size. `path` is for errors."""
     from PIL.PngImagePlugin import PngImageFile
 
+    with PngImageFile(io.BytesIO(_as_png(path, document, has_text))) as picture:
+        return np.array(picture)
+
+
+@functools.lru_cache(8)
+def _as_png(path: Path, document: str, has_text: bool) -> bytes:
+    """The latest are kept, since a batch puts the same logo on every row."""
     request = {"svg_string": document, "dpi": DPI, "font_size": FONT_SIZE}
     request |= _fonts() if has_text else {"skip_system_fonts": True}
     command, fix = [sys.executable, "-P", "-c", _PROGRAM], "Simplify it, or export it as a PNG."
@@ -35,8 +43,7 @@ def rasterise(path: Path, document: str, *, has_text: bool) -> Pixels:
         said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         cause = said or "it crashed, as it does when masks or patterns use one another in a ring"
         raise unreadable(path, f"resvg cannot draw it ({cause})", fix)
-    with PngImageFile(io.BytesIO(done.stdout)) as picture:
-        return np.array(picture)
+    return done.stdout
 
 
 def _fonts() -> dict[str, Any]:
