@@ -11,7 +11,7 @@ for group in "$@"; do
             ;;
         test)
             wanted="$wanted ffmpeg git g++ libglx-mesa0 libegl-dev libgl-dev libosmesa6 libvulkan1 mesa-vulkan-drivers"
-            wanted="$wanted xvfb xauth xdotool"
+            wanted="$wanted xvfb xauth xdotool fonts-noto-core fonts-noto-color-emoji"
             # Ubuntu's Chromium is a snap, which apt cannot always install. Without a browser, those tests skip.
             if grep -qs '^ID=debian' /etc/os-release; then wanted="$wanted chromium chromium-driver"; fi
             ;;

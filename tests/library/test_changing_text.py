@@ -5,7 +5,7 @@ import pytest
 
 import crossframe
 from crossframe import CrossframeWarning, PipelineError
-from crossframe_nodes.generate._lettering import Font, GlyphFont
+from crossframe_nodes.text._lettering import Font, GlyphFont
 from library.frames import apply, close, picture
 from support import ROUTES, constant, python, render
 
@@ -20,7 +20,7 @@ def following(texts, text=None, **keys):
     }
 
 
-@pytest.mark.filterwarnings("error::crossframe.CrossframeWarning")
+@pytest.mark.filterwarnings("error::crossframe.CrossframeWarning", "ignore:.*all the text is in `mono`")
 @pytest.mark.parametrize("route", ROUTES)
 def test_each_frame_is_what_its_text_gives_alone(route):
     nodes = {"back": constant(picture(80, 40)), **following(TEXTS, input="back")}
@@ -61,8 +61,8 @@ def test_only_new_text_is_laid_out_and_no_texture_is_left(monkeypatch):
 
 
 def test_a_missing_character_is_named_once():
-    with pytest.warns(CrossframeWarning, match="the font has no 語") as caught:
-        render(following(["a", "語", "語 b"]), "out", frames=3)
+    with pytest.warns(CrossframeWarning, match="the font has no ẞ") as caught:
+        render(following(["a", "ẞ", "ẞ b"]), "out", frames=3)
     assert sum("the font has no" in str(each.message) for each in caught) == 1
 
 

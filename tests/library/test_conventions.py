@@ -11,11 +11,12 @@ from crossframe.node.registry import registry
 from library.frames import apply, close, picture, premultiply
 from support import ROOT, constant, python, random_frame, render
 
-FAMILIES = ("generate", "geometry", "filter", "colour", "compose", "arrays")
+FAMILIES = ("generate", "text", "geometry", "filter", "colour", "compose", "arrays")
 TYPES = {name: kind for name, kind in registry().types.items() if kind.__module__.split(".")[1] in FAMILIES}
 MIXERS = {
     "resize": {"size": "5x9"},
     "transform": {"rotate": 20},
+    "corner_pin": {"corners": [[1, 0], [7, 1], [8, 6], [0, 5]]},
     "blur": {},
     "sharpen": {},
     "median": {},
@@ -30,6 +31,7 @@ FILTERS = {
     "adjust": {"gamma": 2},
     "tonemap": {},
     "text": {"text": "a", "font_size": 9},
+    "shape": {"shape": "ellipse", "color": [0.5, 0.5, 0.5, 0.5], "outline": 1},
     "chroma_key": {},
     "equalize": {},
     "auto_levels": {},
@@ -62,7 +64,7 @@ def test_premultiplied_input_gives_the_same_picture(type):
         close(crossframe.to_numpy(b.array), premultiply(crossframe.to_numpy(a.array)), 1e-4)
 
 
-@pytest.mark.parametrize("type", [name for name in FILTERS if name not in ("chroma_key", "pad", "transform")])
+@pytest.mark.parametrize("type", [name for name in FILTERS if name not in ("chroma_key", "pad", "transform", "corner_pin")])
 def test_one_channel_is_treated_as_opaque_grey(type):
     mask = picture(8, 6)[..., 0]
     grey = np.dstack([mask, mask, mask, np.ones_like(mask)])
@@ -113,7 +115,7 @@ class Ids(crossframe.Node[crossframe.Params], type="ids"):
 @pytest.mark.parametrize("type", MIXERS)
 def test_labels_are_never_blended(type, monkeypatch):
     monkeypatch.setitem(registry().types, "ids", Ids)
-    if type in ("resize", "transform", "median", "morphology"):
+    if type in ("resize", "transform", "corner_pin", "median", "morphology"):
         assert set(apply(type, {"type": "ids"}, **MIXERS[type]).ravel()) <= {0, 1000, 2000}
     else:
         with pytest.raises(PipelineError, match="cannot be blended"):

@@ -155,15 +155,15 @@ def test_text_stays_text():
     assert not apply("text", text="", **keys)[..., 3].any()
 
 
-@pytest.mark.filterwarnings("error")
-def test_the_widest_built_in_font_stands_in():
+def test_the_widest_built_in_font_stands_in_with_a_warning():
     keys = {"text": "Łódź Ωж €", "size": "90x20", "font_size": 14}
-    assert np.array_equal(apply("text", **keys), apply("text", style="mono", **keys))
+    with pytest.warns(CrossframeWarning, match="`sans` has no Ł ź Ω ж €, so all .* `mono`\n.*`shaping: true`"):
+        assert np.array_equal(apply("text", **keys), apply("text", style="mono", **keys))
 
 
 def test_text_names_the_characters_that_the_font_lacks():
-    with pytest.warns(CrossframeWarning, match="the font has no 語 🎬\n"):
-        apply("text", text="a 語 🎬")
+    with pytest.warns(CrossframeWarning, match="the font has no ǅ ẞ\n.*`shaping: true`"):
+        apply("text", text="a ẞ ǅ")
 
 
 def test_text_too_large_for_a_texture_is_refused():

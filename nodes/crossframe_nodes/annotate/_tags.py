@@ -14,7 +14,7 @@ from crossframe import NodeContext
 from crossframe.gl import Code
 
 from .._effect import define
-from ..generate._lettering import GlyphFont, printable, union
+from ..text._lettering import GlyphFont, printable, union
 
 _NUMBERS = "0123456789 -."
 """The first glyphs, in the order that `boxes.comp` relies on."""

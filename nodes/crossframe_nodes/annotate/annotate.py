@@ -13,9 +13,10 @@ from crossframe import ArrayType, Frame, Image, InputFile, NodeContext, Params, 
 from crossframe.gl import GL, Buffer, BufferRange, Code, Program, query
 
 from .._effect import define
+from .._layout import OF_HEIGHT
 from .._light import paint_code
 from .._values import Colour, Number, Unit
-from ..generate._lettering import GlyphFont, Typeface
+from ..text._lettering import GlyphFont, Typeface
 from ._inputs import BINDINGS, Inputs, count
 from ._tags import Glyphs, read_names, tidy
 
@@ -34,13 +35,13 @@ class AnnotateParams(Params):
     """Boxes and points with a lower score are left out."""
     color: Colour | None = None
     """One colour for everything. By default each class has its own."""
-    line_width: Annotated[int, Field(ge=0, le=128)] | None = None
+    line_width: Annotated[int, Field(ge=0, le=128), OF_HEIGHT] | None = None
     """Of the outlines, in pixels. Like `point_size` and `font_size` it grows with the frame by default."""
-    point_size: Annotated[float, Field(ge=0, le=128)] | None = None
+    point_size: Annotated[float, Field(ge=0, le=128), OF_HEIGHT] | None = None
     """The points' diameter, in pixels."""
     font: InputFile | None = None
     """A TrueType or OpenType file for the tags."""
-    font_size: Annotated[int, Field(ge=1, le=256)] | None = None
+    font_size: Annotated[int, Field(ge=1, le=256), OF_HEIGHT] | None = None
     """In pixels."""
     mask_opacity: Unit = 0.5
     """How strongly masks tint the picture."""
@@ -61,6 +62,7 @@ class Annotate(PixelEffect[AnnotateParams], type="annotate"):
     inputs = (1, 4)
     fixed = ("labels", "show", "font", "font_size", "mask_values")
     takes_arrays = True
+    measures_input = "image"
     pure = True
 
     def describe(self, ctx: NodeContext) -> Image:

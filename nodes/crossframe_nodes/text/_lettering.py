@@ -1,20 +1,21 @@
-"""Text as a coverage mask, through OpenImageIO's FreeType."""
+"""Unshaped text as a coverage mask, through OpenImageIO's FreeType."""
 
 from __future__ import annotations
 
 import functools
 import itertools
 import unicodedata
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from crossframe import MAX_FRAME_SIDE, CrossframeWarning, NodeContext, PipelineError
+from crossframe import MAX_FRAME_SIDE, NodeContext, PipelineError
 from crossframe.media import utf8_path
+
+from .._light import warn
 
 Mask = np.ndarray[Any, Any]
 Box = tuple[int, int, int, int]
@@ -34,6 +35,7 @@ _NO_CHARACTER = "\U0010fffd"
 _SHAPELESS = ("Cc", "Cf", "Cs")
 _KEPT = 4096
 """How many characters a font remembers."""
+SMALLER = "Break long lines, use a smaller `font_size`, or share the text among several nodes."
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Lettering:
     mask: Mask
     corner: tuple[int, int]
     """Where the mask's top left corner is, from the point that the text is aligned on."""
+    backing: Mask | None = None
+    """What lies under the mask, of the same size: sRGB with straight alpha."""
 
 
 class Font:
@@ -84,7 +88,7 @@ class Font:
         if max(width, height) > MAX_FRAME_SIDE:
             raise PipelineError(
                 f"the text would be {width}x{height} pixels; each side may be at most {MAX_FRAME_SIDE}",
-                fix="Break long lines, use a smaller `font_size`, or share the text among several nodes.",
+                fix=SMALLER,
             )
         return Lettering(self._paint([(x - left, y - top, line) for x, y, line in placed], width, height), (left, top))
 
@@ -147,18 +151,29 @@ class Typeface(Generic[F]):
         if Font(names[0], size).ink("H") is None:
             cause = f"{file} cannot be read as a font" if file else "this OpenImageIO came without its fonts"
             raise ctx.error(cause, "font", fix="Set `font:` to a .ttf or .otf file.")
-        self._ctx, self._fonts, self._warned = ctx, [kind(name, size) for name in names], False
+        version = file.stat().st_mtime_ns if file else 0
+        self._fonts: list[F] = [_kept(kind, name, size, version) for name in names]  # type: ignore[arg-type]
+        self._ctx, self._warned, self.chosen = ctx, False, self._fonts[0]
 
     def font_for(self, text: str) -> F:
-        first = self._fonts[0]
-        return min(self._fonts, key=lambda font: len(font.lacks(text))) if first.lacks(text) else first
+        return min(self._fonts, key=lambda font: len(font.lacks(text))) if self.chosen.lacks(text) else self.chosen
 
-    def warn_of_gaps(self, text: str, key: str) -> None:
+    def warn_of_gaps(self, text: str, key: str, fix: str = "Set `font:` to a file that has these characters.") -> None:
         """Name the characters that no font has, once."""
         if not self._warned and (missing := self.font_for(text).lacks(text)):
-            self._warned, cause = True, f"the font has no {' '.join(missing[:10])}"
-            problem = self._ctx.error(cause, key, fix="Set `font:` to a file that has these characters.")
-            warnings.warn(str(problem), CrossframeWarning, stacklevel=1)
+            self._warned = True
+            warn(self._ctx, f"the font has no {some_of(missing)}", fix, key)
+
+
+@functools.lru_cache(16)
+def _kept(kind: Any, name: str, size: int, version: int) -> Any:
+    """What a font has learnt of its characters serves the next node too."""
+    return kind(name, size)
+
+
+def some_of(letters: Iterable[str]) -> str:
+    """The first few, for a message."""
+    return " ".join(list(dict.fromkeys(letters))[:10])
 
 
 def union(boxes: Sequence[Box]) -> Box:
