@@ -64,7 +64,9 @@ def test_premultiplied_input_gives_the_same_picture(type):
         close(crossframe.to_numpy(b.array), premultiply(crossframe.to_numpy(a.array)), 1e-4)
 
 
-@pytest.mark.parametrize("type", [name for name in FILTERS if name not in ("chroma_key", "pad", "transform", "corner_pin")])
+@pytest.mark.parametrize(
+    "type", [name for name in FILTERS if name not in ("chroma_key", "pad", "transform", "corner_pin")]
+)
 def test_one_channel_is_treated_as_opaque_grey(type):
     mask = picture(8, 6)[..., 0]
     grey = np.dstack([mask, mask, mask, np.ones_like(mask)])
