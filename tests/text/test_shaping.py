@@ -124,9 +124,9 @@ def test_with_no_system_fonts(tmp_path):
         import crossframe, numpy
         for number, text in enumerate({texts!a}):
             nodes = {{"out": {{"type": "text", "text": text, **{keys}}}}}
-            with crossframe.open_pipeline({{"size": {FRAME}, "nodes": nodes}}, device="cpu") as pipeline:
+            with crossframe.open_pipeline({{"size": {FRAME}, "nodes": nodes}}) as pipeline:
                 (frame,) = pipeline.frames("out")
-                numpy.save(str(number), frame.array[..., 3] / 255)
+                numpy.save(str(number), crossframe.to_numpy(frame.array)[..., 3] / 255)
     """
     result = run_python(code, cwd=tmp_path, env={"FONTCONFIG_FILE": str(empty)})
     assert result.returncode == 0, result.stderr

@@ -146,6 +146,7 @@ def test_ass_styles_are_scaled_to_the_frame(ass):
     assert outline - letter == pytest.approx([-2, -2, 2, 2], abs=1)
     assert (shadow - outline)[2:] == pytest.approx([4, 4], abs=1)
     assert tuple(bounds(coloured(shown(ass("Sign,0,H")), GREEN))[:2]) == (30, 20)
+    assert not coloured(shown(ass("Sign,0,H", box="red")), GREEN).any()
     left, top, right, bottom = bounds(coloured(shown(ass("Sign,0,{\\an5\\pos(200,300)}H")), GREEN))
     assert ((left + right) / 2, (top + bottom) / 2) == pytest.approx((100, 150), abs=0.5)
 

@@ -153,7 +153,7 @@ def _named(name: str, kind: str, bold: bool, italic: bool) -> Font:
                 face = _installed(styles.createTypeface(index))
                 return Font(face, kind, bold or style.weight() >= 600, italic or is_slanted)
             choices.append(f"{known[family]} {manner}")
-    nearest = suggest(name, choices, "fonts").partition("Known fonts")[0]
+    nearest = suggest(name, choices, "fonts").partition("Known fonts")[0].strip()
     raise PipelineError(
         f"there is no font file '{name}', and no font of that name is installed",
         fix=f"{nearest} Name a .ttf or .otf file, a font that `fc-list : family` lists, or a built-in `style`.".strip(),

@@ -99,7 +99,7 @@ class Overlay(PixelEffect[K]):
 
     def _warn_of_letters(self, cause: str, letters: Sequence[str], key: str) -> None:
         for fix in dict.fromkeys(map(font_to_install, letters)):
-            self.warn_once(fix, cause.format(some_of(it for it in letters if font_to_install(it) == fix)), fix, key)
+            self.warn_once(cause + fix, cause.format(some_of(it for it in letters if font_to_install(it) == fix)), fix, key)
 
     def show(self, lettering: Lettering, point: Sequence[float]) -> None:
         shader = self.passes[0]

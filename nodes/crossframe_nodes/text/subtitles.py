@@ -122,7 +122,7 @@ class Subtitles(Overlay[SubtitlesParams], type="subtitles"):
         """The keys that a style stands for."""
         edge = min(max(first.size / 14 if style.outline is None else style.outline, 0), WIDEST_EDGE)
         look: dict[str, Any] = {"outline": 0 if style.outline is None and self.params.box else edge}
-        if style.boxed and "box" not in self.params.model_fields_set:
+        if style.boxed and (self.params.box or "box" not in self.params.model_fields_set):
             look = {"outline": 0, "box": style.outline_color or (0, 0, 0, 1), "box_padding": edge}
         elif style.outline_color:
             look["outline_color"] = style.outline_color
