@@ -99,7 +99,8 @@ class Overlay(PixelEffect[K]):
 
     def _warn_of_letters(self, cause: str, letters: Sequence[str], key: str) -> None:
         for fix in dict.fromkeys(map(font_to_install, letters)):
-            self.warn_once(cause + fix, cause.format(some_of(it for it in letters if font_to_install(it) == fix)), fix, key)
+            named = some_of(each for each in letters if font_to_install(each) == fix)
+            self.warn_once(cause + fix, cause.format(named), fix, key)
 
     def show(self, lettering: Lettering, point: Sequence[float]) -> None:
         shader = self.passes[0]
