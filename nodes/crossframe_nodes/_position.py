@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated, Any
 
-from pydantic import PlainValidator, WithJsonSchema
+from pydantic import BeforeValidator, PlainValidator, WithJsonSchema
 
 
 @dataclass(frozen=True)
@@ -30,3 +30,11 @@ def _parse(value: Any) -> Amount:
 
 
 Position = Annotated[Amount, PlainValidator(_parse), WithJsonSchema({"type": ["number", "string"]})]
+
+
+def _without_unit(value: Any) -> Any:
+    return value.strip().removesuffix("s") if isinstance(value, str) else value
+
+
+IN_SECONDS = BeforeValidator(_without_unit, json_schema_input_type=float | str)
+"""For a number of seconds, which may then be written `2s`."""

@@ -13,6 +13,8 @@ MAX_EXPRESSION = 10_000
 """Characters in an expression, and the digits, characters or items of any value that it makes."""
 MAX_CURVE_STEPS = 1000
 """Animations that one value depends on, through the variables of sub-graphs."""
+MAX_ROWS = 100_000
+MAX_TABLE_BYTES = 1 << 26
 MAX_WINDOW = 1024
 MAX_RUNNING_NODES = 10_000
 """Nodes once each has been copied for every clock that it runs on."""

@@ -14,6 +14,7 @@ from pydantic import Field, FiniteFloat, PlainValidator, WithJsonSchema
 
 from crossframe import Array, ArrayType, Frame, Node, NodeContext, Params, Source
 
+from .._position import IN_SECONDS
 from .._sounds import NO_SOUND, refuse_picture_keys
 
 _MOST_BANDS = 1024
@@ -47,7 +48,7 @@ class SpectrumParams(Params):
         (4000, 20_000),
     )
     """A list of [low, high] in Hz, or a count of bands from 40 Hz to 16 kHz that each span the same ratio."""
-    release: Annotated[FiniteFloat, Field(ge=0, le=10)] = 0.0
+    release: Annotated[FiniteFloat, Field(ge=0, le=10), IN_SECONDS] = 0.0
     """Values rise at once, and take this many seconds to fall to 37%."""
 
 

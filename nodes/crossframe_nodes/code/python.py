@@ -12,6 +12,8 @@ from crossframe import Array, ArrayKeys, ArrayType, FormatName, Frame, Image, Me
 from .._outputs import Outputs, declared_outputs
 from ._linked import LinkedFunction
 
+_Offset = Annotated[int, Field(ge=-256, le=256), Measured("frames")]
+
 
 class PythonParams(ArrayKeys):
     function: UserCode
@@ -27,9 +29,7 @@ class PythonParams(ArrayKeys):
     """Call it with this many frames at once, stacked."""
     pure: bool = False
     """The result depends on the inputs and `params` alone, so for inputs that never change it is computed once."""
-    offsets: list[Annotated[int, Field(ge=-256, le=256), Measured("frames")]] | None = Field(
-        None, min_length=1, max_length=513
-    )
+    offsets: list[_Offset] | None = Field(None, min_length=1, max_length=513)
     """Each input arrives as a stack of its frames at these distances, as in [-1, 0, 1], clamped at the ends."""
 
 

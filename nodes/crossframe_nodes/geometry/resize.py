@@ -36,7 +36,10 @@ class ResizeParams(Params):
 
 
 class Resize(PixelEffect[ResizeParams], type="resize"):
-    """Scale the picture to the node's `size`. Every filter but `nearest` widens when it shrinks, so nothing aliases."""
+    """Scale the picture to the node's `size`. Every filter but `nearest` widens when it shrinks, so nothing aliases.
+
+    With `fit` or `bars` and no `size`, it takes the pipeline's size.
+    """
 
     pure = True
     fixed = ("scale",)
@@ -45,9 +48,11 @@ class Resize(PixelEffect[ResizeParams], type="resize"):
         from crossframe.media import Fit
 
         params, source = self.params, ctx.inputs[0]
-        if (ctx.size is None) == (params.scale is None):
+        fills = ctx.size is None and params.scale is None and bool(params.model_fields_set & {"fit", "bars"})
+        size = ctx.default.size if fills else ctx.size
+        if (size is None) == (params.scale is None):
             raise ctx.error("a resize needs either `size` or `scale`", fix="For example: `size: 1280x720`.")
-        width, height = ctx.size or (max(1, round(side * (params.scale or 1))) for side in source.size)
+        width, height = size or (max(1, round(side * (params.scale or 1))) for side in source.size)
         blurs = params.bars == "blur"
         mode = "contain" if blurs and "fit" not in params.model_fields_set else params.fit
         self._fit = Fit.of(source, (width, height), mode)
@@ -57,7 +62,7 @@ class Resize(PixelEffect[ResizeParams], type="resize"):
         image = tagged(image, alpha=True) if params.color and params.color[3] < 1 and not blurs else image
         (_, scale), (_, top) = self._fit.mapping(source.size, image.size)
         image = moved(ctx, image, top if scale == 1 else None)
-        return tagged(image, pixel_aspect=None) if ctx.size else image
+        return tagged(image, pixel_aspect=None) if size else image
 
     def code(self, ctx: NodeContext) -> list[Code]:
         nearest = self.params.filter == "nearest" or ctx.inputs[0].exact

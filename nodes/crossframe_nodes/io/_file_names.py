@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 from crossframe import CrossframeWarning, Frame, NodeContext
@@ -16,14 +17,17 @@ class FileNames:
 
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         self._params, self._ctx = params, ctx
-        self._pattern = Pattern.parse(params.path, loose=True)
+        name, self._masked = params.path.name, params.path.with_name(ctx.masked_name(params.path))
+        self._pattern = pattern = Pattern.parse(self._masked, loose=True)
+        if pattern:
+            self._pattern = replace(pattern, head=name[: len(pattern.head)], tail=name[len(name) - len(pattern.tail) :])
         ctx.will_write(params.path, self._pattern.matches if self._pattern else None)
 
     def setup(self, noun: str) -> None:
         """`noun` says what one file holds."""
         ctx, path = self._ctx, self._params.path
         is_several = ctx.frames is None or len(ctx.frames) > 1
-        if self._pattern and not Pattern.parse(path):  # such as C#.png, which is a plain name where it can be
+        if self._pattern and not Pattern.parse(self._masked):  # such as C#.png, which is a plain name where it can be
             cause = f"{path.name} is taken for a sequence, and gives names such as {self._pattern.path(0).name}"
             if not is_several and not ctx.is_part:
                 self._pattern, cause = None, f"{path.name} is taken for a plain name, so this frame gets no number"

@@ -26,7 +26,7 @@ class SoundSink(Sink):
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         refuse_picture_keys(ctx)
         super().__init__(params, ctx)
-        if "%" in params.path.name and Pattern.parse(params.path):
+        if "%" in ctx.masked_name(params.path) and Pattern.parse(params.path):
             raise ctx.error("a sound is one file, and cannot be a sequence", "path", fix="Give it a plain name.")
         if not params.audio:
             raise ctx.error(f"{params.path.name} would hold nothing with `audio: false`", "audio", fix="Remove it.")

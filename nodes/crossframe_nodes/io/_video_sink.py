@@ -54,7 +54,7 @@ class VideoSink(Sink):
 
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         super().__init__(params, ctx)
-        if "%" in params.path.name and Pattern.parse(params.path):
+        if "%" in ctx.masked_name(params.path) and Pattern.parse(params.path):
             raise ctx.error("a video is one file, and cannot be a sequence", "path", fix="Write images, such as .png.")
         have = ctx.inputs[0]
         suffix = ".y4m" if params.path == PIPE else params.path.suffix.lower()

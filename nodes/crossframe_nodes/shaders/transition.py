@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import model_validator
 
 from crossframe import Frame, Image, InputFile, NodeContext
 
 from .._light import warn_of_mixed_colour
+from .._position import IN_SECONDS
 from .._values import Number, Positive
 from ._feeds import Feed, Input
 from ._passes import PassesNode, PassesParams, match_inputs, rgba_like
@@ -21,9 +22,9 @@ class TransitionParams(PassesParams):
     """A gl-transitions file, which defines `vec4 transition(vec2 uv)`."""
     progress: Number | None = None
     """From 0, the first input, to 1, the second."""
-    start: Number | None = None
+    start: Annotated[Number, IN_SECONDS] | None = None
     """When it begins, in seconds; by default 0."""
-    duration: Positive | None = None
+    duration: Annotated[Positive, IN_SECONDS] | None = None
     """In seconds. By default it ends on the last frame, or after one second if nothing sets a length."""
 
     @model_validator(mode="after")

@@ -7,13 +7,14 @@ import dataclasses
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ._options import frames_option, open_from, pipeline_options
+from ._progress import progress_bar, say
 
 if TYPE_CHECKING:
     from ..pipeline.pipeline import Summary
@@ -22,9 +23,20 @@ if TYPE_CHECKING:
 _MAX_WORKERS = 256
 
 
+def _length(ctx: click.Context, option: click.Parameter, text: str | None) -> int | Fraction | None:
+    if text is None:
+        return None
+    from ..node.units import seconds
+
+    return time if (time := seconds(text) or 0) > 0 else click.IntRange(1)(text, option, ctx)
+
+
 @click.command("render")
 @pipeline_options
 @frames_option
+@click.option(
+    "--each", multiple=True, metavar="NAME=GLOB|TABLE", help="Render once for each file, or row of a .csv or .jsonl."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @click.option("--profile", "profiled", is_flag=True, help="Show the time of each node and crossing.")
 @click.option("--trace", metavar="FILENAME", help="Profile, and write a Chrome trace.")
@@ -32,43 +44,52 @@ _MAX_WORKERS = 256
     "--workers", type=click.IntRange(1, _MAX_WORKERS), metavar="N", help="Split among N processes, over the GPUs."
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Split among the workers of a Dask cluster.")
-@click.option("--resume", is_flag=True, help="Keep finished frames, and go on from those that were kept.")
-@click.option("--part-frames", type=click.IntRange(1), metavar="N", help="Frames in each part of a split render.")
+@click.option("--resume", is_flag=True, help="Keep finished frames or rows, and go on from those that were kept.")
+@click.option(
+    "--part-frames", callback=_length, metavar="N", help="Frames in each part of a split render, or seconds as in 10s."
+)
 def command(
     frames: slice | None,
+    each: tuple[str, ...],
     as_json: bool,
     profiled: bool,
     trace: str | None,
     workers: int | None,
     scheduler: str | None,
     resume: bool,
-    part_frames: int | None,
+    part_frames: int | Fraction | None,
     **options: Any,
 ) -> None:
     """Render a pipeline, headless."""
     spread = workers is not None or scheduler is not None
     if workers and scheduler is not None:
         raise click.UsageError("--workers starts a cluster and --scheduler uses yours: give one of them")
+    if len(each) > 1 or (each and (profiled or trace or part_frames)):
+        raise click.UsageError("give --each once, and without --profile, --trace or --part-frames")
     if (spread or resume) and (profiled or trace):
         raise click.UsageError("only a plain render can be profiled: leave out --workers, --scheduler and --resume")
     if part_frames and not (spread or resume):
         raise click.UsageError("--part-frames needs --workers, --scheduler or --resume")
-    if spread or resume:
+    if spread or resume or each:
         from ..cluster.job import Job, Unsplittable, refuse_pipes
         from ..cluster.split import open_pool, render_split
         from ..spec.document import Document
 
         document = Document.load(options["file"]).with_variables(options["variables"]).override(options["overrides"])
         job = Job(document, frames, options["device"], options["route"], options["window"])
+        if each:
+            from ._each import render_rows
+
+            return render_rows(job, each[0], workers, scheduler, resume, as_json)
         try:
             refuse_pipes(document)
-            with open_pool(workers, scheduler, _say) as pool, progress_bar() as progress:
-                split = render_split(job, pool, resume=resume, part_frames=part_frames, say=_say, progress=progress)
+            with open_pool(workers, scheduler, say) as pool, progress_bar() as progress:
+                split = render_split(job, pool, resume=resume, part_frames=part_frames, say=say, progress=progress)
             return _report(split, as_json, earlier=split.resumed)
         except Unsplittable as reason:
             if spread:
                 raise
-            _say(f"starting from the first frame, and keeping no parts: {str(reason).splitlines()[0]}")
+            say(f"starting from the first frame, and keeping no parts: {str(reason).splitlines()[0]}")
     _render_whole(frames, as_json, profiled, trace, options)
 
 
@@ -98,10 +119,6 @@ def _render_whole(
         if trace == "-":
             click.echo(json.dumps(profile.trace()))
     _report(summary, as_json, piped=piped)
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
 
 
 def _report(summary: Summary, as_json: bool, *, piped: bool = False, earlier: int = 0) -> None:
@@ -134,17 +151,3 @@ def _table(profile: Profile, summary: Summary) -> str:
     if profile.overhead > 0.05 * summary.seconds:
         verdict.append(f"Timing itself took {profile.overhead * scale:,.1f} µs a frame on the main thread.")
     return "\n".join([f"{'µs a frame':{width}} {'CPU':>10} {'GPU':>10}", *rows, *verdict])
-
-
-@contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[int, int | None], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

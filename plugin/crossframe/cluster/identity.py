@@ -20,6 +20,7 @@ from ..node.loader import Scope, found_elsewhere, usual_path
 from ..node.modules import code_digest, places, top_name
 from ..plan.files import real_path, real_paths
 from ..run.run import Run
+from ..spec.subgraphs import Flat
 from ..spec.yaml import Mark
 
 Identity = dict[str, str]
@@ -50,12 +51,8 @@ def identify(run: Run, frames: range) -> Identity:
     }
     for key in plan.settings.model_fields_set.difference(_NO_EFFECT):
         facts[f"`{key}`"] = repr(getattr(plan.settings, key))
-    for name, entry in plan.flat.entries.items():
-        facts[f"node '{name}'"] = _spelled(entry.values, entry.document.mark("nodes", entry.own_name))
-        if variables := plan.whole[name].spec.variables:
-            facts[f"the variables of '{name}'"] = repr(variables)
-    if plan.flat.wirings:
-        facts["the links of the sub-graphs"] = [wiring.link for wiring in plan.flat.wirings]
+    facts |= entry_facts(plan.flat)
+    facts |= {f"the variables of '{it.name}'": repr(it.spec.variables) for it in plan.whole if it.spec.variables}
     for node in [
         *(node for node in plan.nodes if node.has_instance),
         *(node for node in plan.dropped if node.traits.source or node.name in plan.needed),
@@ -71,6 +68,13 @@ def identify(run: Run, frames: range) -> Identity:
             facts |= {str(path): _stamp(path, by_content=True) for path in real_paths(files)}
     facts |= {f"how '{name}' encodes": encoding for name, encoding in part_encodings(run).items()}
     return {name: digest(fact) for name, fact in sorted(facts.items())}
+
+
+def entry_facts(flat: Flat) -> dict[str, Any]:
+    """What the files say of each node, as comparable data."""
+    entries = flat.entries.items()
+    facts = {f"node '{name}'": _spelled(it.values, it.document.mark("nodes", it.own_name)) for name, it in entries}
+    return facts | ({"the links of the sub-graphs": [wiring.link for wiring in flat.wirings]} if flat.wirings else {})
 
 
 def part_encodings(run: Run) -> dict[str, str]:

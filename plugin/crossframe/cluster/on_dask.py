@@ -68,6 +68,10 @@ class DaskPool(Pool):
         except ImportError as error:
             raise MachineError(f"a worker cannot run this: {error}", fix="Install Crossframe on each.") from None
 
+    def everywhere(self, task: Task, job: Job, *arguments: Any) -> None:
+        if not self._client.cluster and self._client.status == "running":
+            self._client.run(_start, task, job, arguments, on_error="ignore")
+
     def cancel(self) -> None:
         self._client.cancel(list(self._futures))
         self._futures.clear()
@@ -77,6 +81,10 @@ class DaskPool(Pool):
             _shut_down(self._client)
         elif self._client.status == "running":
             self.cancel()
+
+
+def _start(task: Task, job: Job, arguments: Sequence[Any]) -> None:
+    _THREAD.submit(task, job, *arguments)
 
 
 def seats(workers: Sequence[tuple[str, Any]]) -> dict[Any, int]:

@@ -77,6 +77,10 @@ class Pool:
     def _outcomes(self, task: Task, job: Job, calls: Sequence[Sequence[Any]]) -> Iterator[Outcome]:
         return (attempt(task, job, arguments) for arguments in calls)
 
+    def everywhere(self, task: Task, job: Job, *arguments: Any) -> None:
+        """Have every worker that lives on after this command do a task, such as letting go of something."""
+        task(job, *arguments)
+
     def cancel(self) -> None:
         """Give up whatever is still to be done, and keep the workers."""
 

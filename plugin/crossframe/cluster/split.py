@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import TypeGuard
 
 from ..errors import MachineError
@@ -31,7 +33,7 @@ def render_split(
     pool: Pool,
     *,
     resume: bool,
-    part_frames: int | None,
+    part_frames: int | Fraction | None,
     say: Callable[[str], None],
     progress: Callable[[int, int | None], None] | None,
 ) -> SplitSummary:
@@ -60,7 +62,7 @@ def _render(
     pool: Pool,
     whole: tasks.Survey,
     resume: bool,
-    part_frames: int | None,
+    part_frames: int | Fraction | None,
     say: Callable[[str], None],
     progress: Callable[[int, int | None], None],
 ) -> SplitSummary:
@@ -72,6 +74,8 @@ def _render(
         resumed = sum(map(len, done))
         if resume:
             say(_news(resumed, total, edited, store.changes()))
+        if isinstance(part_frames, Fraction):  # seconds
+            part_frames = math.ceil(part_frames * whole.fps)
         parts = divide(whole.frames, done, pool.workers, whole.history, part_frames)
         progress(count := resumed, total)
         for summary in pool.map(tasks.render_part, job, [(whole, part) for part in parts]):

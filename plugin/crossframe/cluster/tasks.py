@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ class Survey:
     encodings: dict[str, str]
     fallback: dict[str, Any]
     """What to set, as with `--set`, if a worker does not share the `encodings`."""
+    fps: Fraction
 
 
 def survey(job: Job) -> Survey:
@@ -43,7 +45,9 @@ def survey(job: Job) -> Survey:
         encodings = part_encodings(run)
         keys = {name: getattr(run.instances[name].node, "fallback_keys", {}) for name in encodings}
         fallback = {f"{name}.{key}": value for name in keys for key, value in keys[name].items()}
-        return Survey(frames, plan.history or 0, store, pipeline.machine.name, findings, encodings, fallback)
+        return Survey(
+            frames, plan.history or 0, store, pipeline.machine.name, findings, encodings, fallback, plan.timeline.fps
+        )
 
 
 def render_part(job: Job, whole: Survey, frames: range) -> Summary:

@@ -19,6 +19,7 @@ from typing import Any, Self, TypeVar
 from ..devices import DeviceLost
 from ..errors import MachineError, UsageError
 from .api import GL, query, text
+from .spare_programs import SparePrograms
 
 T = TypeVar("T")
 _DATA_CENTRE = re.compile(r"NVIDIA.*\b(V100|A30|A[18]00X?|H[128]00|H20|G?B[123]00|GH200)\b|Tesla [VP]100")
@@ -81,6 +82,7 @@ class Context:
 
     display: int | None = None
     """The EGL display, if the context is EGL's."""
+    _spare_programs: SparePrograms | None = None
     _gone = False
     """Its owner has destroyed it, and our objects with it."""
     _reset = 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,10 @@ import numpy as np
 from ..errors import Location, ShaderError, UsageError
 from .api import GL, ints, query, text
 from .context import Context, GLObject
+from .spare_programs import Linked
 
 GLSL = Path(__file__).parent / "glsl"
+_SCALARS = {"float": ("f", "f4"), "uint": ("ui", "u4")}
 # Mesa writes `0:12(5): error: ...`, NVIDIA `0(12) : error C1008: ...`, others `ERROR: 0:12: ...`.
 _MESSAGE = re.compile(r"(?:ERROR: )?\d+[:(](\d+)\)?(?:\(\d+\))? ?: *(.*)")
 
@@ -73,8 +75,22 @@ class Program(GLObject):
     """A linked program, from pieces of code for each stage: `Program(context, vertex=[...], fragment=[...])`."""
 
     def __init__(self, context: Context, **stages: Sequence[Code]) -> None:
-        super().__init__(context, GL.glCreateProgram(), GL.glDeleteProgram)
+        spares = context._spare_programs
+        key = tuple((stage, *(piece.text for piece in pieces)) for stage, pieces in stages.items())
+        linked = spares.take(key) if spares else None
+        super().__init__(context, linked.name if linked else GL.glCreateProgram(), GL.glDeleteProgram)
         self._setters: dict[str, Callable[[Any], None]] = {}
+        if linked:
+            self.uniforms: dict[str, Uniform] = linked.uniforms
+            for name, value in linked.initial.items():
+                self.set(name, value)
+        else:
+            self._link(stages)
+        if spares:
+            linked = linked or Linked(self.name, self.uniforms, {name: self._get(name) for name in self.uniforms})
+            self._release = lambda name: spares.give(key, linked)
+
+    def _link(self, stages: Mapping[str, Sequence[Code]]) -> None:
         with self._building():
             for stage, pieces in stages.items():
                 self._attach(stage, pieces)
@@ -120,8 +136,17 @@ class Program(GLObject):
             setter = self._setters.get(name) or self._setters.setdefault(name, self._setter(self.uniforms[name]))
             setter(value)
 
+    def _get(self, name: str) -> Any:
+        uniform = self.uniforms[name]
+        suffix, dtype = _SCALARS.get(uniform.scalar, ("i", "i4"))
+        values = np.zeros((uniform.count, uniform.components), dtype)
+        for index, row in enumerate(values):
+            location = GL.glGetUniformLocation(self.name, f"{name}[{index}]".encode()) if index else uniform.location
+            getattr(GL, f"glGetUniform{suffix}v")(self.name, location, row.ctypes)
+        return values if uniform.array or uniform.components > 1 else values.item()
+
     def _setter(self, uniform: Uniform) -> Callable[[Any], None]:
-        suffix, dtype = {"float": ("f", "f4"), "uint": ("ui", "u4")}.get(uniform.scalar, ("i", "i4"))
+        suffix, dtype = _SCALARS.get(uniform.scalar, ("i", "i4"))
         if uniform.components == 1 and not uniform.array:
             return functools.partial(getattr(GL, f"glProgramUniform1{suffix}"), self.name, uniform.location)
         function = getattr(

@@ -17,6 +17,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -34,6 +35,9 @@ from .modules import (
     places,
     top_name,
 )
+
+SHARED_FILES: ContextVar[dict[Any, Any]] = ContextVar("shared_files")
+"""While it is set, a node gets the module that the last node of its name had, with any model that it has loaded."""
 
 
 class Scope:
@@ -81,15 +85,15 @@ class Scope:
         """Run a file as a new module for this node. With no node, the module is used again until its code changes."""
         self.refresh()
         source = path.read_bytes()
-        if node is None and path in self._files and self._files[path][0] == code_digest(source):
-            return self._files[path][1]
+        known = self._files if node is None else SHARED_FILES.get({}).setdefault((self, self.generation, node), {})
+        if path in known and known[path][0] == code_digest(source):
+            return known[path][1]
         module = ModuleType(f"{path.stem}_{hashlib.blake2s(ascii((path, node)).encode(), digest_size=4).hexdigest()}")
         module.__file__ = str(path)
         sys.modules[module.__name__] = module
         with self:
             self._run(module, source, None)
-        if node is None:
-            self._files[path] = code_digest(source), module
+        known[path] = code_digest(source), module
         return module
 
     def _run(self, module: ModuleType, source: bytes, home: Home | None) -> None:

@@ -107,11 +107,13 @@ class RelativeSize:
 
     def of(self, picture: Image, frame: Image | None = None) -> tuple[int, int]:
         """`picture` gives the shape. Shares are of `frame`, by default of the picture."""
+        wide = picture.width * Fraction(picture.tags.get("pixel_aspect", 1))
+        wholes: tuple[int | Fraction, int] = frame.size if frame else (wide, picture.height)
         width, height = (
             _whole_side(side * whole) if isinstance(side, Fraction) else side
-            for side, whole in zip((self.width, self.height), (frame or picture).size, strict=True)
+            for side, whole in zip((self.width, self.height), wholes, strict=True)
         )
-        shape = Fraction(picture.width, picture.height) * picture.tags.get("pixel_aspect", 1)
+        shape = wide / picture.height
         return width or _whole_side((height or 1) * shape), height or _whole_side((width or 1) / shape)
 
 

@@ -18,19 +18,15 @@ def new_numbers(run: Run, old: Document, new: Document) -> list[NodeSpec] | None
     before, after = flatten(old), flatten(new)
     if list(before.entries) != list(after.entries) or not same(_outside_nodes(before), _outside_nodes(after)):
         return None
-    specs = []
+    specs, types = [], _driving_types(run)
     for name, entry in after.entries.items():
-        earlier = before.entries[name]
-        is_set = entry.values is not earlier.values and not (entry.names.prefix or "vars" in new.data)
-        if is_set or not same((entry.values, entry.names.variables), (earlier.values, earlier.names.variables)):
-            if name not in run.plan.graph:
-                return None
-            running = run.instances[name].spec
-            spec = read_node(entry, _driving_types(run), running.folder.extent)
-            if not is_set and spec.means_the_same(read_node(earlier, _driving_types(run), running.folder.extent)):
-                continue
+        earlier, extent = before.entries[name], run.plan.whole[name].spec.folder.extent
+        if entry.values is earlier.values and same(entry.names.variables, earlier.names.variables):
+            continue
+        spec = read_node(entry, types, extent)
+        if not (entry.names.variables and spec.means_the_same(read_node(earlier, types, extent))):
             specs.append(spec)
-            if (spec.is_measured and not spec.folder.extent) or not _can_take(run, spec):
+            if name not in run.plan.graph or (spec.is_measured and not extent) or not _can_take(run, spec):
                 return None
     return specs
 
@@ -40,7 +36,7 @@ def _outside_nodes(flat: Flat) -> object:
 
 
 def _driving_types(run: Run) -> LinkTypes:
-    return {link: kind for node in run.plan.graph for link, kind in node.spec.drivers.items() if kind}
+    return {link: kind for node in run.plan.whole for link, kind in node.spec.drivers.items() if kind}
 
 
 def _can_take(run: Run, spec: NodeSpec) -> bool:

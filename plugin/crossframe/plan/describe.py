@@ -60,6 +60,7 @@ class _Rounds:
         self._settings, self._sized = settings, isinstance(size, tuple)
         self._default = Image(*DEFAULT_SIZE, FORMATS[settings.format], settings.colorspace)
         self._set_size(size_for(size, self._default) or DEFAULT_SIZE)
+        self._sized_by: str | None = None
         self._mapped: set[str] = set()
         """The nodes that the last round found upstream of a time map."""
         self._failed: set[str] = set()
@@ -85,7 +86,7 @@ class _Rounds:
             given = self._given[node.name].image if node.name in self._given else None
             times = InputTimes([*map(self._above, node.links, images)], self._fps, self._rate or DEFAULT_FPS)
             inputs = dict(zip(node.spelled_links, images, strict=True))
-            question = Question(inputs, self._default, given, times, self._sized)
+            question = Question(inputs, self._default, given, times, self._sized and node.name != self._sized_by)
             if node.spec.waits_for_types:
                 self.nodes[node.name] = self._guess(node, question)
                 self._failed.add(node.name)
@@ -153,7 +154,7 @@ class _Rounds:
         is_source = description.traits.source and description.traits.side != "gl" and outputs and not node.links
         if is_source and not self._sized and isinstance(first := outputs[0].type, Image):
             self._set_size(size_for(self._settings.size, first) or first.size)
-            self._sized = True
+            self._sized, self._sized_by = True, node.name
         return node.replace(description=description, question=question, outputs=outputs)
 
     def _follow_parent(self, spec: NodeSpec) -> None:

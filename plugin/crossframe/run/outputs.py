@@ -62,6 +62,11 @@ class Outputs:
                 error.node = self._writers[path]
                 raise error
 
+    @property
+    def written(self) -> list[Path]:
+        """Every file that a node has claimed, but not the patterns."""
+        return list(self._writers)
+
     def _claim(self, path: Path, node: str) -> None:
         if path in self._readers:
             raise destroys_input(path, self._readers[path])

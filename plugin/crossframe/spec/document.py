@@ -82,14 +82,13 @@ class Document:
     def include(self, path: Path, where: Location) -> Document:
         """The file of a sub-graph that stands at `where`."""
         if path not in self.included:
-            named = path.is_relative_to(self.folder) and self.path
+            is_below = path.is_relative_to(self.folder)
+            short = self.path.parent / path.relative_to(self.folder) if self.path and is_below else path
             try:
-                inner = Document.load(path)
+                self.included[path] = dataclasses.replace(Document.load(path), path=short)
             except PipelineError as error:
-                error.where = dataclasses.replace(error.where, within=where) if error.where else where
+                error.where = Location(str(short), error.where.line if error.where else None, where)
                 raise
-            short = named.parent / path.relative_to(self.folder) if named else path
-            self.included[path] = dataclasses.replace(inner, path=short)
         return dataclasses.replace(self.included[path], within=where)
 
     def with_variables(self, values: Mapping[str, Any], folder: Path | None = None) -> Document:

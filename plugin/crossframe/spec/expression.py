@@ -59,7 +59,7 @@ class _LinkFinder(ast.NodeTransformer):
             if isinstance(owner, ast.Name) and owner.id not in (*self._nodes, *self._variables, *_NAMES):  # math.sin
                 raise SyntaxError(f"`.{call.func.attr}()` cannot be called: functions stand alone, as in max(x)")
             call.func.value = self.visit(owner)
-        elif getattr(call.func, "id", None) == "noise" and not call.args:
+        elif getattr(call.func, "id", None) == noise.__name__ and not call.args:
             call.args = [ast.Name("time", ast.Load())]
         return ast.Call(call.func, [self.visit(argument) for argument in call.args], call.keywords)
 
@@ -216,7 +216,7 @@ def _compiled(tree: ast.Expr, names: Collection[str]) -> CodeType | None:
     called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
     for node in ast.walk(tree.value):
         is_unknown = isinstance(node, ast.Name) and (node.id in names) == (node in called)
-        is_unknown |= node in called and getattr(node, "id", None) not in (*FUNCTIONS, "noise")
+        is_unknown |= node in called and getattr(node, "id", None) not in (*FUNCTIONS, noise.__name__)
         if is_unknown or not isinstance(node, _PLAIN) or type(getattr(node, "value", None)) in (str, bytes):
             return None
     return compile(ast.fix_missing_locations(ast.Expression(tree.value)), "<expression>", "eval")

@@ -323,14 +323,14 @@ def _is_free_form(spec: NodeSpec, key: Key, values: Mapping[str, Any]) -> bool:
 
 
 def _names_arrays(spec: NodeSpec, key: Key, values: Mapping[str, Any], types: driven.LinkTypes) -> bool:
-    """Whether a free-form mapping names an array output, or still may. One that seems meant to gets a warning."""
+    """Whether a free-form mapping names a variable or an array, or still may. A near miss gets a warning."""
     nodes = spec.names.everyone
     try:
-        links = Animation(**values).curve(spec.names).links if len(key) > 1 else ()
+        curve = Animation(**values).curve(spec.names)
     except PipelineError:
         return False
-    lacks = {link: driven.unknown_node(link, nodes) or types.get(link) for link in links}
-    if not all(isinstance(lack, driven.NoValue) for lack in lacks.values()):
+    lacks = {link: driven.unknown_node(link, nodes) or types.get(link) for link in curve.links if len(key) > 1}
+    if curve.variables or not all(isinstance(lack, driven.NoValue) for lack in lacks.values()):
         return True
     for link, lack in lacks.items():
         if isinstance(lack, driven.NoValue) and driven.looks_meant(link, nodes):

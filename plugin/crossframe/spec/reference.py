@@ -82,7 +82,7 @@ def json_schema(test: type[BaseModel]) -> dict[str, Any]:
             **own,
             "title": name,
             "description": summary(kind),
-            "properties": {**keys, **defined(Common)["properties"]},
+            "properties": _or_variables({**keys, **defined(Common)["properties"]}),
         }
         return {"if": {"properties": {"type": {"const": name}}}, "then": then}
 
@@ -92,7 +92,7 @@ def json_schema(test: type[BaseModel]) -> dict[str, Any]:
         "allOf": [branch(*item) for item in sorted(types.items())],
     }
     properties = {
-        **defined(Settings)["properties"],
+        **_or_variables(defined(Settings)["properties"]),
         "nodes": {"type": "object", "additionalProperties": node},
         "tests": {"type": "object", "additionalProperties": reference(test)},
     }
@@ -104,6 +104,11 @@ def json_schema(test: type[BaseModel]) -> dict[str, Any]:
         "patternProperties": {"^x-": {}},
         "$defs": definitions,
     }
+
+
+def _or_variables(keys: dict[str, Any]) -> dict[str, Any]:
+    filled = {"type": "string", "pattern": r"\$\{"}
+    return {key: {"anyOf": [entry, filled], "description": entry.get("description", "")} for key, entry in keys.items()}
 
 
 def _animatable(entry: Any, animation: dict[str, Any]) -> Any:

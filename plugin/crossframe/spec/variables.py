@@ -231,6 +231,6 @@ class _Filler:
                 raise ValueError("it is too wide")
             piece = format(value, spec)
         except (ValueError, TypeError, OverflowError) as error:
-            fix = "Write, for example, ${row:03d} or ${price:.2f}."
+            fix = "Write, for example, ${number:03d} or ${price:.2f}."
             raise PipelineError(f"'{name}' cannot have the format '{spec}': {error}", fix=fix, where=where) from None
         return FilledText.of(piece, self._document.folder, "_" * len(piece))

@@ -1,0 +1,162 @@
+"""What a worker does with rows. It keeps one machine for them all, and with that its shaders and models."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..cluster.identity import sources_used
+from ..cluster.job import Job
+from ..cluster.pools import TaskError
+from ..errors import CrossframeError, DriverError, PipelineError
+from ..gl.spare_programs import SparePrograms
+from ..interop.machine import Machine
+from ..node.loader import SHARED_FILES
+from ..pipeline.pipeline import Pipeline, start_run
+from ..run.run import Run
+from .journal import Journal, file_stamps
+from .rows import Row
+
+_MACHINES: dict[str, Machine] = {}
+_MODULES: dict[str, dict[Any, Any]] = {}
+"""Both go by the batch that they serve."""
+_AHEAD, _BEHIND = 2, 2
+"""How many stills are read before their turn, and written after it."""
+_SMALL_BYTES = 1 << 29
+
+
+class Task(NamedTuple):
+    number: int
+    key: str
+    row: Row
+
+
+@dataclass
+class Result:
+    number: int
+    error: CrossframeError | None = None
+    frames: int = 0
+    device: str = ""
+
+
+def _start(job: Job, batch: str, row: Row) -> Run:
+    def machine(route: str | None) -> Machine:
+        if batch not in _MACHINES:
+            _MACHINES[batch] = Machine(job.device, job.route or route)
+        return _MACHINES[batch]
+
+    if row.fault:
+        raise PipelineError(row.fault)
+    pipeline = Pipeline(job.document.with_variables(row.values), machine, job.window)
+    plan = pipeline.plan(frames=job.frames)
+    if plan.uses_gl:
+        context = pipeline.machine.gl
+        context._spare_programs = context._spare_programs or SparePrograms()
+    return start_run(pipeline, plan)
+
+
+@contextmanager
+def _sharing_modules(batch: str) -> Iterator[None]:
+    token = SHARED_FILES.set(_MODULES.setdefault(batch, {}))
+    try:
+        yield
+    finally:
+        SHARED_FILES.reset(token)
+
+
+def close(job: Job, batch: str) -> None:
+    _MODULES.pop(batch, None)
+    if machine := _MACHINES.pop(batch, None):
+        machine.close()
+
+
+def find_writers(job: Job, batch: str, rows: Sequence[Row]) -> set[str]:
+    """The types of the nodes that write files, from the first row that can be set up.
+
+    If all rows fail alike the fault is the pipeline's, and is raised.
+    """
+    errors = {}
+    for row in rows:
+        try:
+            with _sharing_modules(batch), _start(job, batch, row) as run:
+                return {node.spec.type_name for node in run.plan.graph if node.description.files_written}
+        except CrossframeError as error:
+            errors[str(error)] = TaskError.like(error)
+    if len(errors) == 1 and len(rows) > 1 and not rows[0].fault:
+        raise errors.popitem()[1]
+    return set()
+
+
+def render_rows(job: Job, batch: str, journal: Journal, tasks: Sequence[Task]) -> list[Result]:
+    return list(results(job, batch, journal, tasks))
+
+
+def results(job: Job, batch: str, journal: Journal, tasks: Sequence[Task]) -> Generator[Result, None, None]:
+    """A still has no other frames for its threads to work on, so the rows of stills overlap instead."""
+    started: deque[_RowRun] = deque()
+    drawn: deque[_RowRun] = deque()
+    try:
+        for task in tasks:
+            started.append(latest := _RowRun(job, batch, journal, task))
+            latest.attempt(latest.start)
+            overlaps = latest.may_overlap and task is not tasks[-1]
+            while len(started) > _AHEAD * overlaps:
+                drawn.append(started.popleft())
+                drawn[-1].attempt(drawn[-1].draw)
+            while len(drawn) > _BEHIND * overlaps:
+                drawn[0].attempt(drawn[0].finish)
+                yield drawn.popleft().result
+    finally:
+        with ExitStack() as stack:
+            for each in (*drawn, *started):
+                stack.callback(each.close)
+
+
+class _RowRun:
+    def __init__(self, job: Job, batch: str, journal: Journal, task: Task) -> None:
+        self._job, self._batch, self._journal, self._task = job, batch, journal, task
+        self.result, self.may_overlap = Result(task.number), False
+        self._owned = ExitStack()
+
+    def attempt(self, step: Callable[[], None]) -> None:
+        """A failure ends this row alone, unless it is the driver's."""
+        try:
+            if not self.result.error:
+                with _sharing_modules(self._batch):
+                    step()
+        except DriverError:
+            raise
+        except CrossframeError as error:
+            self.result.error = TaskError.like(error)
+            self.close()
+
+    def start(self) -> None:
+        self._run = run = self._owned.enter_context(_start(self._job, self._batch, self._task.row))
+        instances, plan = list(run.instances.everyone()), run.plan
+        self._inputs = file_stamps(path for instance in instances for path in instance.files_to_watch())
+        self.may_overlap = (
+            len(plan.frames or ()) == 1
+            and sum(port.type.nbytes for port in plan.allocations) <= _SMALL_BYTES
+            and not any(instance.may_hold_a_device for instance in instances)
+        )
+        with run.current():
+            run.begin_reading()
+
+    def draw(self) -> None:
+        with self._run.current():
+            while not self._run.done:
+                self._run.turn()
+
+    def finish(self) -> None:
+        run = self._run
+        run.finish()
+        code = sources_used(run)
+        self.close()
+        self._journal.add(self._task.key, self._inputs | file_stamps(run.files.written), code)
+        self.result.frames, self.result.device = run.frames, run.machine.name
+
+    def close(self) -> None:
+        self._owned.close()
