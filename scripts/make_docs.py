@@ -40,6 +40,7 @@ def node_reference() -> str:
 def examples() -> dict[Path, str]:
     """Each example, and where its picture is within docs/."""
     paths = [ROOT / "pipeline.yaml", *sorted((ROOT / "examples").rglob("*.yaml"))]
+    paths = [path for path in paths if "output" not in Document.load(path).data]  # sub-graphs
     return {path: f"images/gallery/{'-'.join(path.relative_to(ROOT).with_suffix('.jpg').parts[-2:])}" for path in paths}
 
 

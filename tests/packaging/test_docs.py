@@ -115,3 +115,14 @@ def test_the_feedback_example():
     with open_pipeline({"size": "160x90", **parse(blocks("pipelines.md", "yaml")[1], "docs")[0]}) as pipeline:
         covered = [int((frame.array[..., 3] > 0).sum()) for frame in pipeline.frames("trail", frames=[0, 20])]
     assert 0 < covered[0] < covered[1]
+
+
+def test_the_template_examples(tmp_path):
+    photo, look, main = blocks("templates.md", "yaml")
+    for name, text in {"photo": photo, "look": look, "main": main}.items():
+        (tmp_path / f"{name}.yaml").write_text(text, encoding="utf-8")
+    with open_pipeline(tmp_path / "main.yaml", set={"size": "64x36"}) as pipeline:
+        pipeline.render()
+    with open_pipeline(tmp_path / "photo.yaml", vars={"file": tmp_path / "graded.png", "name": "Bob"}) as pipeline:
+        pipeline.render()
+    assert (tmp_path / "out" / "graded-Bob.png").exists()
