@@ -109,6 +109,37 @@ def test_what_is_refused_before_any_row_is_rendered(folder, table, words):
     assert (result.exit_code, made) == (2, {}) and all(word in result.stderr for word in words), result.stderr
 
 
+@pytest.mark.parametrize(("path", "frames", "code"), [("%d", 12, 2), ("%d", 10, 0), ("%04d", 12, 0)])
+def test_sequences_clash_only_if_their_files_do(folder, path, frames, code):
+    write(folder / "card.yaml", CARD.replace("}.png", f"}}{path}.png"))
+    result, made = cards(folder, "first_name\nclip\nclip1", "--set", f"frames={frames}")
+    assert (result.exit_code, len(made)) == (code, 0 if code else 2 * frames)
+
+
+def test_no_row_may_replace_the_table_or_a_file_of_another_rows_sequence(folder):
+    (folder / "out").mkdir()
+    for name in ("a0", "a1", "b0", "b1"):
+        Image.new("L", (2, 2), 7).save(folder / "out" / f"{name}.png")
+    nodes = {
+        "clip": {"type": "read", "path": "out/${old}%d.png"},
+        "stats": {"type": "statistics", "input": "clip"},
+        "out": {"type": "write", "input": "clip", "path": "out/${new}%d.png"},
+        "log": {"type": "write", "input": "stats.mean", "path": "${new}.jsonl"},
+    }
+    write(folder / "card.yaml", json.dumps({"vars": {"old": "a", "new": "c"}, "nodes": nodes}))
+    assert "b0.png, which people.csv:3 reads" in cards(folder, "old,new\na,b\nb,c")[0].stderr
+    assert "which --each reads" in cards(folder, '{"new": "rows"}', name="rows.jsonl")[0].stderr
+    assert cards(folder, "new\nc")[0].exit_code == 0
+    for name in ("a2", "a1"):  # a new last frame, and then another in the middle
+        Image.new("L", (2, 2), 99).save(folder / "out" / f"{name}.png")
+        assert cards(folder, "new\nc", "--resume")[1][name.replace("a", "c")] == 99
+
+
+def test_a_number_that_may_have_a_thousands_separator_is_refused(folder):
+    result, made = cards(folder, "first_name;level\nA;1.000\nB;0.200\nC;1,000")
+    assert made == {"B": 51, "C": 255} and "people.csv:2: '1.000' may have" in result.stderr
+
+
 def test_a_fault_of_the_pipeline_is_told_once(folder):
     result, _ = cards(folder, PEOPLE, "--set", "card.colr=1")
     assert result.exit_code == 2 and result.stderr.count("unknown key") == 1
@@ -194,7 +225,10 @@ def test_a_model_is_made_once_and_state_starts_afresh(folder):
       out: {type: write, input: count"""
     write(folder / "card.yaml", CARD.replace("\n      out: {type: write, input: card", nodes))
     result, made = cards(folder, PEOPLE)
-    assert made == {"Bob": 51, "Zoë": 51} and (result.stderr.count("loaded"), result.stderr.count("made")) == (1, 1)
+    assert made == {"Bob": 51, "Zoë": 51} and (result.stderr.count("loaded"), result.stderr.count("made")) == (
+        2,
+        1,
+    )  # once for each node
 
 
 def test_resume_skips_what_is_finished_and_unchanged(photos):
@@ -211,6 +245,10 @@ def test_resume_skips_what_is_finished_and_unchanged(photos):
     assert look("--resume", "--var", "lift=0.3")["rendered"] == look("--resume")["rendered"] == 4
     write(photos / "look.glsl", SHADER.replace("+", "-"))
     assert look("--resume")["rendered"] == look()["rendered"] == 4
+
+
+def test_a_glob_into_folders_takes_only_files(photos):
+    assert "3/3 rows" in cli("render", "look.yaml", "--each", "file=photos/**").stderr
 
 
 def test_no_row_may_replace_another_rows_input(photos):

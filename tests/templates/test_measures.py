@@ -83,6 +83,17 @@ def test_upstream_of_a_time_map_duration_is_that_of_the_part():
     assert levels == pytest.approx([0, 0.5, 0, 0.2, 0.4, 0.6, 0.8])
 
 
+def test_seconds_count_at_the_rate_of_the_nodes_clock(tmp_path):
+    Image.new("RGB", (8, 6)).save(tmp_path / "a.png")
+    nodes = {
+        "clip": {"type": "read", "path": str(tmp_path / "a.png"), "fps": 5, "duration": 1},
+        "fade": {"type": "solid", "color": {"keyframes": [{"frame": 0, "value": 0}, {"frame": "1s", "value": 1}]}},
+        "both": {"type": "composite", "inputs": ["clip", "fade"]},
+        "cut": {"type": "retime", "input": "both"},
+    }
+    assert [frame[0, 0, 0] for frame in render(nodes, "cut", fps=10)[::2]] == [0, 51, 102, 153, 204]
+
+
 def test_a_key_that_is_read_once_takes_its_inputs_duration():
     nodes = {
         "black": {"type": "solid"},

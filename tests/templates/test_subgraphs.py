@@ -84,6 +84,22 @@ def test_a_variable_may_be_animated_or_follow_a_link_of_the_file_that_gives_it(m
     assert reds(main, "look", set={"nodes.stats": stats, "look.vars.by": {"expr": "stats.mean[0] * 2"}}) == [2]
 
 
+def test_a_steady_expression_arrives_in_the_variables_type(tmp_path):
+    nodes = {"i": {"type": "input", "size": "4x"}, "a": {"type": "solid", "size": "${n}x1", "color": "${c}"}}
+    inner = write(tmp_path / "g.yaml", json.dumps({"vars": {"n": 1, "c": [0, 0, 0]}, "nodes": nodes, "output": "a"}))
+    use = {
+        "type": "graph",
+        "file": str(inner),
+        "input": "a",
+        "vars": {"n": {"expr": "x * 2"}, "c": [{"expr": "time"}, 0, 0]},
+    }
+    file = {"vars": {"x": 1.5}, "size": "4x2", "fps": 5, "nodes": {"a": {"type": "solid"}, "g": use}}
+    with crossframe.open_pipeline(file) as pipeline:
+        assert next(pipeline.frames("g", frames=[1])).array.tolist() == [[[51, 0, 0, 255]] * 3]
+    with pytest.raises(crossframe.PipelineError, match="whole number"):
+        reds(file, "g", vars={"x": 1.3})
+
+
 def test_a_processor_sets_a_number_inside_with_no_new_plan_and_an_edit_reads_the_files_again(main):
     with crossframe.open_pipeline(main) as pipeline, pipeline.processor() as run:
         run.submit(set={"look.vars.by": 1.0})

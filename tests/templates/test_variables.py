@@ -1,5 +1,7 @@
 """`vars:` and `${...}`."""
 
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -45,6 +47,7 @@ def seen(value, defaults=DEFAULTS, frames=1, **values):
         ("${file.stem}|${file.name}|${file.suffix}|${file.parent}", {}, "b.c|b.c.png|.png|a"),
         ("$${name} costs $5 or $$", {}, "${name} costs $5 or $$"),
         ({"expr": "gain * count + point[1]"}, {"count": 4}, 4.0),
+        ({"code": "${name}"}, {}, {"code": "Ann"}),
         ({"expr": "name.upper()"}, {}, "ANN"),
         ({"template": "${name} {name} {count + frame}"}, {"name": "{frame}"}, "{frame} {frame} 2"),
     ],
@@ -132,10 +135,17 @@ def test_a_value_is_no_pattern_in_an_outputs_name(file, name):
 
 @pytest.mark.parametrize(
     ("path", "name"),
-    [("out/${name}.png", "../x"), ("out/${name}/x.png", ".."), ("${name}.png", "{}/x"), ("out/.${name}/x.png", ".")],
+    [
+        ("out/${name}.png", "../x"),
+        ("out/${name}/x.png", ".."),
+        ("${name}.png", "{}/x"),
+        ("out/.${name}/x.png", "."),
+        ({"template": "out/{name}.png"}, "../x"),
+        ({"expr": "name + '.png'"}, "../x"),
+    ],
 )
 def test_a_value_cannot_lead_an_output_out_of_its_folder(file, path, name):
-    write(file, FILE.replace("out/${name}.png", path))
+    write(file, FILE.replace('"out/${name}.png"', json.dumps(path)))
     result = cli("render", file, "--var", f"name={name.format(file.parents[1])}")
     assert result.exit_code == 2 and "p.yaml:7: node 'out'" in result.stderr and "out of its folder" in result.stderr
     assert not [*file.parents[1].glob("**/x.png")]

@@ -26,7 +26,7 @@ from ..spec.yaml import Mark
 Identity = dict[str, str]
 """A digest for each thing that may change, under the words that tell a user of it."""
 
-_NO_EFFECT = ("nodes", "tests", "route", "window", "fuse", "vars", "output")
+NO_EFFECT = ("nodes", "tests", "route", "window", "fuse", "vars", "output")
 _HASHED_BYTES = 1 << 24
 _MOST_FILES = 10_000
 _CHANGING = "changing"
@@ -49,7 +49,7 @@ def identify(run: Run, frames: range) -> Identity:
         "the kind of device": True if run.machine.cuda else run.machine.name != "cpu" and "gl",
         "the range of frames": [frames.start, frames.stop],
     }
-    for key in plan.settings.model_fields_set.difference(_NO_EFFECT):
+    for key in plan.settings.model_fields_set.difference(NO_EFFECT):
         facts[f"`{key}`"] = repr(getattr(plan.settings, key))
     facts |= entry_facts(plan.flat)
     facts |= {f"the variables of '{it.name}'": repr(it.spec.variables) for it in plan.whole if it.spec.variables}

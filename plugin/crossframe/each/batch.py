@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 import uuid
-import warnings
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..cluster.job import Job, Unsplittable, refuse_pipes
 from ..cluster.pools import Pool
 from ..errors import CrossframeError, Location, PipelineError
-from ..spec.nodes import read_node
-from ..spec.subgraphs import Flat, flatten
 from . import tasks
-from .journal import Journal, row_key
+from .clashes import refuse_clashes
+from .journal import Journal
 from .rows import Row
+from .tasks import Results, Task
 
 _MOST_AT_ONCE = 16
 """Rows in one task of a worker."""
@@ -40,39 +38,54 @@ def render_each(
 ) -> None:
     """It fills `summary` as it goes, so that the failures so far can be told if it is interrupted."""
     batch, started = uuid.uuid4().hex, time.perf_counter()
-    journal = Journal(job.document.folder / Path(job.document.path or "pipeline").name)
     try:
         _refuse_pipes(job, rows)
-        keys = _check(job, rows, pool.call(tasks.find_writers, job, batch, rows))
-        finished = journal.finished(keys, check=resume)
-        waiting = [tasks.Task(at, keys[at], row) for at, row in enumerate(rows) if keys[at] not in finished]
-        summary.skipped = len(rows) - len(waiting)
-        progress(summary.skipped)
-        with contextlib.closing(_results(job, batch, journal, waiting, pool)) as results:
+        progress(0)
+        surveys = _results(tasks.survey, job, batch, [Task(*each) for each in enumerate(rows)], pool)
+        planned = sorted(surveys, key=lambda each: each.number)
+        table = Path(rows[0].where.file) if rows[0].where.line else None
+        refuse_clashes({rows[each.number].where: each.paths for each in planned if each.paths}, table)
+        summary.failures = [(rows[each.number].where, each.error) for each in planned if each.error]
+        good = [Task(each.number, rows[each.number], each.key) for each in planned if not each.error]
+        finished = Journal(job.document).finished([task.key for task in good], check=resume)
+        waiting = [task for task in good if task.key not in finished]
+        summary.skipped = len(good) - len(waiting)
+        with contextlib.closing(_results(tasks.render, job, batch, waiting, pool)) as results:
             for result in results:
                 if result.error:
                     summary.failures.append((rows[result.number].where, result.error))
                 summary.rendered += not result.error
                 summary.frames, summary.device = summary.frames + result.frames, result.device or summary.device
                 progress(summary.skipped + summary.rendered + len(summary.failures))
+        _raise_shared_fault(summary)
     finally:
         summary.seconds = time.perf_counter() - started
         pool.cancel()
         pool.everywhere(tasks.close, job, batch)
 
 
-def _results(
-    job: Job, batch: str, journal: Journal, waiting: Sequence[tasks.Task], pool: Pool
-) -> Generator[tasks.Result, None, None]:
+def _results(work: Callable[..., Results], job: Job, batch: str, waiting: Sequence[Task], pool: Pool) -> Results:
     if type(pool) is Pool:  # this process, which can tell of each row as it ends
-        with contextlib.closing(tasks.results(job, batch, journal, waiting)) as results:
+        with contextlib.closing(work(job, batch, waiting)) as results:
             while result := pool.call(lambda job: next(results, None), job):
                 yield result
         return
     step = max(1, min(len(waiting) // (4 * pool.workers), _MOST_AT_ONCE))
-    calls = [(batch, journal, waiting[start : start + step]) for start in range(0, len(waiting), step)]
-    for some in pool.map(tasks.render_rows, job, calls):
+    calls = [(work, batch, waiting[start : start + step]) for start in range(0, len(waiting), step)]
+    for some in pool.map(_all_results, job, calls):
         yield from some
+
+
+def _all_results(job: Job, work: Callable[..., Results], batch: str, waiting: Sequence[Task]) -> list[tasks.Result]:
+    return list(work(job, batch, waiting))
+
+
+def _raise_shared_fault(summary: BatchSummary) -> None:
+    """What every row meets in the same words is the pipeline's fault, and is told once."""
+    errors = {str(error): error for _, error in summary.failures}
+    if len(summary.failures) == summary.rows > len(errors) == 1 and (error := errors.popitem()[1]).where:
+        summary.failures = []
+        raise error
 
 
 def _refuse_pipes(job: Job, rows: Sequence[Row]) -> None:
@@ -84,41 +97,3 @@ def _refuse_pipes(job: Job, rows: Sequence[Row]) -> None:
         ) from None
     except PipelineError:
         pass  # the row fails in its turn
-
-
-def _check(job: Job, rows: Sequence[Row], writers: Collection[str]) -> list[str]:
-    """Refuse rows that would replace each other's files. Gives each row's key, which is empty for a bad one."""
-    keys: list[str] = []
-    written: dict[str, Row] = {}
-    read: dict[str, Row] = {}
-    for row in rows:
-        keys.append("")
-        flat = None
-        with contextlib.suppress(CrossframeError), warnings.catch_warnings(action="ignore"):
-            flat = None if row.fault else flatten(job.document.with_variables(row.values))
-        if flat is None:
-            continue
-        keys[-1] = row_key(flat, job.frames, job.cwd, job.device)
-        for path, is_output in _paths(flat, writers):
-            if (other := (written if is_output else read).setdefault(path, row)) is not row and is_output:
-                fix = "Put a variable that tells them apart into the output's path, as in out/${file.stem}.png."
-                raise PipelineError(f"this row and {other.where} both write {path}", fix=fix, where=row.where)
-    for path in (path for path in written if read.get(path, written[path]) is not written[path]):
-        cause, fix = f"this row writes {path}, which {read[path].where} reads", "Write to another folder."
-        raise PipelineError(cause, fix=fix, where=written[path].where)
-    return keys
-
-
-def _paths(flat: Flat, writers: Collection[str]) -> Iterator[tuple[str, bool]]:
-    """What the sources and the writers name, and whether it is an output. No file is opened."""
-    for entry in flat.entries.values():
-        is_writer = entry.values.get("type") in tuple(writers) or ":" in str(entry.values.get("type"))
-        if is_writer or not (entry.values.get("input") or entry.values.get("inputs")):
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    spec = read_node(entry)
-            except CrossframeError:
-                continue  # the row fails in its turn
-            for path in spec.folder.named:
-                is_output = spec.type_name in writers and path not in spec.folder.read
-                yield os.path.normcase(os.path.realpath(path)), is_output

@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..cluster.identity import digest, edited, entry_facts
+from ..cluster.identity import NO_EFFECT, digest, edited, entry_facts
 from ..errors import CrossframeWarning
-from ..spec.subgraphs import Flat
+from ..plan.files import real_path
+from ..plan.plan import Plan
+from ..spec.document import Document
 
 VERSION = 1
 Files = dict[str, list[int] | None]
@@ -29,18 +31,25 @@ def file_stamps(paths: Iterable[Any]) -> Files:
     return {os.path.abspath(path): stamp(path) for path in paths}
 
 
-def row_key(flat: Flat, *more: object) -> str:
-    """A digest of all that the row's pipeline says."""
-    given = [(repr(each.value), str(each.folder)) for _, each in sorted(flat.document.given.items())]
-    variables = sorted({repr(entry.names.variables) for entry in flat.entries.values()})
-    settings = {key: value for key, value in flat.settings if key not in ("nodes", "tests", "route", "window", "fuse")}
-    return digest([VERSION, __version__, entry_facts(flat), given, variables, repr(settings), repr(more)])
+def row_key(plan: Plan, inputs: Iterable[Path], *more: object) -> str:
+    """A digest of all that the row's pipeline says, and of the files that planning has found for it."""
+    flat = plan.flat
+    pipelines = {*flat.files, real_path(flat.document.path or "")}  # a comment in one changes nothing
+    facts = [
+        entry_facts(flat),
+        [repr(node.spec.variables) for node in plan.whole],
+        [repr(value) for key, value in plan.settings if key not in NO_EFFECT],
+        [str(output.path) for node in plan.graph for output in node.description.files_written],
+        file_stamps(path for path in inputs if path not in pipelines),
+    ]
+    return digest([VERSION, __version__, facts, repr(more)])
 
 
 class Journal:
     """Each worker adds its own rows."""
 
-    def __init__(self, pipeline: Path) -> None:
+    def __init__(self, document: Document) -> None:
+        pipeline = document.folder / Path(document.path or "pipeline").name
         self._path = pipeline.with_name(f".crossframe-rows-{pipeline.name[:200]}.jsonl")
 
     def finished(self, keys: Collection[str], *, check: bool) -> set[str]:

@@ -60,13 +60,13 @@ def _files(name: str, pattern: str, document: Document) -> Iterator[Row]:
     """Letter case does not count in a file's name, since cameras write .JPG. A / at the end asks for folders."""
     if name not in declared(document):
         raise unknown_variable(name, document, Location("--each"))
-    folder, last = os.path.split(pattern)
-    if os.path.exists(pattern):
-        wanted = os.path.join(glob.escape(pattern), "*") if os.path.isdir(pattern) else glob.escape(pattern)
+    folder, last = (pattern, "*") if os.path.isdir(pattern) else os.path.split(pattern)
+    if os.path.isfile(pattern):
+        wanted = glob.escape(pattern)
     else:
         last = re.sub(r"(\[.+?\])|[a-zA-Z]", lambda it: it[1] or f"[{it[0].lower()}{it[0].upper()}]", last)
         wanted = os.path.join(glob.escape(folder) if os.path.isdir(folder) else folder, last)
-    found = (path for path in glob.iglob(wanted, recursive=True) if os.path.isdir(path) == path.endswith(os.sep))
+    found = (path for path in glob.iglob(wanted, recursive=True) if os.path.isdir(path) != bool(last))
     if not (paths := sorted(itertools.islice(found, MAX_ROWS + 1), key=natural_order)):
         raise PipelineError(f"no file matches {pattern}", fix=f"It is looked for from {Path.cwd()}.")
     return (Row(Location(path), {name: Given(path.rstrip(os.sep), Path.cwd())}) for path in paths)
@@ -149,13 +149,18 @@ def _csv(path: Path, text: str, document: Document) -> Iterator[Row]:
     top, header = next(records, (Location(str(path)), []))
     names = _match(header, document, top)
     for where, cells in records:
-        values = {}
+        values, fault = {}, None
         for name, cell in zip(names, [*cells, *[""] * len(names)], strict=False):
-            if name and (cell or isinstance(variables[name], str)):
-                is_decimal = delimiter == ";" and type(variables[name]) in (int, float)
-                values[name] = Given(cell.replace(",", ".") if is_decimal else cell, folder, is_data=True)
-        extra = f"the row has more values than the header's {len(names)}. Put quotes round one that holds {delimiter!r}"
-        yield Row(where, values, extra if any(cells[len(names) :]) else None)
+            kind = type(variables[name]) if name else None
+            if delimiter == ";" and kind in (int, float):
+                if re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell) and (kind is int or "." in cell):
+                    fault = f"'{cell}' may have a decimal or a thousands separator. Save '{name}' with no grouping"
+                cell = cell.replace(",", ".")
+            if name and (cell or kind in (str, type(None))):
+                values[name] = Given(cell, folder, is_data=True)
+        if any(cells[len(names) :]):
+            fault = f"the row has more values than the header's {len(names)}. Put quotes round one with {delimiter!r}"
+        yield Row(where, values, fault)
 
 
 def _json_lines(path: Path, text: str, document: Document) -> Iterator[Row]:

@@ -16,8 +16,10 @@ from ..gl.spare_programs import SparePrograms
 from ..interop.machine import Machine
 from ..node.loader import SHARED_FILES
 from ..pipeline.pipeline import Pipeline, start_run
+from ..plan.plan import Plan
 from ..run.run import Run
-from .journal import Journal, file_stamps
+from .clashes import Paths
+from .journal import Journal, file_stamps, row_key
 from .rows import Row
 
 _MACHINES: dict[str, Machine] = {}
@@ -30,19 +32,25 @@ _SMALL_BYTES = 1 << 29
 
 class Task(NamedTuple):
     number: int
-    key: str
     row: Row
+    key: str = ""
 
 
 @dataclass
 class Result:
     number: int
     error: CrossframeError | None = None
+    key: str = ""
+    paths: Paths | None = None
+    """`key` and `paths` come from planning, and the others from rendering."""
     frames: int = 0
     device: str = ""
 
 
-def _start(job: Job, batch: str, row: Row) -> Run:
+Results = Generator[Result, None, None]
+
+
+def _plan(job: Job, batch: str, row: Row) -> tuple[Pipeline, Plan]:
     def machine(route: str | None) -> Machine:
         if batch not in _MACHINES:
             _MACHINES[batch] = Machine(job.device, job.route or route)
@@ -51,7 +59,11 @@ def _start(job: Job, batch: str, row: Row) -> Run:
     if row.fault:
         raise PipelineError(row.fault)
     pipeline = Pipeline(job.document.with_variables(row.values), machine, job.window)
-    plan = pipeline.plan(frames=job.frames)
+    return pipeline, pipeline.plan(frames=job.frames)
+
+
+def _start(job: Job, batch: str, row: Row) -> Run:
+    pipeline, plan = _plan(job, batch, row)
     if plan.uses_gl:
         context = pipeline.machine.gl
         context._spare_programs = context._spare_programs or SparePrograms()
@@ -73,34 +85,27 @@ def close(job: Job, batch: str) -> None:
         machine.close()
 
 
-def find_writers(job: Job, batch: str, rows: Sequence[Row]) -> set[str]:
-    """The types of the nodes that write files, from the first row that can be set up.
-
-    If all rows fail alike the fault is the pipeline's, and is raised.
-    """
-    errors = {}
-    for row in rows:
+def survey(job: Job, batch: str, tasks: Sequence[Task]) -> Results:
+    """Plan each row, to learn its files. No plan is kept, since each holds its sources open."""
+    for number, row, _ in tasks:
         try:
-            with _sharing_modules(batch), _start(job, batch, row) as run:
-                return {node.spec.type_name for node in run.plan.graph if node.description.files_written}
+            with _sharing_modules(batch):
+                plan = _plan(job, batch, row)[1]
+            paths = Paths.of(plan)
+            yield Result(number, key=row_key(plan, paths.read, job.frames, job.device), paths=paths)
+        except DriverError:
+            raise
         except CrossframeError as error:
-            errors[str(error)] = TaskError.like(error)
-    if len(errors) == 1 and len(rows) > 1 and not rows[0].fault:
-        raise errors.popitem()[1]
-    return set()
+            yield Result(number, TaskError.like(error))
 
 
-def render_rows(job: Job, batch: str, journal: Journal, tasks: Sequence[Task]) -> list[Result]:
-    return list(results(job, batch, journal, tasks))
-
-
-def results(job: Job, batch: str, journal: Journal, tasks: Sequence[Task]) -> Generator[Result, None, None]:
+def render(job: Job, batch: str, tasks: Sequence[Task]) -> Results:
     """A still has no other frames for its threads to work on, so the rows of stills overlap instead."""
     started: deque[_RowRun] = deque()
     drawn: deque[_RowRun] = deque()
     try:
         for task in tasks:
-            started.append(latest := _RowRun(job, batch, journal, task))
+            started.append(latest := _RowRun(job, batch, task))
             latest.attempt(latest.start)
             overlaps = latest.may_overlap and task is not tasks[-1]
             while len(started) > _AHEAD * overlaps:
@@ -116,8 +121,8 @@ def results(job: Job, batch: str, journal: Journal, tasks: Sequence[Task]) -> Ge
 
 
 class _RowRun:
-    def __init__(self, job: Job, batch: str, journal: Journal, task: Task) -> None:
-        self._job, self._batch, self._journal, self._task = job, batch, journal, task
+    def __init__(self, job: Job, batch: str, task: Task) -> None:
+        self._job, self._batch, self._task = job, batch, task
         self.result, self.may_overlap = Result(task.number), False
         self._owned = ExitStack()
 
@@ -136,7 +141,7 @@ class _RowRun:
     def start(self) -> None:
         self._run = run = self._owned.enter_context(_start(self._job, self._batch, self._task.row))
         instances, plan = list(run.instances.everyone()), run.plan
-        self._inputs = file_stamps(path for instance in instances for path in instance.files_to_watch())
+        self._inputs = file_stamps(path for instance in instances for path in instance.files_found_later)
         self.may_overlap = (
             len(plan.frames or ()) == 1
             and sum(port.type.nbytes for port in plan.allocations) <= _SMALL_BYTES
@@ -155,7 +160,7 @@ class _RowRun:
         run.finish()
         code = sources_used(run)
         self.close()
-        self._journal.add(self._task.key, self._inputs | file_stamps(run.files.written), code)
+        Journal(self._job.document).add(self._task.key, self._inputs | file_stamps(run.files.written), code)
         self.result.frames, self.result.device = run.frames, run.machine.name
 
     def close(self) -> None:

@@ -6,7 +6,9 @@ import warnings
 from collections.abc import Iterator, Mapping
 
 from ..errors import CrossframeError, CrossframeWarning, PipelineError, suggest
+from ..formats import Image
 from ..links import ArrayType
+from ..node.units import size_for
 from ..spec.driven import LinkTypes, NoValue, node_of
 from ..spec.nodes import read_node
 from ..spec.subgraphs import Flat
@@ -57,7 +59,8 @@ def _check_wirings(flat: Flat, graph: Graph) -> None:
             raise PipelineError(f"there is no output '{link}'", fix=fix, where=where)
         if entry:
             spec, kind = read_node(entry), port.type
-            wanted = {"size": spec.size, "format": spec.format, "colorspace": spec.colorspace}
+            size = size_for(spec.size, kind) if isinstance(kind, Image) else spec.size
+            wanted = {"size": size, "format": spec.format, "colorspace": spec.colorspace}
             if array := spec.declared_arrays()[""]:
                 wanted = {key: getattr(array, key) for key in ("shape", "dtype", "ragged") if key in spec.values}
             for key in (key for key, value in wanted.items() if value not in (None, getattr(kind, key, None))):

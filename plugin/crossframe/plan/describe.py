@@ -17,7 +17,7 @@ from ..spec.driven import LinkTypes, NoValue
 from ..spec.nodes import NodeSpec
 from ..spec.settings import Settings
 from .describer import Describer, Question
-from .extent import extent_of
+from .extent import Pace, extent_of, mapped_paces
 from .graph import Graph, GraphNode, Link, Port
 from .request import Given
 
@@ -61,7 +61,7 @@ class _Rounds:
         self._default = Image(*DEFAULT_SIZE, FORMATS[settings.format], settings.colorspace)
         self._set_size(size_for(size, self._default) or DEFAULT_SIZE)
         self._sized_by: str | None = None
-        self._mapped: set[str] = set()
+        self._mapped: dict[str, Pace] = {}
         """The nodes that the last round found upstream of a time map."""
         self._failed: set[str] = set()
         self._fps = self._rate = settings.fps
@@ -121,10 +121,7 @@ class _Rounds:
         is_measured = any(node.spec.is_measured for node in self.nodes.values())
         if not is_measured and not any(node.traits.time_map for node in self.nodes.values()):
             return True
-        before = self._mapped
-        if is_measured:
-            shown = (node.links[at].node for node in self.nodes.values() for at in node.mapped)
-            self._mapped = Graph.of(self.nodes.values()).in_step(shown)
+        before, self._mapped = self._mapped, mapped_paces(Graph.of(self.nodes.values())) if is_measured else {}
         used, self._rate = self._rate, self._fps or self._rate_of_ends()
         delayed = [node.name for node in self.nodes.values() if node.traits.delayed]
         earlier, self._earlier = self._earlier, tuple(self._upstream.get(name) for name in delayed)

@@ -187,6 +187,11 @@ class Instance:
         return self.ctx._record.files_read
 
     @property
+    def files_found_later(self) -> list[Path]:
+        """Those of them that its description does not have."""
+        return self.files_read[len(self.description.files_read) if self.description else 0 :]
+
+    @property
     def scopes(self) -> Iterable[Scope]:
         return self._generations
 

@@ -120,9 +120,8 @@ class Run:
         if self.plan.writing:
             self.files.declare(self.plan)
             for instance in self.instances.everyone():
-                assert instance.description
                 code = [path for scope in instance.scopes for path, digest in scope.sources.items() if digest]
-                later = instance.files_read[len(instance.description.files_read) :]
+                later = instance.files_found_later
                 self.files.protect(dict.fromkeys(map(real_path, [*later, *code]), instance.spec.name))
 
     def follow(self, schedule: Schedule) -> None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Self
 
 from pydantic import model_validator
 
 from ..errors import PipelineError
-from ..node.params import Folder, Params
+from ..node.params import FilledText, Folder, Params
 from ..node.units import Extent
 from .document import Document, Key
 from .easing import Easing
@@ -56,6 +57,12 @@ def curve_of(document: Document, key: Key, values: Mapping[str, Any], names: Nam
     if isinstance(curve, Keyframes) and folder.measured:
         curve.uses |= {"fps"}
     return curve
+
+
+def steady_value(curve: Curve, folder: Path) -> Any:
+    """The value of a curve that never changes. Text that it makes is data, as a variable's value is."""
+    value = curve.filled(folder) if isinstance(curve, Template) else curve(0.0, 0, {})
+    return FilledText.of(value, folder, "_" * len(value)) if type(value) is str else value
 
 
 def is_animation(values: Any) -> bool:

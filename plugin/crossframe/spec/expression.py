@@ -9,6 +9,7 @@ import re
 import string
 from collections.abc import Collection, Sequence
 from fractions import Fraction
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
@@ -16,7 +17,7 @@ import numpy as np
 
 from ..errors import PipelineError, suggest
 from ..limits import MAX_CURVE_STEPS, MAX_EXPRESSION, MAX_FILE_BYTES
-from ..node.params import Animated
+from ..node.params import Animated, FilledText
 from ..node.units import Extent, Length
 from .arithmetic import FUNCTIONS, bounded, evaluator, noise
 from .names import DURATION, Curve, Names, Passed, Values
@@ -173,7 +174,7 @@ class Expression:
         if "duration" in own:
             names["duration"] = values.get(DURATION, names["duration"])
             if names["duration"] is None:
-                fix = "Set `frames:` at the top of the file, or give this node an input that ends."
+                fix = "It is the length of the node's input, or else `frames:` at the top of the file."
                 raise PipelineError(f"{self._text!r} needs a `duration`, but nothing sets a length", fix=fix)
         try:
             return self._evaluate(has_text)
@@ -255,6 +256,15 @@ class Template:
         except (ValueError, TypeError, OverflowError) as error:
             raise PipelineError(f"the template {self._text!r} fails at frame {index}: {error}") from None
         return text
+
+    def filled(self, folder: Path) -> FilledText:
+        """Its one text, where it is steady, marked as `${...}` would leave it."""
+        parts = [(words, field and field.evaluate(0.0, 0, {}), format) for words, field, format in self._pieces]
+        if len(parts) == 1 and isinstance(parts[0][1], FilledText) and not parts[0][0] + parts[0][2]:
+            return parts[0][1]
+        text = self(0.0, 0, {})
+        masked = (words + "_" * len("" if it is None else _formatted(it, format)) for words, it, format in parts)
+        return FilledText.of(text, folder, "".join(masked))
 
 
 def _formatted(value: Any, spec: str) -> str:

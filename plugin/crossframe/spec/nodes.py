@@ -24,7 +24,7 @@ from ..node.traits import ability
 from ..node.units import Extent, SizeKey
 from ..values import same
 from . import driven
-from .animation import Animation, curve_of, find_animations, may_be_data
+from .animation import Animation, curve_of, find_animations, may_be_data, steady_value
 from .common import Common, check_name
 from .document import Document, Key, keys_at, replaced
 from .expression import MEASURES
@@ -245,7 +245,7 @@ def _with_curves(spec: NodeSpec, curves: Mapping[Key, Curve]) -> NodeSpec:
         spec.folder.measured |= not curve.uses.isdisjoint({*MEASURES, "fps"})
         if _is_steady(curve, spec.is_fixed(key)) and (spec.folder.extent or not curve.uses):
             with spec.blame(*key):
-                values = replaced(values, key, curve(0.0, 0, {}))
+                values = replaced(values, key, steady_value(curve, spec.folder.path))
         else:
             left[key] = curve
     variables = {".".join(map(str, key)): dict(curve.variables) for key, curve in curves.items() if curve.variables}

@@ -14,9 +14,9 @@ from ..errors import CrossframeError, Location, PipelineError, suggest
 from ..limits import MAX_NODES, MAX_SUBGRAPH_DEPTH
 from ..node.params import Folder
 from ..node.registry import type_with
-from .animation import Animation, curve_of, is_animation
+from .animation import curve_of, is_animation, steady_value
 from .common import LinkKeys, check_name
-from .document import Document, Given, keys_at
+from .document import Document, Given, Key, keys_at
 from .names import Names, Passed
 from .settings import Settings, check_settings
 from .variables import Budget, fill, placed
@@ -143,12 +143,21 @@ class _File:
 
     def _given(self, value: Any, *key: str) -> Given:
         document = self._document
-        if is_animation(value) and not isinstance(value, Passed):
-            document.check(Animation, value, *key)
-            value = Passed(value)
-            value.curve = functools.partial(curve_of, document, key, value, self.names)
-        value = placed(value, document.folder) if isinstance(value, str | list) else value
-        return Given(value, document.folder, document.locate(*key), document.spelling(*key))
+        return Given(self._passed(value, key), document.folder, document.locate(*key), document.spelling(*key))
+
+    def _passed(self, value: Any, key: Key) -> Any:
+        """A value for a sub-graph's variable. An expression of this file's variables alone is worked out here."""
+        document = self._document
+        if isinstance(value, list | tuple):
+            return [self._passed(item, (*key, at)) for at, item in enumerate(value)]
+        if isinstance(value, Passed) or not is_animation(value):
+            return placed(value, document.folder)
+        passed = Passed(value)
+        passed.curve = functools.partial(curve_of, document, key, value, self.names)
+        if (curve := passed.curve(None)).links or curve.uses:
+            return passed
+        value = steady_value(curve, document.folder)
+        return (int(value) if value.is_integer() else float(value)) if isinstance(value, float) else value
 
     def _wire(self, linked: LinkKeys, outer: Document, key: tuple[str, ...]) -> None:
         """Give each `input` node its link: by name, or else in the file's order."""

@@ -21,7 +21,8 @@ from .yaml import Mark
 _PLACE = re.compile(r"\$(\$?)\{([^{}]*)(\}?)")
 _FIELD = re.compile(r"\s*([^.:\s]*)(?:\.(\w*))?\s*(?::(.*))?", re.DOTALL)
 _PATH_PARTS = ("name", "stem", "suffix", "parent")
-_NOT_FILLED = ("code", "expr")
+_DATA_KEYS = frozenset({"params", "vars"})
+"""Under these, `code` is a name like any other."""
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", list: "a list", str: "text"}
 
@@ -95,7 +96,7 @@ def _kind(value: Any) -> type:
 def _is_plain(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_plain, value))
-    return isinstance(value, str | int | float | os.PathLike)
+    return isinstance(value, str | int | float | os.PathLike | Passed)
 
 
 def _converted(given: Given, kind: type, default: Any) -> Any:
@@ -170,9 +171,12 @@ class _Filler:
 
     def walk(self, value: Any, mark: Mark, key: Key) -> tuple[Any, Mark]:
         """What has no variable in it stays the same object."""
-        word = str(key[-1]).rpartition(".")[2] if len(key) > 2 and key[2] not in ("inputs", "vars") else ""
+        word = str(key[-1]).rpartition(".")[2] if len(key) > 2 and key[2] != "inputs" else ""
         if isinstance(value, str):
-            if "${" not in value or isinstance(value, FilledText) or word in _NOT_FILLED:
+            is_code = word == "expr" or (
+                word == "code" and _DATA_KEYS.isdisjoint(".".join(map(str, key[2:])).split("."))
+            )
+            if "${" not in value or isinstance(value, FilledText) or is_code:
                 return value, mark
             filled = self._text(value, self._document.locate(*key), in_template=word == "template")
             return filled, dataclasses.replace(mark, text=None if _kind(filled) in (str, list) else _as_text(filled))
