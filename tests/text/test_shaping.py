@@ -199,3 +199,18 @@ def test_shaped_text_stays_text():
     assert np.array_equal(drawn("\ufeffe\u0301\0 \r\n", shaping=True), drawn("é", shaping=True))
     for blank in ("", " \n"):
         assert not drawn(blank, box=True, outline=2)[..., 3].any()
+
+
+def test_shaped_text_is_the_same_after_unshaped_text():
+    """Each kind has a FreeType of its own."""
+    script = """
+        import crossframe, zlib
+        for keys in {}:
+            nodes = dict(a=dict(type="text", text="Morning hills", font_size=11, **keys))
+            with crossframe.open_pipeline(dict(size="96x24", nodes=nodes)) as pipeline:
+                pixels = crossframe.to_numpy(next(pipeline.frames("a")).array)
+        print(pixels.any(), zlib.crc32(pixels))
+    """
+    shaped = {"outline": 0.8}
+    alone, second = (run_python(script.format(order)).stdout for order in ([shaped], [{}, shaped]))
+    assert alone == second and alone.startswith("True")

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import functools
+import importlib.util
 import os
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +26,17 @@ def load_skia() -> Any:
         fix = "Install skia-python, and the libraries that it needs: on Debian libgl1, libegl1 and libexpat1."
         raise MachineError(f"shaped text needs Skia, which did not load: {error}", fix=fix) from None
     return skia
+
+
+@functools.cache
+def bind_skia_first() -> None:
+    """Call this before OpenImageIO sets text, which shows the system's FreeType to every library loaded after it.
+
+    Skia would use that in place of its own, and its pixels would depend on which kind of text came first.
+    """
+    with contextlib.suppress(OSError):  # a Skia that cannot be loaded says so when it is imported
+        if sys.platform == "linux" and (module := importlib.util.find_spec("skia")) and module.origin:
+            ctypes.CDLL(module.origin)
 
 
 @functools.cache

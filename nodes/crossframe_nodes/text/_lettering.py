@@ -16,6 +16,7 @@ from crossframe import MAX_FRAME_SIDE, NodeContext, PipelineError
 from crossframe.media import utf8_path
 
 from .._light import warn
+from ._fonts import bind_skia_first
 
 Mask = np.ndarray[Any, Any]
 Box = tuple[int, int, int, int]
@@ -50,6 +51,7 @@ class Lettering:
 class Font:
     def __init__(self, name: str, size: int) -> None:
         """`name` is a file, or one of the fonts that come with OpenImageIO."""
+        bind_skia_first()
         self.name, self.size = name, size
         self._has = functools.lru_cache(_KEPT)(self._is_no_empty_box)
 

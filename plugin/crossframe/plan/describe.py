@@ -110,7 +110,7 @@ class _Rounds:
 
     def _note_times(self, node: GraphNode) -> None:
         parts = [self._upstream.get(self._driver(name), Upstream()) for name in node.in_step]
-        self._upstream[node.name] = Upstream.joined([*parts, node.upstream] if node.upstream != Upstream() else parts)
+        self._upstream[node.name] = Upstream.joined(parts if (own := node.upstream) == Upstream() else [*parts, own])
         self._rate = self._rate or (node.traits.source.fps if node.traits.source else None)
 
     def _driver(self, name: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -261,12 +261,7 @@ class Graph:
 
     def in_step(self, roots: Iterable[str]) -> set[str]:
         """The roots, and all whose frames they take with no time map between."""
-        found, waiting = set(), list(roots)
-        while waiting:
-            if (name := waiting.pop()) not in found:
-                found.add(name)
-                waiting += self[name].in_step
-        return found
+        return _reachable(roots, lambda name: self[name].in_step)
 
     def reads_other_clock(self, node: GraphNode) -> bool:
         return any(self[link.node].clock != node.clock for link in node.links)
@@ -277,9 +272,13 @@ class Graph:
         for node in self:
             for name in node.reads:
                 readers[name].append(node.name)
-        found, waiting = set(), list(roots)
-        while waiting:
-            if (name := waiting.pop()) not in found:
-                found.add(name)
-                waiting += readers[name]
-        return found
+        return _reachable(roots, readers.__getitem__)
+
+
+def _reachable(roots: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:
+    found, waiting = set(), list(roots)
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += following(name)
+    return found
