@@ -267,6 +267,7 @@ def test_a_wrong_each_is_refused(photos, each, words):
 
 
 def test_workers_give_the_same_photos_and_failures(photos):
+    pytest.importorskip("distributed")
     (photos / "photos" / "broken.jpg").write_text("no picture")
     result = cli("render", "look.yaml", "--each", "file=photos/*.jpg", "--workers", 2)
     assert result.exit_code == 1 and "broken.jpg: look.yaml:3: node 'photo'" in result.stderr

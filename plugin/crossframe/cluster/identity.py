@@ -163,7 +163,9 @@ def _pack_sources(name: str) -> dict[Path, str]:
     Each is stamped once, because Python does not run a pack again when it is edited.
     """
     top = top_name(name)
-    loaded = [each for key, each in list(sys.modules.items()) if top_name(key) == top and top not in OUR_PACKAGES]
+    if top in OUR_PACKAGES:
+        return {}
+    loaded = [each for key, each in list(sys.modules.items()) if top_name(key) == top]
     files = {module: Path(file) for module in loaded if (file := getattr(module, "__file__", None))}
     _PACK_STAMPS.update({module: stamp_of(path) for module, path in files.items() if module not in _PACK_STAMPS})
     return {path: _PACK_STAMPS[module] for module, path in files.items()}

@@ -147,8 +147,6 @@ class _RowRun:
             and sum(port.type.nbytes for port in plan.allocations) <= _SMALL_BYTES
             and not any(instance.may_hold_a_device for instance in instances)
         )
-        with run.current():
-            run.begin_reading()
 
     def draw(self) -> None:
         with self._run.current():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -99,21 +100,35 @@ class AnimationReader(_ImageReader):
 
 
 class StillReader(_ImageReader):
-    """Decoded once, and kept where the arrays are."""
+    """Decoded once, and kept where the arrays are. If it is sure to be read, a thread begins on it at once."""
 
     side = "array"
     is_still = True
     _picture: Array = None
+    _decoding: Future[Array] | None = None
+
+    def expect(self, indices: range, loop: bool, sure: int = 0, *, backwards: bool = False) -> None:
+        if sure and not (self._on_device or self._decoding) and self._picture is None:
+            thread = ThreadPoolExecutor(1, "crossframe-still")
+            self._decoding = thread.submit(self._decode, np, self.clip.image)
+            thread.shutdown(wait=False)
+
+    def _decode(self, xp: Any, like: Any) -> Array:
+        picture = xp.empty(like.shape, like.dtype)
+        super().read(0, picture)
+        super().close()
+        return picture
 
     def read(self, index: int, target: Array) -> None:
         if self._picture is None:
             xp = self._device.xp if self._device else np
-            picture = (xp if self._on_device else np).empty(target.shape, target.dtype)
-            super().read(0, picture)
-            super().close()
-            self._picture = xp.asarray(picture)
+            early, self._decoding = self._decoding.result() if self._decoding else None, None
+            fits = early is not None and (early.shape, early.dtype) == (target.shape, target.dtype)
+            self._picture = xp.asarray(early if fits else self._decode(xp if self._on_device else np, target))
         target[...] = self._picture
 
     def close(self) -> None:
-        self._picture = None
+        if self._decoding:
+            wait([self._decoding])
+        self._picture = self._decoding = None
         super().close()

@@ -136,11 +136,6 @@ class Run:
         if self._inner:
             self._inner.follow(schedule)
 
-    def begin_reading(self) -> None:
-        """Have the host sources read their first frame while the caller does something else. Only for one clock."""
-        for reader in self._root.calls.readers if self._inner is None else ():
-            reader.begin()
-
     @property
     def rest(self) -> Schedule:
         """The frames that have yet to come in."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
@@ -115,12 +114,6 @@ class Reader(_Worker):
 
     def follow(self, schedule: Schedule) -> None:
         self.schedule, self._coming, self._expected = schedule, iter(()), None
-
-    def begin(self) -> None:
-        """Start on the schedule's first frame before it is asked for."""
-        if self._latest is None and not self._ahead:
-            self._coming = itertools.islice(self.schedule, 1)
-            self._read_ahead()
 
     def expect(self, frames: Sequence[tuple[int, bool]], is_new: bool) -> None:
         """In place of `follow`: read these ahead. The caller takes each off the front just before `advance`."""
