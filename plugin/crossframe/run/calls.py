@@ -106,7 +106,7 @@ class NodeCalls:
         return steps
 
     def _worker(self, node: GraphNode, instance: Instance, viewpoint: Viewpoint) -> Reader | Writer:
-        worker, slots = instance.worker, worker_slots(node, self._plan.window, self._plan.ages)
+        worker, slots = instance.worker, _depth(node, self._plan)
         if isinstance(worker, Reader | Writer) and worker.depth != slots:
             worker.retire()
             worker = instance.worker = None
@@ -160,3 +160,9 @@ def _in_their_places(
         process(frame, inputs, outputs)
 
     return call
+
+
+def _depth(node: GraphNode, plan: Plan) -> int:
+    """A writer needs no more slots than there are frames. Pinning one for each thread takes longer than a photo."""
+    depth = worker_slots(node, plan.window, plan.ages)
+    return min(depth, len(plan.frames)) if node.inputs and plan.frames else depth
