@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..cluster.identity import sources_used
@@ -22,12 +22,24 @@ from .clashes import Paths
 from .journal import Journal, file_stamps, row_key
 from .rows import Row
 
-_MACHINES: dict[str, Machine] = {}
-_MODULES: dict[str, dict[Any, Any]] = {}
-"""Both go by the batch that they serve."""
 _AHEAD, _BEHIND = 2, 2
 """How many stills are read before their turn, and written after it."""
 _SMALL_BYTES = 1 << 29
+_MOST_PLANS = 256
+
+
+@dataclass
+class _Kept:
+    """What a worker keeps from row to row."""
+
+    machine: Machine | None = None
+    modules: dict[Any, Any] = field(default_factory=dict)
+    plans: dict[int, Plan] = field(default_factory=dict)
+    """Those of stills, by the row's number: planning again takes a good part of their time."""
+
+
+_KEPT: defaultdict[str, _Kept] = defaultdict(_Kept)
+"""By the batch that it serves."""
 
 
 class Task(NamedTuple):
@@ -50,20 +62,20 @@ class Result:
 Results = Generator[Result, None, None]
 
 
-def _plan(job: Job, batch: str, row: Row) -> tuple[Pipeline, Plan]:
+def _open(job: Job, batch: str, row: Row) -> Pipeline:
     def machine(route: str | None) -> Machine:
-        if batch not in _MACHINES:
-            _MACHINES[batch] = Machine(job.device, job.route or route)
-        return _MACHINES[batch]
+        kept.machine = kept.machine or Machine(job.device, job.route or route)
+        return kept.machine
 
     if row.fault:
         raise PipelineError(row.fault)
-    pipeline = Pipeline(job.document.with_variables(row.values), machine, job.window)
-    return pipeline, pipeline.plan(frames=job.frames)
+    kept = _KEPT[batch]
+    return Pipeline(job.document.with_variables(row.values), machine, job.window)
 
 
-def _start(job: Job, batch: str, row: Row) -> Run:
-    pipeline, plan = _plan(job, batch, row)
+def _start(job: Job, batch: str, task: Task) -> Run:
+    pipeline = _open(job, batch, task.row)
+    plan = _KEPT[batch].plans.pop(task.number, None) or pipeline.plan(frames=job.frames)
     if plan.uses_gl:
         context = pipeline.machine.gl
         context._spare_programs = context._spare_programs or SparePrograms()
@@ -72,7 +84,7 @@ def _start(job: Job, batch: str, row: Row) -> Run:
 
 @contextmanager
 def _sharing_modules(batch: str) -> Iterator[None]:
-    token = SHARED_FILES.set(_MODULES.setdefault(batch, {}))
+    token = SHARED_FILES.set(_KEPT[batch].modules)
     try:
         yield
     finally:
@@ -80,17 +92,19 @@ def _sharing_modules(batch: str) -> Iterator[None]:
 
 
 def close(job: Job, batch: str) -> None:
-    _MODULES.pop(batch, None)
-    if machine := _MACHINES.pop(batch, None):
+    if machine := _KEPT.pop(batch, _Kept()).machine:
         machine.close()
 
 
 def survey(job: Job, batch: str, tasks: Sequence[Task]) -> Results:
-    """Plan each row, to learn its files. No plan is kept, since each holds its sources open."""
+    """Plan each row, to learn its files. A plan may hold a clip's index or sound, so only those of stills are kept."""
     for number, row, _ in tasks:
         try:
             with _sharing_modules(batch):
-                plan = _plan(job, batch, row)[1]
+                plan = _open(job, batch, row).plan(frames=job.frames)
+            plans = _KEPT[batch].plans
+            if len(plans) < _MOST_PLANS and all(node.traits.pure for node in plan.whole if node.traits.source):
+                plans[number] = plan
             paths = Paths.of(plan)
             yield Result(number, key=row_key(plan, paths.read, job.frames, job.device), paths=paths)
         except DriverError:
@@ -139,7 +153,7 @@ class _RowRun:
             self.close()
 
     def start(self) -> None:
-        self._run = run = self._owned.enter_context(_start(self._job, self._batch, self._task.row))
+        self._run = run = self._owned.enter_context(_start(self._job, self._batch, self._task))
         instances, plan = list(run.instances.everyone()), run.plan
         self._inputs = file_stamps(path for instance in instances for path in instance.files_found_later)
         self.may_overlap = (

@@ -69,4 +69,4 @@ def ability(node: Node[Any] | type[Node[Any]], name: str) -> Callable[..., Any] 
 
 def packing_of(node: Node[Any]) -> Packing | None:
     packing = getattr(node, "packing", None)
-    return packing if isinstance(packing, Packing) else getattr(node, "wire", None)
+    return packing if packing is not None and isinstance(packing, Packing) else getattr(node, "wire", None)

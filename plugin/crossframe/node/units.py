@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Callable
@@ -30,6 +31,9 @@ class Extent(NamedTuple):
     fps: Fraction
     duration: float | None = None
     """Of its input, in seconds."""
+
+
+_ONE = Extent(1, 1, Fraction(1))
 
 
 @dataclass(frozen=True)
@@ -70,15 +74,14 @@ class Measured:
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
         def convert(value: Any, check: Callable[[Any], Any], info: ValidationInfo) -> Any:
             folder: Any = info.context
-            if type(value) in (int, float) or not hasattr(folder, "extent") or not (parts := self._parts(value)):
+            if not isinstance(value, str | Length) or not hasattr(folder, "extent"):
+                return check(value)
+            extent = folder.extent or _ONE
+            whole = extent.fps if self.against == "frames" else getattr(extent, self.against)
+            if (number := _in_units(value, self.against == "frames", whole, source is int)) is None:
                 return check(value)
             folder.measured = True
-            if folder.extent is None:  # a stand-in: the node is read again once its picture is known
-                return 1
-            is_time = self.against == "frames"
-            unit = folder.extent.fps if is_time else Fraction(getattr(folder.extent, self.against), 100)
-            number = parts[0] + parts[1] * unit
-            return check(nearest_whole(number) if source is int else float(number))
+            return check(number) if folder.extent else 1  # a stand-in, until the node is read again with its picture
 
         return core_schema.with_info_wrap_validator_function(convert, handler(source))
 
@@ -86,12 +89,16 @@ class Measured:
         unit, sign = ("seconds", "s") if self.against == "frames" else ("per cent", "%")
         return {"anyOf": [handler(schema), {"type": "string", "format": unit, "pattern": f"{sign}$"}]}
 
-    def _parts(self, value: Any) -> tuple[float, Any] | None:
-        """What it has in plain units, and in seconds or per cent. None for a plain number."""
-        if isinstance(value, Length) and self.against != "frames":
-            return value.pixels, value.per_cent
-        amount = seconds(value) if self.against == "frames" else per_cent(value)
-        return None if amount is None else (0, amount)
+
+@functools.lru_cache(1024)
+def _in_units(value: str | Length, is_time: bool, whole: int | Fraction, is_whole: bool) -> float | None:
+    """None for a value that has no such unit. An animated node's other keys come here again for every frame."""
+    if isinstance(value, Length):
+        number: Fraction | float | None = None if is_time else value.pixels + value.per_cent * whole / 100
+    else:
+        amount = seconds(value) if is_time else per_cent(value)
+        number = None if amount is None else amount * whole / (1 if is_time else 100)
+    return None if number is None else nearest_whole(number) if is_whole else float(number)
 
 
 @dataclass(frozen=True)
