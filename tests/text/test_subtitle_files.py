@@ -130,8 +130,9 @@ def test_the_command_names_the_subtitle_file_and_the_node(tmp_path):
         ("", "the file has no cue"),
         (ASS + "Dialogue: 0:00:00.00,0:00:02.00,{\\fad(1,2)\\p1}m 0 0 l 9 9{\\p0}a", r":7: .*not applied: \\fad, \\p"),
         (ASS + "Dialogue: 0:00:00.00,0:00:02.00,{\\fnNo Such}a", ":7: .*the font 'No Such' is not installed"),
+        ("WEBVTT\n\n00:00.000 --> 00:02.000 line:0\na", ":3: .*not applied: the cue setting `line`"),
     ],
-    ids=["empty", "tags", "font"],
+    ids=["empty", "tags", "font", "settings"],
 )
 def test_what_is_not_shown_as_written_gets_a_warning(tmp_path, content, warning):
     with pytest.warns(CrossframeWarning, match=warning):

@@ -35,6 +35,8 @@ def read_srt(lines: Sequence[str], file: str, script: Script, *, is_vtt: bool) -
             if not (match := _ARROW.match(written[start].text)):
                 raise _no_times(written[start], file, example)
             times = read_times(match[1], match[2], where, example)
+            for setting in re.findall(r"\s(line|vertical|region):", written[start].text):
+                script.ignored.setdefault(f"the cue setting `{setting}`", where)
         if body and end < len(written) and not (is_vtt and written[end].begins_block):
             label = body.pop().text if _is_label(body[-1], label, is_vtt) else None
         for line, following in zip(body, [*body[1:], None], strict=False):
