@@ -135,5 +135,6 @@ def test_the_command_names_the_subtitle_file_and_the_node(tmp_path):
     ids=["empty", "tags", "font", "settings"],
 )
 def test_what_is_not_shown_as_written_gets_a_warning(tmp_path, content, warning):
+    file = write(tmp_path / ("a.vtt" if content.startswith("WEBVTT") else "a.ass"), content)
     with pytest.warns(CrossframeWarning, match=warning):
-        render({"out": {"type": "subtitles", "file": str(write(tmp_path / "a.ass", content))}}, "out")
+        render({"out": {"type": "subtitles", "file": str(file)}}, "out")
