@@ -16,25 +16,25 @@ LUMA = (0.2126, 0.7152, 0.0722)
 _LARGEST = 1e9
 
 
-def _numbers(value: Any, counts: tuple[int, ...], expected: str) -> tuple[float, ...]:
-    """One number stands for `counts[0]` equal ones."""
-    items = value if isinstance(value, list | tuple) else [value] * counts[0]
+def _numbers(value: Any, count: int, expected: str) -> tuple[float, ...]:
+    """One number stands for `count` equal ones."""
+    items = value if isinstance(value, list | tuple) else [value] * count
     try:
         numbers = tuple(float(item) for item in items)
     except (TypeError, ValueError, OverflowError):
         numbers = ()
-    if len(numbers) not in counts or not all(abs(number) <= _LARGEST for number in numbers):
+    if len(numbers) != count or not all(abs(number) <= _LARGEST for number in numbers):
         raise ValueError(f"expected {expected}")
     return numbers
 
 
 _ONE_OR_MORE = WithJsonSchema({"anyOf": [{"type": "number"}, {"type": "array"}]})
 Pair = Annotated[
-    tuple[float, ...], PlainValidator(lambda value: _numbers(value, (2,), "a number, or [x, y]")), _ONE_OR_MORE
+    tuple[float, ...], PlainValidator(lambda value: _numbers(value, 2, "a number, or [x, y]")), _ONE_OR_MORE
 ]
 Triple = Annotated[
     tuple[float, ...],
-    PlainValidator(lambda value: _numbers(value, (3,), "a number, or [red, green, blue]")),
+    PlainValidator(lambda value: _numbers(value, 3, "a number, or [red, green, blue]")),
     _ONE_OR_MORE,
 ]
 Edge = Literal["clamp", "transparent", "repeat", "mirror"]

@@ -6,11 +6,11 @@ import re
 
 from crossframe.gl import Code
 
+from .._warnings import warn
 from ._glsl.module import Module, Variable
 from ._glsl.names import safe_name
 from ._glsl.tokens import Token, lex
 from ._uniforms import shape_of
-from ._warnings import warn
 
 _NUMBER = re.compile(r"\.?\d.*")
 _SIGNS = ("-", "+", "!", "~")

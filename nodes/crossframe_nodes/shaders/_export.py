@@ -13,10 +13,10 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from crossframe import Location, NodeContext, PipelineError
 from crossframe.gl import Code, Filter, Wrap
 
+from .._warnings import warn
 from ._channels import CUBE, ChannelParams, ChannelType, channel_inputs
 from ._glsl.preprocessor import read_code
 from ._json import parse_json, validate
-from ._warnings import warn
 
 _SOUNDS = ("music", "musicstream", "mic")
 _BUFFER_IDS = {

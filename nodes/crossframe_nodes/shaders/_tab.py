@@ -9,6 +9,7 @@ from pathlib import Path
 from crossframe import Image, Location, NodeContext, ShaderError
 from crossframe.gl import Code, Execution, Sampling
 
+from .._warnings import warn
 from ._channels import CUBE, ChannelParams, Wiring, channel_inputs, channel_number, declared_type
 from ._compute import ComputePass, find_target
 from ._export import refusal
@@ -21,7 +22,6 @@ from ._glsl.webgl import adapt
 from ._passes import Pass, compile_pixels, take_samplers
 from ._sources import Feeds
 from ._standard import Size, Standard
-from ._warnings import warn
 
 _HOST = {"GL_ES": 1, "GL_FRAGMENT_PRECISION_HIGH": 1, "__VERSION__": 300, "HW_PERFORMANCE": 1}
 _AROUND_A_MACRO = {

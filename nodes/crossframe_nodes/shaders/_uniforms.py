@@ -13,9 +13,9 @@ from pydantic import TypeAdapter
 from crossframe import Animated, NodeContext, PipelineError, suggest
 
 from .._values import Colour
+from .._warnings import warn
 from ._glsl.module import Module, Variable
 from ._glsl.names import safe_name
-from ._warnings import warn
 
 _NUMERIC = re.compile(
     r"(?P<scalar>float|int|uint|bool)|(?P<of>[biu]?)vec(?P<size>\d)|mat(?P<columns>\d)(x(?P<rows>\d))?"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from crossframe import FORMATS, Image, InputFile, Location, NodeContext, PipelineError, SoundType, suggest
 
 from .._values import has_alpha
+from .._warnings import warn
 from ._clocks import FIRST_DATE, Date, date_at, since_previous
 from ._cubes import Folded, read_cube
 from ._feeds import Canvas, Feed, Input, Still, copy_pass, read_still, straight
@@ -21,7 +22,6 @@ from ._isf.stages import Stages
 from ._passes import Clock, Pass, PassesNode, PassesParams, match_inputs, rgba_like
 from ._sound import SoundFeed
 from ._uniforms import Uniforms
-from ._warnings import warn
 
 if TYPE_CHECKING:
     from crossframe.media import Sound

@@ -14,6 +14,7 @@ from crossframe.gl import Code
 from .._layout import Share
 from .._outputs import Output, Outputs, Threads, declared_outputs, thread_grid
 from .._values import has_alpha
+from .._warnings import warn
 from ._blocks import Blocks, match_blocks
 from ._channels import (
     CUBE,
@@ -39,7 +40,6 @@ from ._sources import Feeds
 from ._standard import Standard
 from ._tab import Tab
 from ._uniforms import Uniforms
-from ._warnings import warn
 
 Piece = tuple[Code, Path]
 """Code, and the folder where its includes start."""

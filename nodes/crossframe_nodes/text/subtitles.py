@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
-from crossframe import CrossframeWarning, Frame, Image, InputFile, Location, NodeContext, Params, PipelineError
+from crossframe import Frame, Image, InputFile, Location, NodeContext, Params, PipelineError
 
 from .._layout import Anchor, Offset, shares
+from .._warnings import warn
 from ._block import Span
 from ._captions import Caption
 from ._cues import Cue, Style
@@ -82,7 +82,7 @@ class Subtitles(Overlay[SubtitlesParams], type="subtitles"):
                 self._warn(f"the font '{name}' is not installed, so `sans` stands in", fix, where)
 
     def _warn(self, cause: str, fix: str, where: Location) -> None:
-        warnings.warn(str(PipelineError(cause, fix=fix, where=where, node=self.ctx.name)), CrossframeWarning, 1)
+        warn(PipelineError(cause, fix=fix, where=where, node=self.ctx.name))
 
     def run(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
         if not self._since <= (seconds := frame.seconds) < self._until:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import json
 import sys
 import time
@@ -39,7 +38,7 @@ def render_rows(job: Job, each: str, workers: int | None, scheduler: str | None,
             say(f"{error.users_traceback()}error: {where}: {error}")
     failures = [{"row": str(where), "error": str(error)} for where, error in summary.failures]
     if as_json:
-        click.echo(json.dumps({**vars(dataclasses.replace(summary, failures=[])), "failures": failures}))
+        click.echo(json.dumps({**vars(summary), "failures": failures}))
     else:
         say(_sentence(summary))
     if failures:

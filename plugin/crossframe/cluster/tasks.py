@@ -53,7 +53,7 @@ def survey(job: Job) -> Survey:
 def render_part(job: Job, whole: Survey, frames: range) -> Summary:
     with whole.store.draft(frames) as draft, sharing(whole.findings), job.open() as pipeline:
         run = start_run(pipeline, pipeline.plan(frames=frames), files=Outputs(in_part=draft.stage))
-        _require_as_surveyed(job, whole, run)
+        _require_as_surveyed(whole, run)
         at_first = sources_used(run)
         summary = pipeline.complete(run, lambda done, total: draft.require_wanted())
         if summary.frames != len(frames):
@@ -66,7 +66,7 @@ def join(job: Job, whole: Survey, ranges: Sequence[range]) -> None:
     """The parts stay as they are, so this too can be done again."""
     with sharing(whole.findings), job.open() as pipeline:
         run = pipeline.start(pipeline.plan(frames=whole.frames))
-        _require_as_surveyed(job, whole, run)
+        _require_as_surveyed(whole, run)
         distinct = {tuple(sources.items()) for sources in whole.store.sources(ranges)}
         changed = sorted({path for sources in distinct for path in edited(dict(sources))})
         _require_same(list(filter(is_code, changed)))
@@ -76,7 +76,7 @@ def join(job: Job, whole: Survey, ranges: Sequence[range]) -> None:
         run.join(whole.store.files(ranges))
 
 
-def _require_as_surveyed(job: Job, whole: Survey, run: Run) -> None:
+def _require_as_surveyed(whole: Survey, run: Run) -> None:
     changed = differences(whole.store.identity, identify(run, whole.frames))
     unlike = {name: own for name, own in part_encodings(run).items() if own != whole.encodings.get(name)}
     if unlike and len(changed) == len(unlike):

@@ -21,6 +21,7 @@ from ..run.instances import Instances
 from ..run.run import Run
 from ..spec.document import Document
 from ..spec.nodes import input_nodes
+from ..spec.subgraphs import Flat, flatten
 from ..values import snapshot
 from .parameters import new_numbers
 
@@ -35,6 +36,8 @@ class EditableRun:
         self.document, self.request = document, request
         self._caller = caller
         self.run = Run(machine, Instances(machine), caller=caller)
+        self._flat: Flat
+        """`document`, flattened, while a plan is loaded."""
         self._resume: Schedule | None = None
         """Where to go on, while no plan is loaded."""
         self._renew: set[str] = set()
@@ -98,7 +101,7 @@ class EditableRun:
             self._resume = plan.schedule  # a stream that is opened again counts from its start
         self._diverged |= bool(run.instances.have_run()) and not replaying
         run.load(plan, keep)
-        self.document, self.request, self._renew = document, request, set()
+        self.document, self._flat, self.request, self._renew = document, plan.flat, request, set()
         if self._resume:
             self._go_to(self._resume.start, self._resume.following)
 
@@ -117,8 +120,7 @@ class EditableRun:
         """Numbers reach the running nodes with the next frame that comes in. Any other change needs a new plan."""
         self._require_open()
         document = self.document.override(snapshot(values))
-        specs = new_numbers(self.run, self.document, document) if self.run.loaded else None
-        if specs is None:
+        if not self.run.loaded or (specs := new_numbers(self.run, self._flat, flat := flatten(document))) is None:
             self.edit(document)
             return
         family = (each.spec.name for spec in specs for each in self.run.instances[spec.name].family())
@@ -126,7 +128,7 @@ class EditableRun:
             self.update(self.document, dataclasses.replace(self.request, varying=self.request.varying | constant))
         for spec in specs:
             self.run.set(spec)
-        self.document = document
+        self.document, self._flat = document, flat
         self._diverged |= bool(specs)
 
     def edit(self, document: Document) -> None:

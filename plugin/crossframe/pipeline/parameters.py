@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import functools
+
 from ..node.effect import PixelEffect
 from ..run.instance import Instance
 from ..run.run import Run
 from ..spec.changes import kind_of_change
-from ..spec.document import Document
 from ..spec.driven import LinkTypes
 from ..spec.nodes import NodeSpec, read_node
-from ..spec.subgraphs import Flat, flatten
+from ..spec.subgraphs import Flat
 from ..values import same
 
 
-def new_numbers(run: Run, old: Document, new: Document) -> list[NodeSpec] | None:
-    """The running nodes' new specs, or None if more than their numbers differ. `new` is an override of `old`."""
-    before, after = flatten(old), flatten(new)
+def new_numbers(run: Run, before: Flat, after: Flat) -> list[NodeSpec] | None:
+    """The running nodes' new specs, or None if more than their numbers differ. `after` is an override of `before`."""
     if list(before.entries) != list(after.entries) or not same(_outside_nodes(before), _outside_nodes(after)):
         return None
     specs, types = [], _driving_types(run)
+    same_variables = functools.cache(lambda one, other: same(one.variables, other.variables))  # once for each file
     for name, entry in after.entries.items():
-        earlier, extent = before.entries[name], run.plan.whole[name].spec.folder.extent
-        if entry.values is earlier.values and same(entry.names.variables, earlier.names.variables):
+        earlier = before.entries[name]
+        if entry.values is earlier.values and same_variables(entry.names, earlier.names):
             continue
+        extent = run.plan.whole[name].spec.folder.extent
         spec = read_node(entry, types, extent)
         if not (entry.names.variables and spec.means_the_same(read_node(earlier, types, extent))):
             specs.append(spec)

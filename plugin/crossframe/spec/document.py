@@ -91,12 +91,16 @@ class Document:
                 raise
         return dataclasses.replace(self.included[path], within=where)
 
-    def with_variables(self, values: Mapping[str, Any], folder: Path | None = None) -> Document:
-        """A copy with these values for its variables. Paths among them start in `folder`, or the working directory."""
+    def with_variables(self, values: Mapping[str, Any]) -> Document:
+        """A copy with these values for its variables. Paths among them start in the working directory."""
         if not isinstance(values, Mapping) or not all(isinstance(name, str) for name in values):
             raise UsageError(f"`vars` cannot be {values!r:.60}", fix='Give a dict such as {"name": "Ann"}.')
-        given = {name: it if isinstance(it, Given) else Given(it, folder or Path.cwd()) for name, it in values.items()}
+        given = {name: it if isinstance(it, Given) else Given(it, Path.cwd()) for name, it in values.items()}
         return dataclasses.replace(self, given={**self.given, **given}) if given else self
+
+    def given_at(self, value: Any, *key: str) -> Given:
+        """A value for a variable that this file gives under `key`."""
+        return Given(value, self.folder, self.locate(*key), self.spelling(*key))
 
     def override(self, values: Mapping[str, Any], *, from_file: bool = False) -> Document:
         """A copy with `{"clip.path": ..., "size": ...}` applied.

@@ -142,8 +142,7 @@ class _File:
         return inner
 
     def _given(self, value: Any, *key: str) -> Given:
-        document = self._document
-        return Given(self._passed(value, key), document.folder, document.locate(*key), document.spelling(*key))
+        return self._document.given_at(self._passed(value, key), *key)
 
     def _passed(self, value: Any, key: Key) -> Any:
         """A value for a sub-graph's variable. An expression of this file's variables alone is worked out here."""

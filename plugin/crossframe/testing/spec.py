@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from ..errors import PipelineError
-from ..spec.document import Document, Given
+from ..spec.document import Document
 from ..spec.settings import read_settings
 from .baselines import folder_for, own_folder
 from .discovery import misplaced_tests
@@ -86,11 +86,8 @@ class PipelineTest:
 
     def pipeline(self) -> Document:
         """The file with this test's `vars` and `set`."""
-        document, keys = self.document, {name: ("tests", self.name, "vars", name) for name in self.spec.vars}
-        given = {
-            name: Given(self.spec.vars[name], document.folder, document.locate(*key), document.spelling(*key))
-            for name, key in keys.items()
-        }
+        document = self.document
+        given = {name: document.given_at(it, "tests", self.name, "vars", name) for name, it in self.spec.vars.items()}
         return document.with_variables(given).override(self.spec.set, from_file=True)
 
     def at_rate(self, fps: Fraction) -> PipelineTest:

@@ -1,4 +1,4 @@
-"""Warnings of shaders that run, but most likely not as their author meant."""
+"""Warnings of what runs, but most likely not as its author meant."""
 
 from __future__ import annotations
 
