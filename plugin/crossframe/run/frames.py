@@ -27,7 +27,7 @@ class FrameInFlight:
     """One frame of one clock. The defaults are those of a pipeline with one clock."""
 
     clock: Any = None
-    """Its `LiveClock`. None in what stands for the pipeline's frame while other clocks catch up."""
+    """Its `RunningClock`. None in what stands for the pipeline's frame while other clocks catch up."""
     others: Sequence[FrameInFlight] = ()
     """For the pipeline's frame: those of the other clocks in its tick, in order."""
     reads: Mapping[int, Sequence[FrameInFlight]] = MappingProxyType({})

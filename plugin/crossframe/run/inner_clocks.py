@@ -13,7 +13,7 @@ from ..plan.ticks import Beat, Place, Tick, Ticks
 from ..spec.nodes import NodeSpec
 from .frames import FrameInFlight
 from .instance import Instance
-from .live_clocks import LiveClocks
+from .running_clocks import RunningClocks
 from .steps import run_steps
 
 _LOOK_AHEAD = 24
@@ -27,8 +27,8 @@ _SPARE = 2
 class InnerClocks:
     """`following` is that of the last plan's clocks: stateful nodes that outlive an edit go on from there."""
 
-    def __init__(self, plan: Plan, clocks: LiveClocks, following: Mapping[frozenset[Instance], int]) -> None:
-        self._plan, self._clocks, self.live = plan, clocks, clocks.live
+    def __init__(self, plan: Plan, clocks: RunningClocks, following: Mapping[frozenset[Instance], int]) -> None:
+        self._plan, self._clocks, self.awake = plan, clocks, clocks.awake
         kept = {number: nodes for number, nodes in clocks.with_state.items() if nodes and nodes in following}
         self.places: Mapping[int, Place] = {number: Place(following[nodes]) for number, nodes in kept.items()}
         """After the last tick that came in."""
@@ -76,21 +76,21 @@ class InnerClocks:
                 if beat.clock:
                     self._expect(beat)
         for number, coming in self._coming.items():
-            for reader in self.live[number].calls.readers if not self._plan.clocks[number].is_stream else ():
+            for reader in self.awake[number].calls.readers if not self._plan.clocks[number].is_stream else ():
                 reader.expect(coming, is_new)
 
     def _expect(self, beat: Beat) -> None:
-        if beat.clock not in self.live:
+        if beat.clock not in self.awake:
             for number in (*self._plan.clocks[beat.clock].lineage[1:], beat.clock):
-                if number not in self.live:
+                if number not in self.awake:
                     self._open(self._plan.clocks[number].top)
         self._coming[beat.clock].append((beat.frame, beat.warmup))
 
     def _open(self, top: int) -> None:
         self._last_used[top] = self._turns
-        for live in self._clocks.wake(top):
-            self._coming[live.clock.number] = deque()
-            for reader in live.calls.readers if live.clock.is_stream else ():
+        for running in self._clocks.wake(top):
+            self._coming[running.clock.number] = deque()
+            for reader in running.calls.readers if running.clock.is_stream else ():
                 reader.follow(Schedule(None))
 
     @property
@@ -109,7 +109,7 @@ class InnerClocks:
         tick, starts = self._ahead.popleft()
         self._starts_ahead, self._starts_in_window = self._starts_ahead - starts, self._starts_in_window + starts
         self.index = tick.leads_to
-        for number in self.places.keys() & self.live.keys():  # a held frame is in use too
+        for number in self.places.keys() & self.awake.keys():  # a held frame is in use too
             self._last_used[self._plan.clocks[number].top] = self._turns + 1
         flights = [self._enter(beat, tick, time, meta, specs) for beat in tick.beats]
         self.places = tick.places
@@ -121,24 +121,24 @@ class InnerClocks:
     def _enter(
         self, beat: Beat, tick: Tick, time: Fraction | None, meta: Any, specs: Mapping[str, NodeSpec]
     ) -> FrameInFlight:
-        live, index = self.live[beat.clock], beat.frame
-        is_own = live.clock.top == 0
+        running, index = self.awake[beat.clock], beat.frame
+        is_own = running.clock.top == 0
         warmup = beat.warmup or (is_own and bool(beat.clock) and index not in self._plan.schedule)
-        flight = live.enter(
+        flight = running.enter(
             index, warmup, time if is_own and index == tick.leads_to and not warmup else None, meta, specs
         )
-        flight.clock, flight.restart = live, beat.restart
-        flight.reads = {number: [self.live[number].latest[at] for at in them] for number, them in beat.reads.items()}
-        live.storage.note(flight)
+        flight.clock, flight.restart = running, beat.restart
+        flight.reads = {number: [self.awake[number].latest[at] for at in them] for number, them in beat.reads.items()}
+        running.storage.note(flight)
         if beat.clock:
-            self._last_used[live.clock.top] = self._turns + 1
+            self._last_used[running.clock.top] = self._turns + 1
             self._coming[beat.clock].popleft()
         if beat.clock and not beat.warmup:
-            live.latest.pop(index, None)
-            live.latest[index] = flight
-            if len(live.latest) > live.clock.reach:
-                del live.latest[next(iter(live.latest))]
-        run_steps(live.calls.gates, [flight])
+            running.latest.pop(index, None)
+            running.latest[index] = flight
+            if len(running.latest) > running.clock.reach:
+                del running.latest[next(iter(running.latest))]
+        run_steps(running.calls.gates, [flight])
         return flight
 
     def turned(self) -> None:
@@ -157,4 +157,4 @@ class InnerClocks:
     def _close(self, top: int) -> None:
         del self._last_used[top]
         self._clocks.rest(top)
-        self._coming = {number: coming for number, coming in self._coming.items() if number in self.live}
+        self._coming = {number: coming for number, coming in self._coming.items() if number in self.awake}

@@ -1,4 +1,4 @@
-"""`Instance`: one live node, and all that it was made from, so that an edit can tell whether it still serves."""
+"""`Instance`: one node object, and all that it was made from, so that an edit can tell whether it still serves."""
 
 from __future__ import annotations
 

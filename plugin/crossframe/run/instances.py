@@ -1,4 +1,4 @@
-"""`Instances`: a run's live nodes. They answer the planner, and outlive a plan if the next one fits them."""
+"""`Instances`: a run's node objects. They answer the planner, and outlive a plan if the next one fits them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`Run`: live nodes and storage for a plan, and the loop that takes windows of frames through its stages."""
+"""`Run`: the nodes and storage for a plan, and the loop that takes windows of frames through its stages."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from .fusion import Fusion
 from .inner_clocks import InnerClocks
 from .instance import Instance
 from .instances import Instances
-from .live_clocks import LiveClocks
+from .running_clocks import RunningClocks
 from .observer import Observer
 from .outputs import Outputs
 from .steps import run_steps
@@ -93,7 +93,7 @@ class Run:
 
     def _prepare_steps(self) -> None:
         plan, machine = self.plan, self.machine
-        self._clocks = LiveClocks(plan, machine, self.instances, self.files, self._caller, self._observer, self.wait)
+        self._clocks = RunningClocks(plan, machine, self.instances, self.files, self._caller, self._observer, self.wait)
         self._root = self._clocks.root
         self._inner = InnerClocks(plan, self._clocks, self._following) if plan.clocks[1:] else None
 
@@ -109,11 +109,15 @@ class Run:
     @property
     def channels(self) -> dict[Port, Channel]:
         """Of the clocks that are alive."""
-        return {port: channel for live in self._clocks.live.values() for port, channel in live.storage.channels.items()}
+        return {
+            port: channel
+            for running in self._clocks.awake.values()
+            for port, channel in running.storage.channels.items()
+        }
 
     @property
     def direct(self) -> Collection[Port]:
-        return {port for live in self._clocks.live.values() for port in live.storage.direct}
+        return {port for running in self._clocks.awake.values() for port in running.storage.direct}
 
     def _protect_inputs(self) -> None:
         """Keep outputs off the inputs that the plan knows, and off what the nodes have found or loaded since."""
@@ -272,7 +276,7 @@ class Run:
             for node in (
                 node
                 for node in self.plan.nodes
-                if node.clock in self._clocks.live or not self.plan.clocks[node.clock].top
+                if node.clock in self._clocks.awake or not self.plan.clocks[node.clock].top
             ):
                 if node.name in writers:
                     with blame(node.spec):

@@ -1,4 +1,4 @@
-"""`LiveClock`: the storage and the prepared steps of the nodes on one clock."""
+"""`RunningClock`: the storage and the prepared steps of the nodes on one clock."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from .steps import Step, once
 from .storage import Storage
 
 
-class LiveClock:
+class RunningClock:
     """Its nodes must be set up, and so must those that read them."""
 
     def __init__(
