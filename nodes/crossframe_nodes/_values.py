@@ -89,3 +89,9 @@ def refuse_labels(ctx: NodeContext) -> None:
             f"'{ctx.links[0]}' holds labels, such as object ids, which cannot be blended",
             fix="Make a picture of them first: a `shader` or `python` node with `colorspace: srgb`.",
         )
+
+
+def whole_size(ctx: NodeContext) -> tuple[int, int] | None:
+    """The node's `size`, if it does not depend on a source's picture."""
+    wide, tall = ctx.size_for(Image(1000, 10)), ctx.size_for(Image(10, 1000))
+    return wide if wide == tall else None

@@ -11,11 +11,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from .addresses import without_secrets
+
 OUR_PACKAGES = ("crossframe", "crossframe_nodes")
 _NOT_USERS = (*OUR_PACKAGES, "contextlib", "concurrent", "importlib")
 _LONGEST_NAME, _LONGEST_PATH = 255, 4095
 _NO_FOLDERS = {
-    r"[A-Za-z][A-Za-z0-9+.-]+:": "{}// starts a URL, and only local files are read and written",
+    r"[A-Za-z][A-Za-z0-9+.-]+:": "{}// starts a URL, and a local file is wanted here",
     r"[A-Za-z]:|.*\\.*": "{} is part of a Windows path. Write this system's, with forward slashes",
     r"~[\w.-]*": "{} is no home folder here. Write the path in full",
     r"\$[A-Za-z_]\w*|\$\{\w+\}|%\w+%": "{} is not expanded. Write the path in full, or let a shell expand it in a flag",
@@ -58,8 +60,8 @@ class CrossframeError(Exception):
     def __init__(
         self, cause: str, *, fix: str | None = None, where: Location | None = None, node: str | None = None
     ) -> None:
-        super().__init__(cause)
-        self.cause = cause
+        self.cause = without_secrets(cause)
+        super().__init__(self.cause)
         self.fix = fix
         self.where = where
         self.node = node
@@ -67,7 +69,7 @@ class CrossframeError(Exception):
     def __str__(self) -> str:
         parts = [str(self.where) if self.where else "", f"node '{self.node}'" if self.node else "", self.cause]
         text = ": ".join(part for part in parts if part)
-        return printable(f"{text}\n  {self.fix}" if self.fix else text)
+        return printable(without_secrets(f"{text}\n  {self.fix}" if self.fix else text))
 
     def users_traceback(self) -> str:
         """The traceback of the user's own Python, from its first frame that is not ours. Empty for any other cause."""
@@ -77,7 +79,7 @@ class CrossframeError(Exception):
         frames = cause.__traceback__
         while frames and frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_USERS:
             frames = frames.tb_next
-        return "".join(traceback.format_exception(type(cause), cause, frames))
+        return without_secrets("".join(traceback.format_exception(type(cause), cause, frames)))
 
 
 class NodeError(CrossframeError):

@@ -36,7 +36,7 @@ def pixel(nodes, frame=0, **settings):
         ("\n    type: read\n    path: ####.png", "####.png starts a YAML comment"),
         ('{\n    // a note\n    "type": "solid"}', "// starts no comment"),
         ("{type: \uff53\uff4f\uff4c\uff49\uff44}", "Did you mean 'solid'"),
-        ("{type: write, input: out, path: 'rtmp://host.invalid/live/key'}", "rtmp:// starts a URL"),
+        ("{type: write, input: out, path: 'ftp://host.invalid/live/a.mp4'}", "ftp:// starts a URL"),
         ("{type: noise, mean: sin(time)}", '{expr: "sin(time)"}'),
         ("{type: noise, mean: {expr: sin(t)}}", "Did you mean 'time'"),
         ("{type: read, file: a.png}", "Did you mean 'path'"),

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from crossframe.preview.player import Player
+from crossframe.preview.live_player import LivePlayer
 from crossframe.spec.document import Document
 from support import write
 
@@ -22,10 +22,11 @@ class Studio:
         write(path, text)
         os.utime(path, ns=(0, 10**18 + time.monotonic_ns() % 10**9))
 
-    def open(self, text, node=None):
+    def open(self, text, node=None, **keys):
         self.save("p.yaml", text)
-        self.player = Player(lambda: Document.load(self.folder / "p.yaml"), self.machine, node)
-        self.settle()
+        self.player = LivePlayer(lambda: Document.load(self.folder / "p.yaml"), self.machine, node, **keys)
+        if not self.player.is_live:
+            self.settle()
         return self.player
 
     def settle(self):

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import struct
 import subprocess
 import sys
@@ -87,6 +88,17 @@ def until(look, expected):
     while look() != expected and time.monotonic() < deadline:
         time.sleep(0.02)
     assert look() == expected
+
+
+def test_a_live_pipeline_records_until_the_preview_is_interrupted(desktop, folder):
+    with desktop.preview(folder, "--outputs", "--set", "live=true", "--set", "frames=9999") as process:
+        desktop.do("search", "--sync", "--onlyvisible", "--name", "Crossframe")
+        until(lambda: len(list(folder.glob("out/recording-*/*.png"))) > 5, True)
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=30)[1]
+    assert process.returncode == 0, said
+    assert read_image(folder / "out/f_0004.png")[0][0, 0, 0] == 4
+    assert not list(folder.glob("out/recording-*"))
 
 
 def test_a_session(desktop, folder):

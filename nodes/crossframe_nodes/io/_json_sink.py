@@ -43,7 +43,7 @@ class JsonSink(Sink):
                 # A file name that is not UTF-8 holds lone surrogates. Their escapes are JSON's too.
                 path = self.ctx.output_file(self.params.path)
                 self._file = open(path, "w", encoding="utf-8", errors="backslashreplace")  # noqa: SIM115
-            print(line, file=self._file)
+            print(line, file=self._file, flush=self.ctx.timeline.live)
 
     def finish(self) -> None:
         if self._file:

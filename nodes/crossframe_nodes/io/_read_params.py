@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import PlainValidator
+from pydantic import Field, PlainValidator
 
-from crossframe import AnyPath, Params, Rate
+from crossframe import Params, Rate
 
-from .._position import Position
+from .._position import IN_SECONDS, Position
+from ._place import Input
 
 
 def _laps(value: Any) -> int | bool:
@@ -27,8 +28,9 @@ def _flag(value: Any, other: str) -> bool:
 
 
 class ReadParams(Params):
-    path: AnyPath
-    """A video, a sound, an image, an SVG, a sequence (f_%04d.png, f_####.png, *.png or a folder), or - for Y4M."""
+    path: Input
+    """A video, a sound, an image, an SVG, a sequence (f_%04d.png, f_####.png, *.png or a folder), or - for Y4M.
+    Or an address: rtsp://, rtmp://, udp://, http://, a camera (/dev/video0), a screen (x11://:0) or alsa://default."""
     start: Position | None = None
     """Where to begin: seconds (2.5 or 1:02.5) or frames (48f)."""
     duration: Position | None = None
@@ -36,7 +38,8 @@ class ReadParams(Params):
     loop: Annotated[int | bool, PlainValidator(_laps, int | bool)] = False
     """true repeats for as long as the pipeline runs; a number plays that many times."""
     fps: Rate | None = None
-    """A sequence's rate. For a video, a new rate for the same frames, which leaves the sound behind."""
+    """A sequence's rate. For a video, a new rate for the same frames, which leaves the sound behind.
+    For a camera or a screen, the rate to capture at."""
     fit: Literal["contain", "cover", "stretch"] | None = None
     """How pictures of any size are brought to `size`, or else to the first one's."""
     layer: str | None = None
@@ -52,3 +55,9 @@ class ReadParams(Params):
     hardware: bool | Literal["auto"] = "auto"
     """For video, auto takes the fastest decoders that give exactly the CPU's frames, true is NVDEC and false the CPU.
     JPEG is decoded on the GPU only with true, since its pixels differ a little."""
+    reconnect: bool = False
+    """While a live source is away, hold its last picture and keep trying. Otherwise its end is the run's."""
+    timeout: Annotated[float, Field(ge=0.1, le=3600), IN_SECONDS] = 5.0
+    """For how many seconds an address may be silent before its connection counts as lost."""
+    options: dict[str, str | int | float | bool] = Field(default_factory=dict)
+    """FFmpeg's own options for a live source, such as {input_format: mjpeg} or {rtsp_transport: udp}."""

@@ -43,6 +43,8 @@ class Sink:
     takes_frames = True
     """False if only the input's sound is wanted."""
     source: Source | None = None
+    health: object = None
+    """That of a connection, for a live run's status."""
 
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         self.params, self.ctx = params, ctx

@@ -13,7 +13,7 @@ from ._read_params import ReadParams
 if TYPE_CHECKING:
     from crossframe.media import AudioTrack
 
-_KEYS = ("path", "start", "duration", "loop")
+_KEYS = ("path", "start", "duration", "loop", "reconnect", "timeout", "options")
 
 
 def describe_sound(whole: AudioTrack, params: ReadParams, ctx: NodeContext) -> SoundType:

@@ -56,11 +56,14 @@ class SoundSink(Sink):
             self._writer.advance(frame.time)
 
     def _open(self, start: Fraction) -> None:
-        self._writer = SoundWriter(self.ctx.output_file(self.params.path), self._sound, start, self.warn)
+        self._writer = SoundWriter(
+            self.ctx.output_file(self.params.path), self._sound, start, self.warn, live=self.ctx.timeline.live
+        )
 
     def finish(self) -> None:
         if self._writer and self._end is not None:
-            self._writer.finish(min(self._end, self.ctx.timeline.duration or self._end))
+            timeline = self.ctx.timeline
+            self._writer.finish(self._end if timeline.live else min(self._end, timeline.duration or self._end))
 
     def join(self, path: Path, parts: Sequence[Part]) -> None:
         self._open(self.ctx.timeline.time(parts[0].frames.start))

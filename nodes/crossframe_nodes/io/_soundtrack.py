@@ -40,6 +40,15 @@ def own_sound(ctx: NodeContext) -> Sound | None:
 def mastered(sound: Sound, params: WriteParams, ctx: NodeContext, warn: Callable[[str], None]) -> Sound:
     """The sound as the file is to hold it. It is the same for any range of frames."""
     length = ctx.timeline.duration
+    if ctx.timeline.live:  # frames that are dropped make it last longer
+        sources = (*ctx.timeline.sources.values(), *ctx.timeline.other_sources.values())
+        if params.loudness is not None and any(source.live for source in sources):
+            fix = "Set the `volume` of a `sound` node."
+            raise ctx.error("the loudness of a live sound cannot be measured beforehand", "loudness", fix=fix)
+        if params.loudness is None:
+            return (
+                sound.mastered(None, None, warn) if length is None else sound.until(length).mastered(None, None, warn)
+            )
     if params.loudness is not None and length is None and sound.duration is None:
         fix = "Set `frames:` at the top of the file."
         raise ctx.error("the sound has no end, so its loudness cannot be measured", "loudness", fix=fix)

@@ -1,16 +1,17 @@
-"""Video files, and Y4M on standard output."""
+"""Video files, streams, and Y4M on standard output."""
 
 from __future__ import annotations
 
 import os
 import re
+import time
 import warnings
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar
 
-from crossframe import Colorimetry, FallbackWarning, Frame, Image, NodeContext, Part, format_for
+from crossframe import Colorimetry, FallbackWarning, Frame, Image, NodeContext, NodeError, Part, format_for
 from crossframe.media import (
     Encoding,
     EncodingError,
@@ -29,6 +30,8 @@ from ._write_params import WriteParams
 
 PIPE = Path("-")
 W = TypeVar("W", bound=VideoWriter)
+_SETTINGS = ("codec", "quality", "pixel_format", "alpha", "matrix", "range")
+_WITH_BITRATE = ("h264", "hevc", "vp9", "av1")
 _ONWARDS = "A video's frames go forwards in time: submit them so, or write images."
 _WITHOUT_NVENC = re.compile(r"\b(A30|A[18]00|H[128]00|H20|GH200|G?B[123]00)\b")
 """Cards on which `auto` spares itself the trial, which takes a CUDA context of its own."""
@@ -39,6 +42,7 @@ class VideoSink(Sink):
     keys = (
         "codec",
         "quality",
+        "bitrate",
         "pixel_format",
         "alpha",
         "options",
@@ -54,19 +58,27 @@ class VideoSink(Sink):
 
     def __init__(self, params: WriteParams, ctx: NodeContext) -> None:
         super().__init__(params, ctx)
-        if "%" in ctx.masked_name(params.path) and Pattern.parse(params.path):
+        have, address = ctx.inputs[0], params.address
+        if not address and "%" in ctx.masked_name(params.path) and Pattern.parse(params.path):
             raise ctx.error("a video is one file, and cannot be a sequence", "path", fix="Write images, such as .png.")
-        have = ctx.inputs[0]
-        suffix = ".y4m" if params.path == PIPE else params.path.suffix.lower()
-        settings = {
-            key: getattr(params, key) for key in self.keys if not key.startswith(("audio", "loudness", "hardware"))
-        }
+        if address:
+            suffix = "WHIP" if address.kind == "web" else address.kind.upper()
+        else:
+            suffix = ".y4m" if params.path == PIPE else params.path.suffix.lower()
+        if params.bitrate and params.quality:
+            raise ctx.error("`bitrate` and `quality` both say how large the video is", "bitrate", fix="Remove one.")
+        self._options = {"b": params.bitrate, **params.options} if params.bitrate else params.options
+        settings = {key: getattr(params, key) for key in _SETTINGS}
         given = self._given(have)
         try:
-            encoding = choose_encoding(suffix, given, **settings, as_given=bool(ctx.colorspace))
+            encoding = choose_encoding(suffix, given, **settings, options=self._options, as_given=bool(ctx.colorspace))
             self._encoding = encoding = self._with_hardware(encoding)
         except EncodingError as error:
             raise ctx.error(error.cause, error.key, fix=error.fix) from None
+        if params.bitrate and encoding.codec not in _WITH_BITRATE:
+            raise ctx.error(
+                f"{encoding.codec} has no `bitrate`", "bitrate", fix="Remove it, or choose another `codec`."
+            )
         layout = encoding.layout
         self._keeps_alpha = layout.alpha and params.alpha is not False
         want = self.stored(have, layout.format, "srgb", have.premultiplied and not self._keeps_alpha)
@@ -76,9 +88,15 @@ class VideoSink(Sink):
         self.packing = self._planes or Recoding.if_useful(ctx, have, want)
         self._writer: VideoWriter | None = None
         self._last: Fraction | None = None
-        ctx.will_write(params.path)
-        if encoding.codec == "gif":
-            self.unsplittable = "a GIF cannot be joined from parts"
+        self._began: float | None = None
+        if not address:
+            ctx.will_write(params.path)
+        if encoding.container == "hls":
+            first = Path(os.path.realpath(params.path.with_name(f"{params.path.stem}-0.ts")))
+            segment = re.compile(rf"{re.escape(str(first)[:-4])}\d+\.ts")
+            ctx.will_write(first, lambda path: bool(segment.fullmatch(str(path))))
+        if address or encoding.container in ("gif", "hls"):
+            self.unsplittable = f"{'a GIF' if encoding.codec == 'gif' else 'a stream'} cannot be joined from parts"
         if encoding.has_nvenc and params.hardware is not False:
             self.fallback_keys = {"hardware": False}
 
@@ -102,7 +120,7 @@ class VideoSink(Sink):
         if cuda and (insists or (may and not _WITHOUT_NVENC.search(cuda.name))):
             try:
                 with cuda.current():
-                    return encoding.on_nvenc(cuda.ordinal, params.quality, params.options)
+                    return encoding.on_nvenc(cuda.ordinal, params.quality, self._options)
             except EncodingError as error:
                 reason = f"{error.cause}. {error.fix}" if error.fix else error.cause
                 insists = insists or (error.key == "hardware" and bool(error.fix))
@@ -115,6 +133,12 @@ class VideoSink(Sink):
         self._tick = timeline.clock.details.get("tick") if timeline.clock and timeline.clock.time_of else None
         if self._tick and encoding.is_y4m:
             raise ctx.error("Y4M cannot hold a variable frame rate", "path", fix="Set `fps:` at the top of the file.")
+        if timeline.live or self.params.address:
+            is_sent = bool(self.params.address) or encoding.container == "hls"
+            encoding = encoding.in_real_time(timeline.fps, self._options, is_sent and not self.params.quality)
+            self._encoding = encoding
+        if self.params.address and not timeline.live:
+            self.warn("the pipeline is not live, so a slow frame delays all that follow. Set `live: true`.")
         try:
             self.part_encoding = encoding.check(timeline.fps)
         except EncodingError as error:
@@ -168,13 +192,19 @@ class VideoSink(Sink):
         timeline = self.ctx.timeline
         if self._writer is None:
             in_segments = self.ctx.is_part and not self._encoding.is_y4m
-            self._writer = self._open(SegmentWriter if in_segments else VideoWriter, frame.time)
+            if timeline.live or self.params.address:
+                self._writer = self._open_live(frame.time)
+            else:
+                self._writer = self._open(SegmentWriter if in_segments else VideoWriter, frame.time)
         writer = self._writer
         start = frame.time
         end = start + timeline.time(frame.index + 1) - timeline.time(frame.index)
         if self._last is not None and start <= self._last:
             raise self.ctx.error(f"a frame at {float(start):g} s follows one at {float(self._last):g} s", fix=_ONWARDS)
         self._last = start
+        if self.params.address and not timeline.live:  # a server takes no stream faster than real time
+            self._began = self._began or time.monotonic() - float(start)
+            time.sleep(max(self._began + float(start) - time.monotonic(), 0))
         if self._planes:
             # x264 has copied a frame by the time it returns; other encoders may hold on to it.
             writer.write_packed(self._planes.frame(inputs[0], copy=self._encoding.encoder != "libx264"), start, end)
@@ -198,12 +228,28 @@ class VideoSink(Sink):
             else "Use vp9, prores or ffv1, as .webm, .mov and .mkv do"
         )
 
-    def _open(self, kind: type[W], start: Fraction) -> W:
+    def _file(self) -> Path:
         ctx, path = self.ctx, self.params.path
         if path == PIPE and os.isatty(1):
             raise ctx.error("standard output is a terminal", "path", fix="Pipe it on: ... | ffmpeg -i - out.mp4")
+        if self._encoding.container == "hls" and ctx.timeline.live:  # players read it while it grows
+            with self.writing():
+                path.parent.mkdir(parents=True, exist_ok=True)
+            return path
+        return path if path == PIPE else ctx.output_file(path)
+
+    def _open_live(self, start: Fraction) -> VideoWriter:
+        from crossframe.media import LiveVideoWriter
+
+        target, fps = self.params.address or self._file(), self.ctx.timeline.fps
+        writer = LiveVideoWriter(target, self._encoding, fps, start=start, audio=self._audio, warn=self.warn)
+        self.health = writer.health
+        return writer
+
+    def _open(self, kind: type[W], start: Fraction) -> W:
+        ctx = self.ctx
         return kind(
-            path if path == PIPE else ctx.output_file(path),
+            self._file(),
             self._encoding,
             ctx.timeline.fps,
             tick=self._tick,
@@ -215,6 +261,8 @@ class VideoSink(Sink):
     def finish(self) -> None:
         if self._writer:
             self._writer.finish()
+            if not self.ctx.timeline.live and not getattr(self.health, "connections", 1):
+                raise NodeError("nothing was sent, since it was never connected")
             if count := self._writer.left_out:
                 cause = f"viewers show at most 50 frames a second of a GIF, so {count} are left out to keep its speed."
                 self.warn(f"{cause} Set `fps: 50` or less at the top of the file.")
@@ -226,9 +274,9 @@ class VideoSink(Sink):
         if self._encoding.is_y4m:
             self.ctx.concatenate(path, parts, header_lines=1)
             return
-        time = self.ctx.timeline.time
-        self._writer = joiner = self._open(SegmentJoiner, time(parts[0].frames.start))
-        joiner.join([(part.path, time(part.frames.start)) for part in parts], time(parts[-1].frames.stop))
+        at = self.ctx.timeline.time
+        self._writer = joiner = self._open(SegmentJoiner, at(parts[0].frames.start))
+        joiner.join([(part.path, at(part.frames.start)) for part in parts], at(parts[-1].frames.stop))
 
     def close(self) -> None:
         if self._writer:

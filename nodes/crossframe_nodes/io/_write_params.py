@@ -1,20 +1,35 @@
 """The keys of the `write` node."""
 
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal, cast
 
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
-from crossframe import AnyPath, Params
+from crossframe import Params
+from crossframe.media import Address
+
+from ._place import Output
+
+
+def _bitrate(value: Any) -> int:
+    match = re.fullmatch(r"(\d{1,10}(?:\.\d{1,6})?) ?([km]?)(?:b|bit|bps|b/s|bit/s)?", str(value).strip().lower())
+    bits = round(float(match[1]) * {"": 1, "k": 1e3, "m": 1e6}[match[2]]) if match else 0
+    if not 10_000 <= bits <= 2_000_000_000:
+        raise ValueError("expected bits a second from 10k to 2000M, such as 4M or 2500k")
+    return bits
 
 
 class WriteParams(Params):
-    path: AnyPath
-    """A video, a sound, an image, a sequence (f_%04d.png, f_####.npy), .jsonl for arrays and meta, or - for Y4M."""
+    path: Output
+    """A video, a sound, an image, a sequence (f_%04d.png, f_####.npy), .jsonl for arrays and meta, or - for Y4M.
+    Or a stream: rtsp://, rtmp://, udp://, the https:// address of a WHIP server, or an .m3u8 playlist for HLS."""
     codec: str | None = None
     """h264, hevc, vp9, av1, prores or ffv1. The extension chooses: .mp4 h264, .webm vp9, .mov prores, .mkv ffv1.
     HDR gets hevc in .mp4 and av1 in .webm."""
     quality: int | None = Field(None, ge=1, le=100)
     """From 1 (smallest) to 100 (best). Video has 70 and JPEG 95; WebP is lossless without it."""
+    bitrate: Annotated[int, PlainValidator(_bitrate, int | str)] | None = None
+    """In place of `quality`: a video's bits a second, such as 4M or 2500k. A live one keeps to it in every second."""
     pixel_format: str | None = None
     """What a video stores, by FFmpeg's name, such as yuv420p10le."""
     alpha: bool | None = None
@@ -38,6 +53,10 @@ class WriteParams(Params):
     """The number of frame 0 in a sequence; otherwise the source sequence's, or 0."""
     exif: bool = True
     """Whether an image takes its source photo's EXIF, which may say where the photo was taken."""
+
+    @property
+    def address(self) -> Address | None:
+        return place if isinstance(place := cast(object, self.path), Address) else None
 
     @property
     def sound_links(self) -> dict[str, str]:

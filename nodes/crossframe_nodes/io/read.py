@@ -5,7 +5,8 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from crossframe import (
     CrossframeWarning,
@@ -19,7 +20,9 @@ from crossframe import (
     SoundType,
     Source,
 )
+from crossframe.media import Address
 
+from ._live_source import LiveInput, blaming_path
 from ._read_params import ReadParams
 from ._sound_file import describe_sound
 
@@ -28,25 +31,46 @@ if TYPE_CHECKING:
 
 
 class Read(Node[ReadParams], type="read"):
-    """Reads a video, an image or an image sequence: upright, and at its full depth. A sound file gives its sound."""
+    """Reads a video, an image or an image sequence: upright, and at its full depth. A sound file gives its sound.
+
+    A stream, a camera or a screen makes the pipeline live.
+    """
 
     inputs = (0, 0)
     side: Literal["host", "array"] = "host"
+    fixed = tuple(ReadParams.model_fields)
     _clip: Any = None
+    _live: LiveInput | None = None
+    _copy: Path | None = None
+    """Of a file on the web."""
+
+    def __init__(self, params: ReadParams) -> None:
+        super().__init__(params)
+        if isinstance(place := cast(object, params.path), Address):
+            self._live = LiveInput(place, params)
 
     def describe(self, ctx: NodeContext) -> Image | SoundType:
+        if str(self.params.path) == "-" and ctx.live and not (self._live or self._clip):
+            self._live = LiveInput(Address.pipe(), self.params)
+        if self._live and not self._copy:
+            self._copy = self._live.file(ctx)
+        if not self._live or self._copy:
+            return self._describe_file(ctx)
+        kind, self.source = self._live.describe(ctx)
+        self.side = "array"
+        return kind
+
+    def _describe_file(self, ctx: NodeContext) -> Image | SoundType:
         from crossframe.media import AudioTrack, Times, open_reader
 
         params = self.params
-        try:
+        with blaming_path(ctx):
             if self._clip is None:  # a pipe cannot be opened twice
                 self._clip = self._open(ctx)
             elif not isinstance(self._clip, AudioTrack):
                 self._clip.set_size(ctx.size_for)
-        except PipelineError as error:
-            raise ctx.error(error.cause, "path", fix=error.fix) from None
         if isinstance(clip := self._clip, AudioTrack):
-            ctx.reads([params.path])
+            ctx.reads([self._copy or params.path])
             sound = describe_sound(clip, params, ctx)
             self.source = Source(details=sound.tags)
             return sound
@@ -80,10 +104,10 @@ class Read(Node[ReadParams], type="read"):
         """A clip, or else the track of a file that holds only sound."""
         from crossframe.media import AudioTrack, open_clip
 
-        params = self.params
+        params, path = self.params, self._copy or self.params.path
         try:
             return open_clip(
-                params.path,
+                path,
                 layer=params.layer,
                 size=ctx.size_for,
                 fit=params.fit,
@@ -93,7 +117,7 @@ class Read(Node[ReadParams], type="read"):
                 field_order=params.field_order,
             )
         except PipelineError:
-            if track := AudioTrack.of_sound_file(params.path):
+            if track := AudioTrack.of_sound_file(path):
                 return track
             raise
 
@@ -135,6 +159,9 @@ class Read(Node[ReadParams], type="read"):
 
     def setup(self, ctx: NodeContext) -> None:
         assert self.source
+        if self._live and self.source.live:
+            self._live.reader.start(ctx.machine.cuda, self.params.hardware, ctx.colorspace == "data")
+            return
         self._timeline = timeline = ctx.timeline
         steady = timeline.fps == self.source.fps and not self.source.time_of
         self._by_index = (
@@ -143,7 +170,7 @@ class Read(Node[ReadParams], type="read"):
             or (steady and not (timeline.clock and timeline.clock.time_of))
         )
         cut, loop = self._cut, bool(self.params.loop)
-        wanted = ctx.frames if ctx.writing and self._by_index and not loop else None
+        wanted = ctx.frames if ctx.writing and self._by_index and not (loop or timeline.live) else None
         count = min(cut.count, wanted[-1] + 1) if wanted else cut.count
         self._reader.expect(range(cut.first, cut.first + count), loop, len(wanted or ()), backwards=ctx.backwards)
         if self.params.loop is True and timeline.open_ended and ctx.writing and len(ctx.frames or ()) == 1:
@@ -151,6 +178,9 @@ class Read(Node[ReadParams], type="read"):
             warnings.warn(cause, CrossframeWarning, stacklevel=1)
 
     def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        if self._live and not self._copy:
+            self._live.reader.read(outputs[0])
+            return
         cut = self._cut
         time, is_pipe = frame.time, self._reader.is_pipe
         if self._by_index and (is_pipe or not cut.times.fps or time == self._timeline.time(frame.index)):
@@ -166,4 +196,5 @@ class Read(Node[ReadParams], type="read"):
         frame.origin = Origin(*self._reader.origin(index))
 
     def close(self) -> None:
-        self._reader.close()
+        if not self._live or self._copy:
+            self._reader.close()

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class Write(Node[WriteParams], type="write"):
-    """Writes a video, a sound, an image or a sequence, or arrays as .jsonl or .npy. Several pictures are EXR layers."""
+    """Writes a video, a sound, an image or a sequence, or arrays as .jsonl or .npy. Several pictures are EXR layers.
+
+    To an address, it sends a stream.
+    """
 
     inputs = (1, None)
     side = "host"
@@ -30,14 +33,18 @@ class Write(Node[WriteParams], type="write"):
         self.packing, self.threads, self.unsplittable = sink.packing, sink.threads, sink.unsplittable
         self.threads_on_gpu = sink.threads_on_gpu
         self.listens_to = range(len(ctx.links) if sink.takes_frames else 0, len(ctx.inputs))
-        self.source = sink.source
+        self.source, self.live = sink.source, bool(self.params.address)
+
+    @property
+    def health(self) -> object:
+        return self._sink.health
 
     def _kind(self, ctx: NodeContext) -> type[Sink]:
         from crossframe.media import IMAGE_KINDS
 
         path = self.params.path
-        suffix, inputs = path.suffix.lower(), ctx.inputs[: len(ctx.links)]
-        if suffix not in (*IMAGE_KINDS, ".jsonl") and (sink := self._sound_sink(ctx)):
+        suffix, inputs = "://" if self.params.address else path.suffix.lower(), ctx.inputs[: len(ctx.links)]
+        if suffix not in (*IMAGE_KINDS, ".jsonl", "://") and (sink := self._sound_sink(ctx)):
             return sink
         for index in (index for index, kind in enumerate(inputs) if isinstance(kind, SoundType)):
             fix = (
@@ -73,7 +80,7 @@ class Write(Node[WriteParams], type="write"):
 
         from ._video_sink import VideoSink
 
-        if suffix not in VIDEO_SUFFIXES and str(path) != "-":
+        if suffix not in (*VIDEO_SUFFIXES, "://") and str(path) != "-":
             fix = suggest(suffix, [*VIDEO_SUFFIXES, *IMAGE_KINDS, *SoundWriter.suffixes, ".jsonl"], "extensions")
             raise ctx.error(f"cannot tell what kind of file to write from the name '{path.name}'", "path", fix=fix)
         return VideoSink

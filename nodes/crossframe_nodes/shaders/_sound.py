@@ -50,7 +50,8 @@ class SoundFeed(Feed):
     def get(self, frame: Frame, inputs: Sequence[Any]) -> Texture:
         if frame is not self._made_for:
             self._made_for = frame
-            self._texture.write(self._rows(frame.time, self._timeline.time(frame.index + 1))[::-1])
+            length = self._timeline.time(frame.index + 1) - self._timeline.time(frame.index)
+            self._texture.write(self._rows(frame.time, frame.time + length)[::-1])
         return self._texture
 
     def _rows(self, start: Fraction, end: Fraction) -> Rows:

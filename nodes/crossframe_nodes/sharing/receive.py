@@ -19,17 +19,15 @@ from crossframe import (
     NodeContext,
     Params,
     Source,
+    StreamTimeout,
     store,
 )
 
 from .._light import OWN_SPACES
-from .._values import is_hdr
+from .._values import is_hdr, whole_size
 
 if TYPE_CHECKING:
     from crossframe.stream import Receiver
-
-_WIDE, _TALL = Image(1000, 10), Image(10, 1000)
-"""A `size` that is the same for both of these does not depend on the stream."""
 
 
 class ReceiveParams(Params):
@@ -53,7 +51,7 @@ class Receive(Node[ReceiveParams], type="receive"):
         from crossframe.stream import describe_stream
 
         image, fps = None, None
-        if not ctx.size or ctx.size_for(_WIDE) != ctx.size_for(_TALL):
+        if not whole_size(ctx):
             image, fps = describe_stream(self.params.path, self.params.connect_timeout)
             ctx.size_for(image)
         self.source = Source(fps=fps, stream=True)
@@ -61,7 +59,7 @@ class Receive(Node[ReceiveParams], type="receive"):
 
     def setup(self, ctx: NodeContext) -> None:
         self._ctx = ctx
-        self._count = 0
+        self._count = self._skipped = 0
 
     def _connect(self) -> Receiver:
         from crossframe.stream import Receiver
@@ -94,7 +92,21 @@ class Receive(Node[ReceiveParams], type="receive"):
                 received.release()
             self._count += 1
             self._received = received
+        if self._ctx.live and self._ctx.timeline.live:
+            self._catch_up(receiver, frame)
         frame.meta.update(self._received.meta)
+
+    def _catch_up(self, receiver: Receiver, frame: Frame) -> None:
+        """Skip as many waiting frames as the run has dropped, so that the producer is not held back."""
+        while self._count + self._skipped <= frame.time * self._ctx.timeline.fps and receiver.slots > 1:
+            try:
+                newer = receiver.receive(0)
+            except StreamTimeout:
+                return
+            if newer is None:
+                return
+            self._received.release()
+            self._received, self._skipped = newer, self._skipped + 1
 
     def process(self, frame: Frame, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         device = self._ctx.machine.cuda

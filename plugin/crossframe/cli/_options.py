@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from ..addresses import without_secrets
 from ..errors import Location
 from ..limits import MAX_WINDOW
 from ._head_start import OWN_PROCESS, head_start
@@ -37,7 +38,7 @@ def _variables(ctx: click.Context, option: click.Parameter, pairs: Sequence[str]
 def _pairs(pairs: Sequence[str], form: str) -> Iterator[tuple[str, str]]:
     for pair in pairs:
         if "=" not in pair.lstrip("="):
-            raise click.BadParameter(f"'{pair}' is not {form}")
+            raise click.BadParameter(without_secrets(f"'{pair}' is not {form}"))
         key, _, value = pair.partition("=")
         yield key.strip(), value
 

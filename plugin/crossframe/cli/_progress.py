@@ -3,8 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import sys
+import time
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..run.run import Run
+
+_ON_A_TERMINAL, _IN_A_LOG = 0.5, 5.0
+"""Seconds between two status lines."""
 
 
 def say(text: str) -> None:
@@ -23,3 +32,24 @@ def progress_bar() -> Iterator[Callable[[int, int | None], None] | None]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextlib.contextmanager
+def status_line(run: Run) -> Iterator[Callable[[int, int | None], None]]:
+    """For a live run: one line that a terminal keeps up to date, or else a new one every few seconds."""
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    on_terminal, started, shown = sys.stderr.isatty(), time.monotonic(), 0
+    line = Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
+
+    def show(done: int, total: int | None) -> None:
+        nonlocal shown
+        seconds = time.monotonic() - started
+        if shown < (count := math.floor(seconds / (_ON_A_TERMINAL if on_terminal else _IN_A_LOG))):
+            shown, text = count, f"live {int(seconds) // 60}:{int(seconds) % 60:02}, {done} frames, {run.status}"
+            line.update(Text(text), refresh=True) if on_terminal else say(text)
+
+    with line if on_terminal else contextlib.nullcontext():
+        yield show

@@ -10,6 +10,8 @@ import click
 from ._options import frames_option, open_from, pipeline_options
 
 if TYPE_CHECKING:
+    from ..plan.live import Live
+    from ..plan.plan import Plan
     from ..run.run import Run
 
 _SIDES = {"gl": "GL", "array": "arrays"}
@@ -24,6 +26,20 @@ def command(frames: slice | None, **options: Any) -> None:
         click.echo("\n".join(_lines(run)))
 
 
+def _live_lines(plan: Plan, live: Live) -> Iterator[str]:
+    from ..plan.allocate import live_slots
+    from ..realtime import LATE_AFTER
+
+    def lasts(frames: int) -> str:
+        return f"{frames} frames ({float(1000 * frames / plan.timeline.fps):.0f} ms)"
+
+    end = f", for {float(live.end):g} s" if live.end else ""
+    yield f"Live    led by {repr(live.leader) if live.leader else 'the wall clock'}{end}"
+    yield f"        the delay is at most {lasts(LATE_AFTER)} and the time to render one; later frames are dropped"
+    for node in (node for node in plan.nodes if node.executor == "worker" and node.inputs):
+        yield f"        '{node.name}' holds at most {lasts(live_slots(node))} more, and then drops its own"
+
+
 def _lines(run: Run) -> Iterator[str]:
     from ._timeline import needs_in_words, timeline_lines
 
@@ -31,8 +47,10 @@ def _lines(run: Run) -> Iterator[str]:
     yield f"Arrays  {f'CuPy on {machine.name}' if machine.cuda else f'NumPy ({machine.cuda_refusal.cause})'}"
     if plan.uses_gl:
         yield f"GL      {machine.renderer}"
-    count = "until a stream ends" if plan.frames is None else len(plan.frames)
+    count = len(plan.frames) if plan.frames else "until it ends or is stopped" if plan.live else "until a stream ends"
     yield f"Frames  {count} at {plan.timeline.fps} a second, window {plan.window}{', in lockstep' * plan.lockstep}"
+    if plan.live:
+        yield from _live_lines(plan, plan.live)
     if plan.history != 0:
         now = f"frames {replay.start}:{replay.stop} first" if (replay := plan.schedule.replay) else "nothing here"
         yield f"Replay  {now}; {needs_in_words(plan, plan.clocks[0])}"

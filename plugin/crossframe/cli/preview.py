@@ -12,8 +12,9 @@ from ._options import pipeline_options
 @click.command("preview")
 @pipeline_options
 @click.option("--node", metavar="NAME", help="The node or output to start on, as in scene.depth.")
+@click.option("--outputs", is_flag=True, help="For a live pipeline: send and record its outputs meanwhile.")
 def command(**options: Any) -> None:
-    """Play a pipeline in a window, and reload it when a file is saved. None of its outputs is written."""
+    """Play a pipeline in a window, and reload it when a file is saved."""
     from ..preview.app import preview
 
     preview(**options)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ._options import frames_option, open_from, pipeline_options
-from ._progress import progress_bar, say
+from ._progress import progress_bar, say, status_line
 
 if TYPE_CHECKING:
     from ..pipeline.pipeline import Summary
@@ -112,8 +112,13 @@ def _render_whole(
         if profile and trace and trace != "-":
             require_writable(path := Path(os.path.expanduser(trace)))
             profile.trace_file = run.files.stage(path, "--trace")
-        with progress_bar() as progress:
-            summary = pipeline.complete(run, progress)
+        try:
+            with status_line(run) if plan.live else progress_bar() as progress:
+                summary = pipeline.complete(run, progress)
+        except KeyboardInterrupt:
+            if not (plan.live and pipeline.last_run):
+                raise
+            summary = pipeline.last_run  # which is how a live run is meant to end
     if profile:
         click.echo(_table(profile, summary), err=True)
         if trace == "-":
@@ -127,10 +132,12 @@ def _report(summary: Summary, as_json: bool, *, piped: bool = False, earlier: in
 
 
 def _sentence(summary: Summary, frames: int) -> str:
+    from ..run.live_status import LiveStatus
+
     route = f" by {', '.join(summary.routes)}" if summary.routes else ""
     count = f"{frames}{' more' * (frames < summary.frames)} frame{'s' * (frames != 1)}"
-    rate = frames / summary.seconds
-    return f"{count} in {summary.seconds:.2f} s ({rate:.1f} a second) on {summary.device}{route}"
+    rate = summary if isinstance(summary, LiveStatus) else f"{frames / summary.seconds:.1f} a second"
+    return f"{count} in {summary.seconds:.2f} s ({rate}) on {summary.device}{route}"
 
 
 def _table(profile: Profile, summary: Summary) -> str:

@@ -55,6 +55,8 @@ def refuse_pipes(document: Document) -> None:
 
 def require_splittable(plan: Plan) -> range:
     """The plan's frames."""
+    if plan.live:
+        raise Unsplittable("the render cannot be split, because it is live", fix=_IN_ONE_GO)
     needs = histories(plan.graph)
     for node in plan.nodes:
         reason, fix = _obstacle(node), _IN_ONE_GO

@@ -13,6 +13,8 @@ from .image.image_writer import write_image as write_image
 from .image.image_writer import write_layers as write_layers
 from .image.images import probe_image as probe_image
 from .image.images import read_image as read_image
+from .live.address import Address as Address
+from .live.reader import LiveReader as LiveReader
 from .pixels import is_opaque as is_opaque
 from .pixels import recode as recode
 from .pixels import srgb_decode as srgb_decode
@@ -25,6 +27,7 @@ from .video_out.encoding import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 from .video_out.encoding import Encoding as Encoding
 from .video_out.encoding import EncodingError as EncodingError
 from .video_out.encoding import choose_encoding as choose_encoding
+from .video_out.live_writer import LiveVideoWriter as LiveVideoWriter
 from .video_out.segments import SegmentJoiner as SegmentJoiner
 from .video_out.segments import SegmentWriter as SegmentWriter
 from .video_out.sound_writer import SoundWriter as SoundWriter

@@ -23,6 +23,8 @@ _LONGEST_KEPT = 10
 class AudioReader:
     """Samples for any range of time, silent where there is no sound. Cheapest when the ranges move forward."""
 
+    _waits = False
+
     def __init__(
         self,
         track: Sound | PathLike,
@@ -46,7 +48,7 @@ class AudioReader:
         self._stream = (
             _Direct(sound, self.rate, self.layout, self._dtype)
             if isinstance(sound, AudioTrack) and not repeatable
-            else sound._open_as(Cue(self.rate), self.layout)
+            else sound._open_as(Cue(self.rate, waits=self._waits), self.layout)
         )
 
     def read(self, start: Seconds, duration: Seconds) -> Samples:
@@ -60,6 +62,12 @@ class AudioReader:
 
     def close(self) -> None:
         self._stream.close()
+
+
+class WaitingReader(AudioReader):
+    """It raises `NotYet` for samples of a live sound that have yet to come."""
+
+    _waits = True
 
 
 class _Direct(Stream):

@@ -79,6 +79,8 @@ class NodeContext(ReleasedContext):
 
     default = _Fact[Image]()
     """The pipeline's size and format, for nodes with no input."""
+    live = _Fact[bool]()
+    """Whether the file says `live: true`. From `setup` on, `timeline.live` says whether this run keeps real time."""
     _times = _Fact[InputTimes]()
 
     # Known from `setup` on:
@@ -107,6 +109,7 @@ class NodeContext(ReleasedContext):
         default: Image,
         times: InputTimes | None = None,
         has_size: bool = True,
+        live: bool = False,
     ) -> None:
         self.name = spec.own_name
         self.machine = machine
@@ -122,7 +125,8 @@ class NodeContext(ReleasedContext):
         """`size`, `format`, `colorspace` and `history` are the node's own keys, or None where it has none."""
         self.folder = spec.folder.path
         self._spec = spec
-        self._record = ContextRecord(spec.folder.copy(), facts={"default": default, "_times": times or InputTimes()})
+        facts = {"default": default, "live": live, "_times": times or InputTimes()}
+        self._record = ContextRecord(spec.folder.copy(), facts=facts)
         self._has_size = has_size
         self.size: tuple[int, int] | None = None
         self.size_for(next((kind for kind in self.inputs if isinstance(kind, Image)), default))
@@ -268,7 +272,10 @@ class NodeContext(ReleasedContext):
         )
 
     def output_file(self, path: Path) -> Path:
-        """Where to write what should become `path`. It is moved there only once the whole render has succeeded."""
+        """Where to write what should become `path`. It is moved there once the render has succeeded.
+
+        What a live run has written is kept whatever happens.
+        """
         self._record.folder.require_inside(path)
         return self._record.facts["files"].stage(path, self.name)
 
@@ -296,7 +303,7 @@ class NodeContext(ReleasedContext):
                     shutil.copyfileobj(file, joined)
 
     def own(self, resource: C) -> C:
-        """Close `resource` after the node, in reverse order."""
+        """Close `resource` after the node, in reverse order, even if the node has only been described."""
         self._record.owned.callback(resource.close)
         return resource
 

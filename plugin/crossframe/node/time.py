@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import PipelineError
+from ..realtime import LiveSource
 
 DEFAULT_FPS = Fraction(30)
 _ENDLESS = 2**31
@@ -41,6 +42,8 @@ class Source:
     """For an array source that waits on threads of its own: for how many seconds they have worked, on average."""
     duration: Fraction | None = None
     """In place of `frames`, for a source that can give a picture for any time: its length in seconds."""
+    live: LiveSource | None = None
+    """For a GL or array `stream` whose frames come in real time, wanted or not. It makes the run live."""
 
     def frames_at(self, fps: Fraction) -> int | None:
         """How many frames the source lasts at another rate."""
@@ -68,6 +71,8 @@ class Timeline:
     """Those whose frames no output needs. They set no rate or length."""
     duration: Fraction | None = None
     """The exact length in seconds, which may end inside the last frame. None if nothing sets one."""
+    live: bool = False
+    """The run keeps real time. Late frames are dropped, so a frame's own `time` may be later than `time(index)`."""
 
     def time(self, index: int) -> Fraction:
         """When a frame starts. `time(index + 1)` is when it ends."""
@@ -102,11 +107,12 @@ def source_lengths(timeline: Timeline) -> dict[str, int]:
 def agree(
     fps: Fraction | None, frames: int | None, sources: Mapping[str, Source], heard: Fraction | None = None
 ) -> Timeline:
-    """An explicit rate wins, sources that disagree need one, and the shortest source ends the run.
+    """An explicit rate wins, then a live source's. Others that disagree need one. The shortest source ends the run.
 
     `heard` is the length of the longest sound, which counts only if nothing else sets one.
     """
     clock = None
+    fps = fps or next((source.fps for source in sources.values() if source.live and source.fps), None)
     if fps is None:
         rated = {name: source for name, source in sorted(sources.items()) if source.fps}
         if len({source.fps for source in rated.values()}) > 1:

@@ -146,6 +146,10 @@ class EditableRun:
         if self._renew and self.run.loaded:
             self.update(self.document, self.request)
 
+    def renew(self, test: Callable[[GraphNode], bool]) -> None:
+        """Have the next plan make these nodes anew."""
+        self._renew |= self._nodes(test)
+
     def seek(self, index: int) -> None:
         """Have stateful nodes replay what they need of the frames before this one."""
         if self.request.write:
@@ -206,17 +210,18 @@ class EditableRun:
 
     @contextlib.contextmanager
     def _moving(self) -> Iterator[Run]:
-        """A failure drops the frames in flight. An output cannot do without them, so it ends a run that writes."""
+        """A failure drops the frames in flight. Only a live output can do without them, so it ends other writing."""
         run = self.run
         with run.current():
             try:
                 yield run
             except BaseException as error:
-                if self.request.write:
+                failed = error.node if isinstance(error, CrossframeError) else None
+                if self.request.write and (not run.plan.live or failed in self._nodes(_has_files)):
                     run.close()
                     raise
-                failed = error.node if isinstance(error, CrossframeError) else None
-                self._renew |= self._nodes(lambda node: node.name == failed or _is_spoilt_by_failure(node))
+                is_spoilt = _has_state if run.plan.live else _is_spoilt_by_failure
+                self._renew |= self._nodes(lambda node: node.name == failed or is_spoilt(node))
                 # A stream cannot give the dropped frames again. A replay that was under way starts over.
                 streams = self._nodes(_is_stream)
                 rest = run.rest if streams else run.unfinished

@@ -8,10 +8,11 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from ..errors import CrossframeWarning, UsageError
+from ..errors import CrossframeError, CrossframeWarning, UsageError
 from ..interop.borrow import callers_machine
 from ..interop.machine import Machine
 from ..limits import MAX_WINDOW
@@ -20,9 +21,12 @@ from ..node.params import Folder
 from ..plan.plan import Plan, make_plan
 from ..plan.request import Frames, Request, Wanted
 from ..run.instances import Instances
+from ..run.live_status import LiveStatus
 from ..run.observer import Observer
 from ..run.outputs import Outputs
+from ..run.pacer import SPELL
 from ..run.run import Run
+from ..signals import uninterrupted
 from ..spec.document import Document
 from ..spec.nodes import NodeSpec, input_nodes
 from ..spec.settings import read_settings
@@ -43,6 +47,11 @@ class Summary:
     device: str
     routes: list[str]
     window: int
+
+
+@dataclass(frozen=True)
+class LiveSummary(LiveStatus, Summary):
+    """What a live run did. Its `fps` is over the whole run."""
 
 
 class Pipeline:
@@ -181,22 +190,35 @@ class Pipeline:
         return start_run(self, plan)
 
     def complete(self, run: Run, progress: Progress | None = None) -> Summary:
-        """Take a run that `start` gave to its end."""
+        """Take a run that `start` gave to its end. A signal to stop ends a live run properly, and then takes effect."""
         total = None if run.plan.frames is None else len(run.plan.frames)
-        with run.current():
+        stoppable: AbstractContextManager[list[int]]
+        stoppable = uninterrupted(once=True) if run.plan.live else nullcontext([])
+        with stoppable as stopped, run.current():
             run.wait()
             started = time.perf_counter()
-            while not run.done:
+            while not (run.done or stopped):
                 if progress:
                     progress(run.frames, total)
-                run.turn()
-            run.finish()
+                if run.is_due(SPELL):
+                    run.turn()
+            ended = time.perf_counter() if run.plan.live else None
+            try:
+                run.finish()
+            except CrossframeError:
+                stopped.clear()  # or the signal would hide it
+                raise
+            summary = self._summarise(run, started, ended)
         if progress:
             progress(run.frames, run.frames)
-        return self._summarise(run, started)
+        return summary
 
-    def _summarise(self, run: Run, started: float) -> Summary:
-        self.last_run = Summary(run.frames, time.perf_counter() - started, self.machine.name, run.routes, run.window)
+    def _summarise(self, run: Run, started: float, ended: float | None = None) -> Summary:
+        seconds = (ended or time.perf_counter()) - started
+        self.last_run = Summary(run.frames, seconds, self.machine.name, run.routes, run.window)
+        if status := run.status:
+            whole = replace(status, fps=round(run.frames / seconds, 2))
+            self.last_run = LiveSummary(**vars(self.last_run), **vars(whole))
         return self.last_run
 
     def close(self) -> None:
@@ -207,6 +229,8 @@ class Pipeline:
             try:
                 while self._runs:
                     self._runs.pop().close()
+                for instances in list(self._described.values()):
+                    instances.close()
             finally:
                 self.machine.close()
 

@@ -25,7 +25,7 @@ class Processor:
     """Made by `Pipeline.processor`. A `with` block that ends without an error calls `finish`.
 
     After a node fails, the frames in flight are dropped, `index` goes back to the first of them and state starts
-    afresh. A processor that writes is then closed, and its outputs are left as they were before it.
+    afresh. A processor that writes is then closed, and its outputs are left as they were before it, unless it is live.
     """
 
     def __init__(self, editable: EditableRun, frames: CallersFrames, set: Mapping[str, Any] | None = None) -> None:

@@ -96,6 +96,11 @@ def _overwritten(graph: Graph, node: GraphNode, found: dict[Port, Allocation]) -
     return home if is_alike and is_plain and is_free and not node.traits.delayed else None
 
 
+def live_slots(node: GraphNode) -> int:
+    """How many frames a writer holds in a live run, before it drops one. A recording may take its time."""
+    return 3 if node.traits.live else max(8, node.traits.threads + 1)
+
+
 def worker_slots(node: GraphNode, window: int, ages: int) -> int:
     """The length of a worker's ring: what is in flight, and one more window for its threads to work on.
 

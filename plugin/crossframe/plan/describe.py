@@ -86,7 +86,8 @@ class _Rounds:
             given = self._given[node.name].image if node.name in self._given else None
             times = InputTimes([*map(self._above, node.links, images)], self._fps, self._rate or DEFAULT_FPS)
             inputs = dict(zip(node.spelled_links, images, strict=True))
-            question = Question(inputs, self._default, given, times, self._sized and node.name != self._sized_by)
+            has_size = self._sized and node.name != self._sized_by
+            question = Question(inputs, self._default, given, times, has_size, self._settings.live)
             if node.spec.waits_for_types:
                 self.nodes[node.name] = self._guess(node, question)
                 self._failed.add(node.name)

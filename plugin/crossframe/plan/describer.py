@@ -34,6 +34,7 @@ class Question:
     times: InputTimes = field(default_factory=InputTimes)
     has_size: bool = True
     """The file or a source has set the size of `default`."""
+    live: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,7 @@ from .describer import Describer
 from .expand import result_name
 from .files import input_files, refuse_overwrites, refuse_unwritable
 from .graph import Graph, GraphNode, Port, Stage
+from .live import Live, go_live
 from .place import find_constants, place
 from .request import Request
 from .schedule import Schedule, in_frames, refuse_reversed_state, replays, select_frames
@@ -53,6 +54,7 @@ class Plan:
     """Each frame passes through every stage before the next one enters."""
     writing: bool
     clocks: Sequence[Clock] = ()
+    live: Live | None = None
 
     @property
     def frames(self) -> Sequence[int] | None:
@@ -133,8 +135,9 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
             fix = "Add a `write` node, or a `discard` to compute and drop."
             raise PipelineError("the pipeline has no output", fix=fix)
         if isinstance(settings.frames, Fraction):
-            settings = settings.at_rate(_timeline(whole, settings.model_copy(update={"frames": None}), roots).fps)
-        timeline = _timeline(whole, settings, roots)
+            settings = settings.at_rate(_timeline(whole, settings.model_copy(update={"frames": None}), roots, flat).fps)
+        timeline, is_asked = _timeline(whole, settings, roots, flat), settings.live and request.write
+        timeline, live = go_live(whole, list(flat.entries), roots, timeline, flat.settings.frames, is_asked)
         request = dataclasses.replace(request, frames=in_frames(request.frames, timeline))
         schedule = select_frames(request.frames, timeline, endless=request.endless)
     except CrossframeError as error:
@@ -161,8 +164,8 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
         if handed_in and not clocks[number].shown:
             clocks[number].history = 0
     schedule = dataclasses.replace(schedule, history=clocks[0].history)
-    live = request.lockstep or handed_in or any(node.traits.live for node in graph)
-    lockstep = live or loops_through_stages(graph)
+    is_urgent = bool(live) or request.lockstep or handed_in or any(node.traits.live for node in graph)
+    lockstep = is_urgent or loops_through_stages(graph)
     kept = schedule.frames
     count = None if kept is None else len(kept) if schedule.history == 0 else kept[-1] + 1
     asked = 1 if lockstep else request.window or settings.window
@@ -180,6 +183,7 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
         lockstep,
         request.write,
         tuple(clocks),
+        live,
     )
 
 
@@ -197,7 +201,7 @@ def _only_end(graph: Graph) -> str:
     return ends[0]
 
 
-def _timeline(whole: Graph, settings: Settings, roots: Sequence[str]) -> Timeline:
+def _timeline(whole: Graph, settings: Settings, roots: Sequence[str], flat: Flat) -> Timeline:
     """Agree on a timeline among every output's sources, so that one node's frames are those of a full render.
 
     A node that the outputs see only through a time map has its own timeline there, and so it has here.
@@ -212,7 +216,10 @@ def _timeline(whole: Graph, settings: Settings, roots: Sequence[str]) -> Timelin
     if is_apart:
         return above.timeline(settings.fps, whole[outputs[0]].question.times.default)  # type: ignore[union-attr]
     others = {it.name: it.traits.source for it in whole if it.traits.source and it.name not in above.sources}
-    return dataclasses.replace(agree(settings.fps, settings.frames, above.sources, above.heard), other_sources=others)
+    fps = settings.fps or next(
+        filter(None, (it.fps for it in map(above.sources.get, flat.entries) if it and it.live)), None
+    )
+    return dataclasses.replace(agree(fps, settings.frames, above.sources, above.heard), other_sources=others)
 
 
 def _try_last_frames(graph: Graph, clocks: Sequence[Clock], schedule: Schedule) -> None:

@@ -49,9 +49,13 @@ class Schedule:
         return range(following if self.history is None else max(following, index - self.history), index)
 
     @property
+    def is_empty(self) -> bool:
+        return self.frames is not None and not self.frames
+
+    @property
     def replay(self) -> range:
         """The frames that warm up for the first that is kept."""
-        return self._replay(self.following, self.start) if self.frames is None or self.frames else range(0)
+        return range(0) if self.is_empty else self._replay(self.following, self.start)
 
     def starting_at(self, index: int, following: int) -> Schedule:
         """This schedule without the frames before `index`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,11 @@ from ..errors import CrossframeError, MachineError
 from ..gl import GL, Texture, WindowContext
 from ..gl.draw import framebuffer
 from ..interop.machine import Machine
+from ..signals import uninterrupted
 from ..spec.document import Document
 from ..spec.settings import read_settings
 from .controls import KEYS, Controls
-from .player import Player
+from .live_player import LivePlayer
 from .screen import Notice, Screen, shape_of
 from .still import save_still
 
@@ -38,6 +39,7 @@ def preview(
     device: str,
     route: str | None,
     node: str | None,
+    outputs: bool,
 ) -> None:
     """Show a pipeline until the window is closed."""
 
@@ -49,9 +51,12 @@ def preview(
         window = stack.enter_context(_open_window())
         machine = stack.enter_context(Machine(device, route or settings.route, context=window))
         stack.enter_context(machine.current())
-        player = Player(load, machine, node)
+        player = LivePlayer(load, machine, node, outputs=outputs)
         stack.callback(player.stop)
-        App(window, player, Path(file)).run()
+        stopped = stack.enter_context(uninterrupted(once=True)) if outputs else []
+        App(window, player, Path(file)).run(lambda: bool(stopped) or (outputs and player.has_ended))
+        stopped.clear()
+        player.finish()
 
 
 def _open_window() -> WindowContext:
@@ -64,7 +69,7 @@ def _open_window() -> WindowContext:
 
 
 class App:
-    def __init__(self, window: WindowContext, player: Player, file: Path) -> None:
+    def __init__(self, window: WindowContext, player: LivePlayer, file: Path) -> None:
         self._window, self._player, self._file = window, player, file
         self._screen = Screen(window, max(glfw.get_window_content_scale(window.window)[0], 1))
         self._reader = framebuffer(window)
@@ -73,14 +78,14 @@ class App:
         self._note, self._note_until = Notice(), 0.0
         self._reported = self._title = ""
 
-    def run(self) -> None:
+    def run(self, is_over: Callable[[], bool]) -> None:
         player, handle = self._player, self._window.window
-        if not player.is_stream:  # whose first frame may be a long time coming
+        if player.is_live or not player.is_stream:  # whose first frame may be a long time coming
             player.work()
         self._show_window()
         _say(f"Showing {self._file}. H lists the keys.")
         polled = time.monotonic()
-        while not glfw.window_should_close(handle):
+        while not (glfw.window_should_close(handle) or is_over()):
             if self._dirty:
                 self._draw()
             self._wait(polled + _POLL)
@@ -103,14 +108,17 @@ class App:
             least = min(_LEAST_WIDTH, 0.9 * room[0])
             glfw.set_window_size(handle, round(max(width * zoom, least)), max(round(height * zoom + bar), 1))
         glfw.show_window(handle)
-        glfw.swap_interval(1)
+        glfw.swap_interval(0 if self._player.is_live else 1)  # a hidden window must not hold a stream up
 
     def _wait(self, until: float) -> None:
         player, now = self._player, time.monotonic()
         seconds = until - now
-        if player.behind:
+        if player.is_running:
+            player.wait(max(min(seconds, _SLICE), 0))
             seconds = 0
-        elif player.playhead.playing and not player.error:
+        elif player.behind:
+            seconds = 0
+        elif player.playhead.playing and not (player.error or player.is_live):
             seconds = min(seconds, player.playhead.time_to_next(now))
         if seconds > 0:
             glfw.wait_events_timeout(seconds)
@@ -126,14 +134,14 @@ class App:
                 break
             player.work()
             self._dirty = True
-            if player.may_skip:  # a second frame would only replace this one
+            if player.may_skip or player.is_live:  # a second frame would only replace this one
                 break
 
     def _report(self) -> None:
         """Tell the terminal of each new error, and of its end."""
         player = self._player
         text = f"{player.error.users_traceback()}error: {player.error}" if player.error else ""
-        if text != self._reported and not player.behind:
+        if text != self._reported and player.is_settled:
             _say(text or "The error is gone.")
             self._reported, self._dirty = text, True
         if self._note.text and time.monotonic() > self._note_until:
@@ -177,7 +185,7 @@ class App:
         parts = [
             player.view,
             f"{playhead.index}{f'/{playhead.length}' if playhead.length else ''}",
-            f"{playhead.seconds:.2f} s",
+            player.status or f"{playhead.seconds:.2f} s",
             "" if playhead.playing else "paused",
             "" if player.replayed is None else f"replaying {player.replayed}",
             str(player.picture.image) if player.picture else "",

@@ -16,6 +16,7 @@ from ..pipeline.caller import CallersFrames
 from ..pipeline.editable import EditableRun
 from ..pipeline.processor import Processor
 from ..plan.check import check_graph
+from ..plan.plan import Plan
 from ..plan.request import Request, Wanted
 from ..spec.document import Document
 from ..spec.subgraphs import flatten
@@ -45,7 +46,10 @@ class Player:
     one becomes `error`, and stops the picture until a file is saved or another frame or node is asked for.
     """
 
-    def __init__(self, load: Callable[[], Document], machine: Machine, node: str | None = None) -> None:
+    def __init__(
+        self, load: Callable[[], Document], machine: Machine, node: str | None = None, *, outputs: bool = False
+    ) -> None:
+        self._outputs = outputs
         self.playhead, self.mouse = Playhead(), Mouse()
         self.shown: tuple[str, int] | None = None
         """The node and the index of `picture`."""
@@ -167,8 +171,7 @@ class Player:
 
     def _work(self) -> None:
         if self._edited:
-            self._read_since = time.time_ns()
-            self._edit(self._load())
+            self._reread()
         processor, wanted = self._processor, self.playhead.index
         processor.seek(wanted)
         index = (processor.replay or [wanted])[0]
@@ -182,14 +185,22 @@ class Player:
             processor.warm_up(meta)
         self._editable.run.wait()
         self._following = index + 1
-        if self._is_first_frame:  # the user's functions may import when they are first called
+        self._note_first_frame()
+        if index == wanted:
+            self.shown, self._stale = (self.view, index), False
+
+    def _reread(self) -> None:
+        self._read_since = time.time_ns()
+        self._edit(self._load())
+
+    def _note_first_frame(self) -> None:
+        """The user's functions may import when they are first called."""
+        if self._is_first_frame:
             self._is_first_frame = False
             named = [path for each in self._editable.run.instances.everyone() for path in each.paths_named()]
             touched = {path for path in named if saved_since(path, self._read_since)}
             self._touched, self._written = touched, touched & self._touched
             self._follow()
-        if index == wanted:
-            self.shown, self._stale = (self.view, index), False
 
     def _mouse_at(self, index: int, *, is_wanted: bool) -> Reading | None:
         if self.may_skip or self.is_stream:
@@ -207,15 +218,19 @@ class Player:
         if self.view not in self.views.links:
             self.view = self.views.default  # the node that was shown has gone
         document, link = self.views.showing(document, self.view)
-        self._editable.update(document, Request((Wanted(link, "gl"),), endless=True, lockstep=True))
+        request = Request((Wanted(link, "gl"),), self._outputs, endless=True, lockstep=True)
+        self._editable.update(document, request, self._check)
         plan = self._editable.run.plan
-        self.is_stream = any(node.traits.stream for node in plan.graph)
+        self.is_stream = any(node.traits.stream for node in plan.graph) or bool(plan.live)
         self.may_skip = all(clock.history == 0 for clock in plan.clocks) and not self.is_stream
         self.playhead.timeline = plan.timeline
         self.playhead.seek(self._processor.index if self.is_stream else self.playhead.index)
         self._following, self._edited, self._is_first_frame = 0, False, True
         self._files = set()
         self._follow()
+
+    def _check(self, plan: Plan) -> None:
+        """Refuse a plan by raising."""
 
     def _fail(self, error: CrossframeError) -> None:
         """Keep the error, and watch the whole folder: a graph that did not load cannot say which files it reads."""

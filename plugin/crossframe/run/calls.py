@@ -10,7 +10,7 @@ import numpy as np
 
 from ..interop.machine import Machine
 from ..node.traits import ability
-from ..plan.allocate import worker_slots
+from ..plan.allocate import live_slots, worker_slots
 from ..plan.graph import GraphNode
 from ..plan.plan import Plan
 from .faults import blame
@@ -18,6 +18,7 @@ from .frames import FrameInFlight, NodeFrame, Viewpoint
 from .fusion import Fusion
 from .instance import Instance
 from .instances import Instances
+from .live_writer import LiveWriter
 from .observer import Observer
 from .rings import Ring, Rows
 from .steps import (
@@ -113,9 +114,8 @@ class NodeCalls:
         if not isinstance(worker, Reader | Writer):
             process = self._observer.worker(node, instance.guarded(instance.node.process))
             images = [port.type for port in node.inputs or node.outputs]
-            worker = instance.worker = (Writer if node.inputs else Reader)(
-                self._machine, instance, process, images, slots
-            )
+            kind = Reader if not node.inputs else LiveWriter if self._plan.live else Writer
+            worker = instance.worker = kind(self._machine, instance, process, images, slots)
         worker.viewpoint = viewpoint
         if isinstance(worker, Reader):
             self.readers.append(worker)
@@ -123,6 +123,8 @@ class NodeCalls:
             self.gates.append(once(gate) if node.is_constant else gate)
         else:
             self.writers[node.name] = worker
+        if isinstance(worker, LiveWriter):
+            worker.drop_unfinished()
         return worker
 
     def forget(self) -> None:
@@ -164,5 +166,7 @@ def _in_their_places(
 
 def _depth(node: GraphNode, plan: Plan) -> int:
     """A writer needs no more slots than there are frames. Pinning one for each thread takes longer than a photo."""
+    if plan.live and node.inputs:
+        return live_slots(node)
     depth = worker_slots(node, plan.window, plan.ages)
     return min(depth, len(plan.frames)) if node.inputs and plan.frames else depth

@@ -33,6 +33,8 @@ class FrameInFlight:
     reads: Mapping[int, Sequence[FrameInFlight]] = MappingProxyType({})
     """The frames that it reads of other clocks."""
     restart = False
+    since = 0.0
+    """In a live run: when it came, by `time.monotonic`."""
 
     def __init__(
         self,
@@ -49,7 +51,7 @@ class FrameInFlight:
         self.index = index
         self.warmup = warmup
         self.time = time
-        """The caller's, in place of the timeline's."""
+        """The caller's or a live run's, in place of the timeline's."""
         self.meta = meta
         """The caller's, which every node sees."""
         self.specs = specs

@@ -118,7 +118,13 @@ class Instance:
                 helper.describe(Question({}, question.default))
         self.description, self._question = None, question
         self.ctx = ctx = NodeContext(
-            self.spec, self._machine, question.inputs, question.default, question.times, question.has_size
+            self.spec,
+            self._machine,
+            question.inputs,
+            question.default,
+            question.times,
+            question.has_size,
+            question.live,
         )
         with self.calling():
             for index, kind in enumerate(ctx.inputs):
@@ -236,6 +242,7 @@ class Instance:
             same((old.inputs, old.given), (question.inputs, question.given))
             and ("default" not in asked or same(old.default, question.default))
             and (old.has_size == question.has_size or not isinstance(self.spec.size, RelativeSize))
+            and ("live" not in asked or old.live == question.live)
             and ("_times" not in asked or same(old.times, question.times))
         )
 
@@ -256,6 +263,8 @@ class Instance:
                 self.worker.close(self._close_node)
             elif self.is_set_up:
                 self._close_node()
+            elif hasattr(self, "ctx"):
+                self.ctx._record.owned.close()
 
     def _close_node(self) -> None:
         with self.calling(), ExitStack() as stack:

@@ -183,8 +183,11 @@ class Instances:
         _close_families([self._running.pop(name) for name in list(names)])
 
     def close(self) -> None:
-        self._spare.clear()
-        self._close(self._running)
+        spare, self._spare = self._spare, {}
+        try:
+            self._close(self._running)
+        finally:
+            _close_families(spare.values())
 
 
 def _close_families(roots: Iterable[Instance]) -> None:
@@ -226,6 +229,8 @@ def _facts(plan: Plan, node: GraphNode, instance: Instance) -> dict[str, Any]:
 
 
 def _placement(plan: Plan, node: GraphNode) -> object:
+    if plan.live and node.executor == "worker" and node.inputs:  # a writer's slots hold frames that it has yet to write
+        return "live"
     if node.executor == "worker" and node.traits.stream:  # its ring holds frames that cannot be read again
         return worker_slots(node, plan.window, plan.ages)
     return node.memory, node.executor, plan.settings.seed

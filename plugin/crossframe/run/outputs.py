@@ -1,4 +1,4 @@
-"""Output files, kept out of sight until the whole render has succeeded."""
+"""Output files, kept out of their place until the whole render has succeeded."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ import shutil
 import sys
 import tempfile
 import threading
+import time
+import warnings
 import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ..errors import NodeError, why_no_path
+from ..errors import CrossframeWarning, NodeError, why_no_path
 from ..plan.files import destroys_input, real_path, written_twice
 from ..plan.plan import Plan
 from ..signals import uninterrupted
@@ -26,12 +28,14 @@ _MOST_LOCKS = 64
 class Outputs:
     """Files are written into a hidden folder beside their place, so that the final move is an atomic rename.
 
+    A live run's files cannot be made again, so their folder is in plain sight, and is never cleared away.
     For one part of a split render, `in_part` says instead where a node writes its share of a real path.
     """
 
     def __init__(self, in_part: Callable[[str, Path], Path] | None = None) -> None:
         self.is_part = in_part is not None
         self._in_part = in_part
+        self._is_recording = False
         self._readers: dict[Path, str] = {}
         self._named_by: dict[Path, str] = {}
         self._writers: dict[Path, str] = {}
@@ -43,6 +47,7 @@ class Outputs:
 
     def declare(self, plan: Plan) -> None:
         """Protect a plan's inputs, and claim its outputs. A file that one node names is protected from the others."""
+        self._is_recording |= bool(plan.live)
         self.protect(plan.inputs)
         for node in plan.whole:
             named = {real_path(path) for path in node.description.paths if os.path.isfile(path)}
@@ -97,7 +102,7 @@ class Outputs:
                 try:
                     self._made += [parent for parent in reversed((folder, *folder.parents)) if not parent.exists()]
                     folder.mkdir(parents=True, exist_ok=True)
-                    self._staged[folder] = self._hidden_in(folder)
+                    self._staged[folder] = (_recording_in if self._is_recording else self._hidden_in)(folder)
                 except OSError as error:
                     raise NodeError(f"cannot write {path}: {error.strerror}") from None
         return self._staged[folder] / path.name
@@ -132,12 +137,16 @@ class Outputs:
                         raise NodeError(f"cannot write {folder / name}: {error.strerror}") from None
             undo.pop_all()
             self._made.clear()
+            self._is_recording = False
             self.close()
 
     def close(self) -> None:
-        """Remove whatever was not committed, and the folders that were made for it."""
-        for staged in self._staged.values():
-            shutil.rmtree(staged, ignore_errors=True)
+        """Remove whatever was not committed, and the folders that were made for it. Recordings are kept."""
+        for folder, staged in self._staged.items():
+            if self._is_recording:
+                _keep_recordings(staged, folder)
+            else:
+                shutil.rmtree(staged, ignore_errors=True)
         while self._held:
             os.close(self._held.pop())
         for folder in reversed(self._made):
@@ -146,6 +155,27 @@ class Outputs:
         self._staged.clear()
         self._real_folder.cache_clear()
         self._made.clear()
+
+
+def _recording_in(folder: Path) -> Path:
+    return Path(tempfile.mkdtemp(prefix=time.strftime("recording-%Y%m%d-%H%M%S-"), dir=folder))
+
+
+def _keep_recordings(staged: Path, folder: Path) -> None:
+    """After a failure each file gets its own name, unless that is taken."""
+    files = sorted(staged.glob("*"))
+    with uninterrupted(), contextlib.suppress(OSError):
+        for empty in [file for file in files if not file.stat().st_size]:
+            empty.unlink()
+            files.remove(empty)
+        if not any(os.path.lexists(folder / file.name) for file in files):
+            for file in files:
+                file.rename(folder / file.name)
+            staged.rmdir()
+    if files:
+        place = staged if staged.exists() else folder
+        kept = place / files[0].name if len(files) == 1 else place
+        warnings.warn(f"what was recorded so far is in {kept}", CrossframeWarning, stacklevel=1)
 
 
 def _replace(new: Path, place: Path, backup: Path) -> Callable[[], None]:

@@ -23,6 +23,7 @@ from ..plan.files import real_path
 from ..plan.graph import Port
 from ..plan.plan import Plan
 from ..plan.schedule import Schedule
+from ..realtime import Due
 from ..spec.nodes import NodeSpec
 from .calls import Caller
 from .faults import blame
@@ -31,9 +32,12 @@ from .fusion import Fusion
 from .inner_clocks import InnerClocks
 from .instance import Instance
 from .instances import Instances
-from .running_clocks import RunningClocks
+from .live_status import LiveStatus, report_failures, require_success
+from .live_writer import LiveWriter
 from .observer import Observer
 from .outputs import Outputs
+from .pacer import Pacer
+from .running_clocks import RunningClocks
 from .steps import run_steps
 
 
@@ -59,6 +63,10 @@ class Run:
         """Nobody will turn it again, and it waits to be closed from the right thread."""
         self._caller, self._observer = caller or Caller(), observer or Observer()
         self._uses_gl = False
+        self.pacer: Pacer | None = None
+        """For a live plan."""
+        self._due: Due | None = None
+        """The live frame that earlier ones are warming up for."""
         self._inner: InnerClocks | None = None
         self._following: Mapping[frozenset[Instance], int] = {}
         """Where the inner clocks were under the last plan, by their nodes that have state."""
@@ -85,6 +93,9 @@ class Run:
             self._protect_inputs()
             self._observer.begin(plan, self.machine)
             self._prepare_steps()
+        self.pacer = (self.pacer or Pacer()) if plan.live else None
+        if self.pacer:
+            self.pacer.follow(plan, self.instances)
         self._windows: deque[list[FrameInFlight]] = deque([[]] * plan.ages, plan.ages)
         self._entering: list[FrameInFlight] = []
         self._specs: Mapping[str, NodeSpec] = {}
@@ -119,6 +130,15 @@ class Run:
     def direct(self) -> Collection[Port]:
         return {port for running in self._clocks.awake.values() for port in running.storage.direct}
 
+    @property
+    def _live_writers(self) -> dict[str, LiveWriter]:
+        return {name: it for name, it in self._root.calls.writers.items() if isinstance(it, LiveWriter)}
+
+    @property
+    def status(self) -> LiveStatus | None:
+        """How a live run is doing."""
+        return LiveStatus.of(self.pacer, self._live_writers) if self.pacer else None
+
     def _protect_inputs(self) -> None:
         """Keep outputs off the inputs that the plan knows, and off what the nodes have found or loaded since."""
         if self.plan.writing:
@@ -134,7 +154,7 @@ class Run:
         self._last_in: int | None = None
         self._last_out: int | None = None
         self._coming: Iterator[tuple[int, bool]] = iter(schedule)
-        self._ended = False
+        self._ended, self._due = False, None
         for reader in self._root.calls.readers:
             reader.follow(schedule)
         if self._inner:
@@ -162,7 +182,7 @@ class Run:
         """Add the schedule's next frames to the coming window, which must have room. Fewer come at the end."""
         entering, before = self._entering, len(self._entering)
         try:
-            self._ended = not (self._admit_ticks if self._inner else self._admit_frames)(count, time, meta)
+            self._ended = not (self._admit_live if self.pacer else self._admit)(count, time, meta)
         except EndOfStream:
             self._coming, self._ended, index = iter(()), True, self._inner.index if self._inner else self._index
             if self._inner:
@@ -176,6 +196,27 @@ class Run:
                 cause = f"a stream ended the run after {index} frames, short of the {self.plan.frames[-1] + 1} expected"
                 warnings.warn(cause, CrossframeWarning, stacklevel=1)
         return entering[before:]
+
+    def _admit(self, count: int, time: Fraction | None, meta: Mapping[str, Any] | None) -> bool:
+        return (self._admit_ticks if self._inner else self._admit_frames)(count, time, meta)
+
+    def _admit_live(self, count: int, time: Fraction | None, meta: Mapping[str, Any] | None) -> bool:
+        """Wait until a frame is due. The window is 1."""
+        assert self.pacer
+        if self._ended or self.rest.is_empty:
+            return False
+        try:
+            due = self._due = self._due or self.pacer.take(time)
+        except EndOfStream:
+            return False
+        goes_on = self._admit(count, due.stamp, meta)
+        for flight in (flight for flight in self._entering if not flight.warmup):
+            flight.since, self._due = due.since, None
+        return goes_on
+
+    def is_due(self, seconds: float) -> bool:
+        """Whether `admit` would not wait for a live frame, after waiting at most so long for one."""
+        return not self.pacer or bool(self._due) or self._ended or self.rest.is_empty or self.pacer.ready(seconds)
 
     def _admit_frames(self, count: int, time: Fraction | None, meta: Mapping[str, Any] | None) -> bool:
         """With one clock. False at the end."""
@@ -193,7 +234,7 @@ class Run:
         inner = self._inner
         assert inner
         if (time is not None or inner.timed) and inner.timed != ((rest := self.rest).start, time):
-            inner.follow(rest, time if rest.frames is None or rest.frames else None)
+            inner.follow(rest, None if rest.is_empty else time)
         for _ in range(count):
             if (flight := inner.admit(time, meta, self._specs)) is None:
                 return False
@@ -239,6 +280,9 @@ class Run:
         for writer in self._root.calls.writers.values():
             for flight in left:
                 writer.write(flight)
+        if self.pacer and left:
+            self.pacer.delays.note(left[0].since)
+            report_failures(self.plan, self._live_writers)
         self._observer.turned()
         if self._inner:
             self._inner.turned()
@@ -283,6 +327,8 @@ class Run:
                         writers[node.name].finish(self.instances[node.name].finish)
                 elif node.has_instance:
                     self.instances[node.name].finish()
+        if self.pacer and self.frames:
+            require_success(self.plan, self._live_writers)
         self._commit()
 
     def join(self, files: Mapping[tuple[str, Path], Sequence[Part]]) -> None:

@@ -16,9 +16,9 @@ from .calls import Caller
 from .frames import FrameInFlight
 from .instance import Instance
 from .instances import Instances
-from .running_clock import RunningClock
 from .observer import Observer
 from .phases import Phases, work_of
+from .running_clock import RunningClock
 from .steps import run_steps
 
 

@@ -240,7 +240,7 @@ class Writer(_Worker):
         frame = NodeFrame(flight, self.viewpoint)
         self._pending.append(self._threads.submit(self._write, frame, *self._downloaded.popleft()))
 
-    def _write(self, frame: Frame, slot: int, arrays: list[Array]) -> None:
+    def _write(self, frame: NodeFrame, slot: int, arrays: list[Array]) -> None:
         for ring in self._rings:
             ring.wait(slot)
         self._process(frame, arrays, [])

@@ -33,6 +33,8 @@ class Settings(Params):
     """By default that of the video sources, or else 30."""
     frames: Annotated[int, Field(ge=1, le=_MOST_FRAMES), WrapValidator(_frames, int | str)] | None = None
     """A count, or seconds such as `2s`. By default the length of the shortest source, or else 1."""
+    live: bool = False
+    """Keep real time, and drop late frames. A network stream, a camera or a screen in `read` implies it."""
     format: FormatName = "rgba8"
     colorspace: Colorspace = "srgb"
     seed: int = 0

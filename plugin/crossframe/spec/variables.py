@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
+from ..addresses import without_secrets
 from ..errors import Location, PipelineError, suggest
 from ..limits import MAX_CHARACTERS, MAX_FILE_BYTES, MAX_VALUES
 from ..node.params import CommandLineText, FilledText
@@ -224,7 +225,9 @@ class _Filler:
             if part not in _PATH_PARTS or not isinstance(value, FilledText):
                 fix = suggest(part, _PATH_PARTS, "parts") if part not in _PATH_PARTS else "Only text is a path."
                 raise PipelineError(f"'{name}' has no part '{part}'", fix=fix, where=where)
-            piece = str(getattr(PurePath(value), part))
+            piece = str(
+                getattr(PurePath(without_secrets(value).removesuffix("...") if "://" in value else value), part)
+            )
             is_given = part == "parent" and value.masked == value
             folder = value.folder if part == "parent" else self._document.folder
             value = FilledText.of(piece, folder, piece if is_given else "_" * len(piece))

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...errors import PipelineError
 from ..files import failing_as, require_content, unreadable
-from .layouts import SoundFormat, channel_names
+from .layouts import SoundFormat, channel_names, usual_layout
 from .stream import Samples
 
 PRE_ROLL = Fraction(1, 5)
@@ -53,8 +53,7 @@ def _probe(path: Path, version: object) -> tuple[SoundFormat, Fraction]:
     container, stream = open_audio(path)
     with container:
         codec = stream.codec_context
-        # A layout with no names for its channels is taken as the usual one for that many.
-        layout = f"{codec.layout.nb_channels}c" if codec.layout.name.endswith("channels") else codec.layout.name
+        layout = usual_layout(codec.layout)
         is_deep = bool(codec.codec.lossless and codec.format and codec.format.bits > 16)
         return SoundFormat(codec.sample_rate, layout, is_deep), (stream.start_time or 0) * stream.time_base
 

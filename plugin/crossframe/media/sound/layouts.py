@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,11 @@ def channel_names(layout: str) -> tuple[str, ...]:
     import av
 
     return tuple(channel.name for channel in av.AudioLayout(layout).channels)
+
+
+def usual_layout(layout: Any) -> str:
+    """The name of one of PyAV's layouts. One with no names for its channels is taken as the usual one for that many."""
+    return f"{layout.nb_channels}c" if layout.name.endswith("channels") else layout.name
 
 
 def widest(formats: Iterable[SoundFormat]) -> SoundFormat:

@@ -17,6 +17,8 @@ _CEILING = 10 ** (-1 / 20)
 """With a loudness, peaks stay 1 dB below full scale, which leaves an encoder some room."""
 _LOOK_AHEAD = 0.02
 """Seconds over which the gain falls before a peak, and rises after it."""
+_LIVE_BLOCK = 1024
+"""Samples. A block cannot be given until all of it has come."""
 _MOST_MISSED = 0.5
 """In LU."""
 _TOO_LOUD = "the sound passes full scale, so its peaks are limited. Lower a `sound` node's `volume`, or set `loudness`."
@@ -40,7 +42,7 @@ class Mastered(Edit):
         """The layout changes first, since that changes both loudness and peaks."""
         source = self.sound._open_as(cue, layout)
         if self.loudness is None:
-            return _Limiter(source, cue.rate, 1.0, 1.0, lambda: self.warn(_TOO_LOUD))
+            return _Limiter(source, cue, 1.0, 1.0, lambda: self.warn(_TOO_LOUD))
         try:
             return self._at_loudness(source, cue, layout, self.loudness)
         except BaseException:
@@ -54,7 +56,7 @@ class Mastered(Edit):
         if found is None and peak:
             self.warn("the sound is too quiet or too short to measure, so `loudness` leaves it as it is.")
         gain = 1.0 if found is None else 10 ** ((target - found) / 20)
-        limiter = _Limiter(source, cue.rate, gain, _CEILING)
+        limiter = _Limiter(source, cue, gain, _CEILING)
         if found is not None and peak * gain > _CEILING:
             reached, _ = measure(limiter, cue.rate, layout, *span)
             if reached is not None and reached < target - _MOST_MISSED:
@@ -64,23 +66,24 @@ class Mastered(Edit):
 
 
 class _Limiter(Filter):
-    """The gain at a sample follows from the samples around it alone, and is worked out on a fixed grid of seconds."""
+    """The gain at a sample follows from the samples around it alone, and is worked out on a fixed grid of blocks."""
 
     def __init__(
-        self, source: Stream, rate: int, gain: float, ceiling: float, on_limit: Callable[[], None] | None = None
+        self, source: Stream, cue: Cue, gain: float, ceiling: float, on_limit: Callable[[], None] | None = None
     ) -> None:
         super().__init__(source)
-        self._rate, self._gain, self._ceiling, self._on_limit = rate, gain, ceiling, on_limit
-        self._second = functools.lru_cache(2)(self._limited)
+        self._rate, self._gain, self._ceiling, self._on_limit = cue.rate, gain, ceiling, on_limit
+        self._size = _LIVE_BLOCK if cue.waits else cue.rate
+        self._block = functools.lru_cache(2)(self._limited)
 
     def fill(self, target: Samples, first: int) -> None:
-        for number, skip, piece in pieces(target, first, self._rate):
-            piece[...] = self._second(number)[skip : skip + len(piece)]
+        for number, skip, piece in pieces(target, first, self._size):
+            piece[...] = self._block(number)[skip : skip + len(piece)]
 
     def _limited(self, number: int) -> Samples:
         quarter = max(round(_LOOK_AHEAD * self._rate / 4), 1)
         margin = 4 * quarter
-        samples = self.source.samples(number * self._rate - margin, self._rate + 2 * margin)
+        samples = self.source.samples(number * self._size - margin, self._size + 2 * margin)
         samples *= self._gain
         if (peak := np.abs(samples).max()) > self._ceiling:
             from scipy.ndimage import minimum_filter1d, uniform_filter1d
@@ -95,5 +98,5 @@ class _Limiter(Filter):
         return samples[margin:-margin]
 
     def close(self) -> None:
-        self._second.cache_clear()
+        self._block.cache_clear()
         super().close()

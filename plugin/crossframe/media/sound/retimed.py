@@ -48,7 +48,7 @@ class _Grain(NamedTuple):
 
 class _Grains(Filter):
     def __init__(self, retimed: Retimed, cue: Cue) -> None:
-        own = Cue(cue.rate)
+        own = Cue(cue.rate, waits=cue.waits)
         super().__init__(retimed.sound._open(own), cue.sample(Fraction(0)), cue.sample(retimed.length))
         self._source_time, self._rate = retimed.source_time, cue.rate
         self._hop, self._reach = math.ceil(_HOP * cue.rate), round(_REACH * cue.rate)

@@ -109,11 +109,11 @@ class _Edited(Sound):
         try:
             pickle.dumps([value for value in vars(self.recipe).values() if callable(value)])
         except (pickle.PicklingError, AttributeError, TypeError):
-            return _LeftBehind, (self.duration,)
+            return LeftBehind, (self.duration,)
         return super().__reduce_ex__(protocol)
 
 
-class _LeftBehind(Sound):
+class LeftBehind(Sound):
     def __init__(self, duration: Fraction | None) -> None:
         self._duration = duration
 
@@ -122,5 +122,5 @@ class _LeftBehind(Sound):
         return self._duration
 
     def _format(self) -> SoundFormat:
-        cause = "this sound follows a curve, which was left behind when it was pickled"
+        cause = "this sound is live or follows a curve, and was left behind when it was pickled"
         raise UsageError(cause, fix="Read its samples in the process that made it.")

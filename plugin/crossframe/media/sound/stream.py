@@ -18,6 +18,10 @@ CLICKLESS = Fraction(1, 250)
 """Seconds of a fade that is too short to hear and long enough to hide a cut."""
 
 
+class NotYet(Exception):
+    """Some of the samples are of a live sound, and will come soon. They can be asked for again."""
+
+
 class Cue(NamedTuple):
     """How a sound is to be played. Times stay exact through every edit, so each is rounded to a sample only once."""
 
@@ -26,6 +30,8 @@ class Cue(NamedTuple):
     """Where the sound's time 0 lies, in the stream's seconds."""
     until: Fraction | None = None
     """When the render ends, in the stream's seconds. A fade out ends no later."""
+    waits: bool = False
+    """The reader can take `NotYet`. Any other gets the latest of a live sound in place of what has yet to come."""
 
     def sample(self, time: Fraction | None) -> int:
         """The stream's sample at one of the sound's own times. None is never."""

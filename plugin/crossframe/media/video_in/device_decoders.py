@@ -12,6 +12,7 @@ import numpy as np
 
 from ...errors import PipelineError
 from ..color import Color
+from ..convert import Margins
 from ..files import failing_as, unreadable
 from ..surfaces import SURFACES, in_our_context
 from ..yuv import Planes
@@ -32,6 +33,33 @@ class DeviceFrame(NamedTuple):
     filled: Any
     """An event to wait for, or None."""
     owner: Any
+
+
+def on_surface(frame: Any, planes: Planes, color: Color, crop: Margins, device: Device) -> DeviceFrame:
+    """A frame that NVDEC has just decoded."""
+    (luma, chroma), size, cuda = frame.planes, planes.dtype.itemsize, device.xp.cuda
+    left, _, top, _ = crop  # even numbers, and U and V alternate in a row
+    blue = chroma.buffer_ptr + top // 2 * chroma.line_size + left * size
+    pointers = luma.buffer_ptr + top * luma.line_size + left * size, blue, blue + size, 0
+    filled = cuda.Stream.null.record(cuda.Event(disable_timing=True))  # FFmpeg fills the planes on that stream
+    return DeviceFrame(pointers, (luma.line_size // size, chroma.line_size // size), True, color, filled, frame)
+
+
+class Uploader:
+    """Takes frames that the CPU has decoded to the device, from one thread at a time."""
+
+    def __init__(self, planes: Planes, device: Device) -> None:
+        cuda, nbytes, self._planes = device.xp.cuda, planes.offsets[-1], planes
+        self._pinned = np.frombuffer(cuda.alloc_pinned_memory(nbytes), np.uint8, nbytes)
+        self._stream, self._pool = cuda.Stream(non_blocking=True), cuda.MemoryPool()
+
+    def upload(self, frame: Any, color: Color, crop: Margins) -> DeviceFrame:
+        planes, pinned = self._planes, self._pinned
+        planes.fill(pinned, frame, crop)
+        memory = self._pool.malloc(pinned.nbytes)
+        memory.copy_from_host_async(pinned.ctypes.data, pinned.nbytes, self._stream)
+        self._stream.synchronize()
+        return DeviceFrame(planes.pointers(memory.ptr), planes.pitches, False, color, None, memory)
 
 
 class _OnDevice:
@@ -81,37 +109,24 @@ class Nvdec(_OnDevice):
             raise unreadable(self._video.path, f"NVDEC does not take frame {index}", "Set `hardware: false`.")
         if not (color := self._video.plain_color(frame, is_surface=True)):
             return None
-        (luma, chroma), size, cuda = frame.planes, self._planes.dtype.itemsize, self._device.xp.cuda
-        left, _, top, _ = self._video.picture.crop  # even numbers, and U and V alternate in a row
-        blue = chroma.buffer_ptr + top // 2 * chroma.line_size + left * size
-        pointers = luma.buffer_ptr + top * luma.line_size + left * size, blue, blue + size, 0
-        filled = cuda.Stream.null.record(cuda.Event(disable_timing=True))  # FFmpeg fills the planes on that stream
-        return DeviceFrame(pointers, (luma.line_size // size, chroma.line_size // size), True, color, filled, frame)
+        return on_surface(frame, self._planes, color, self._video.picture.crop, self._device)
 
 
 class Uploading(_OnDevice):
     on_cpu = True
 
     def _open(self) -> Decoder:
-        cuda, nbytes = self._device.xp.cuda, self._planes.offsets[-1]
-        self._pinned: Any = np.frombuffer(cuda.alloc_pinned_memory(nbytes), np.uint8, nbytes)
-        self._stream = cuda.Stream(non_blocking=True)
-        self._pool = cuda.MemoryPool()
+        self._uploader: Uploader | None = Uploader(self._planes, self._device)
         return Decoder(self._video.path, self._video.index)
 
     def _on_device(self, frame: Any, index: int) -> DeviceFrame | None:
-        planes, pinned = self._planes, self._pinned
-        if not (color := self._video.plain_color(frame)):
-            return None
-        planes.fill(pinned, frame, self._video.picture.crop)
-        memory = self._pool.malloc(pinned.nbytes)
-        memory.copy_from_host_async(pinned.ctypes.data, pinned.nbytes, self._stream)
-        self._stream.synchronize()
-        return DeviceFrame(planes.pointers(memory.ptr), planes.pitches, False, color, None, memory)
+        assert self._uploader
+        color = self._video.plain_color(frame)
+        return self._uploader.upload(frame, color, self._video.picture.crop) if color else None
 
     def close(self) -> None:
         super().close()
-        self._pinned = self._stream = self._pool = None
+        self._uploader = None
 
 
 @functools.cache

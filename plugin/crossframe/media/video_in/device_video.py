@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ...arrays import Array
 from ...errors import FallbackWarning, PipelineError
+from ...formats import Image
 from ..files import cpu_count, unreadable
 from ..surfaces import SURFACES
 from ..yuv import FromPlanes, Planes
@@ -74,6 +75,35 @@ def choose_teams(video: Video, hardware: bool | str, engines: int, cores: int, r
     return [team for team in dict.fromkeys(teams) if sum(team)]
 
 
+def repays_nvdec(codec: str, image: Image) -> bool:
+    """For one stream, which has a decoder to itself."""
+    return codec in _EXACT and image.width * image.height >= _LEAST_PIXELS
+
+
+class DeviceUnpacker:
+    """Converts frames on the current stream, and keeps each until the GPU has read it."""
+
+    def __init__(self, planes: Planes, device: Device) -> None:
+        self._cuda = device.xp.cuda
+        self._in_use: collections.deque[tuple[Any, DeviceFrame]] = collections.deque()
+        self._packings = [FromPlanes(planes, interleaved) for interleaved in (False, True)]
+
+    def unpack(self, frame: DeviceFrame, target: Array) -> None:
+        stream, in_use = self._cuda.get_current_stream(), self._in_use
+        if frame.filled:
+            stream.wait_event(frame.filled)
+        self._packings[frame.interleaved].unpack(frame.pointers, frame.pitches, frame.color, target)
+        in_use.append((stream.record(self._cuda.Event(disable_timing=True)), frame))
+        while in_use and (len(in_use) > _MOST_IN_USE or in_use[0][0].done):
+            in_use[0][0].synchronize()
+            in_use.popleft()
+
+    def wait(self) -> None:
+        while self._in_use:
+            self._in_use[0][0].synchronize()
+            self._in_use.popleft()
+
+
 class DeviceVideo:
     """A video that is decoded into device memory, by threads of its own."""
 
@@ -99,8 +129,7 @@ class DeviceVideo:
         self._backwards = False
         self._expected = range(video.times.count), False
         self._busy = 0.0
-        self._in_use: collections.deque[tuple[Any, DeviceFrame]] = collections.deque()
-        self._packings = [FromPlanes(planes, interleaved) for interleaved in (False, True)]
+        self._unpacker = DeviceUnpacker(planes, device)
         if self.teams and (self._insists or not self.teams[-1].cpu):
             self._try_nvdec()
 
@@ -132,18 +161,9 @@ class DeviceVideo:
 
     def read(self, index: int, target: Array) -> bool:
         """Convert a frame into `target`, on the current stream. False for one that only the CPU can convert."""
-        frame, cuda, in_use = self._decoded(index), self._device.xp.cuda, self._in_use
-        if frame is None:
-            return False
-        stream = cuda.get_current_stream()
-        if frame.filled:
-            stream.wait_event(frame.filled)
-        self._packings[frame.interleaved].unpack(frame.pointers, frame.pitches, frame.color, target)
-        in_use.append((stream.record(cuda.Event(disable_timing=True)), frame))
-        while in_use and (len(in_use) > _MOST_IN_USE or in_use[0][0].done):
-            in_use[0][0].synchronize()
-            in_use.popleft()
-        return True
+        if (frame := self._decoded(index)) is not None:
+            self._unpacker.unpack(frame, target)
+        return frame is not None
 
     def _decoded(self, index: int) -> DeviceFrame | None:
         while True:
@@ -185,9 +205,7 @@ class DeviceVideo:
         self._open.discard(self)
         dealer, self._dealer = self._dealer, None
         try:
-            while self._in_use:
-                self._in_use[0][0].synchronize()
-                self._in_use.popleft()
+            self._unpacker.wait()
         finally:
             if dealer:
                 dealer.close()

@@ -7,27 +7,26 @@ import contextlib
 import dataclasses
 import math
 import sys
-import warnings
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
 
 import av
 
-from ...errors import CrossframeWarning, PipelineError
-from ...formats import Image
+from ...errors import PipelineError
 from ..audio import AudioTrack
-from ..color import Color, MatrixName, RangeName
-from ..convert import KINDS_KEPT, Layout, Unpacker, cropper
+from ..color import MatrixName, RangeName
+from ..convert import Layout
 from ..files import PIPE, cpu_count, failing_as, require_content, unreadable
-from ..fit import Fit, FitMode, Placing, WantedSize, chosen, fitted, middle, place, resize
-from ..pixels import Pixels, recode
+from ..fit import FitMode, Placing, WantedSize, place
+from ..pixels import Pixels
 from ..times import Times
 from .backwards import Backwards
 from .decoder import Decoder
 from .deinterlace import Deinterlacer, field_times
+from .pictures import Pictures
 from .pipe_decoder import PipeDecoder
 from .video_index import Index
 from .video_probe import FieldOrder, Header, Overrides, Picture
@@ -58,7 +57,7 @@ class _OnHost:
         self._decoder.close()
 
 
-class Video:
+class Video(Pictures):
     """Knows its frames and their times once made. A file is then closed until the first frame is asked for."""
 
     def __init__(
@@ -72,11 +71,10 @@ class Video:
         deinterlace: bool | Literal["fields"] = False,
         field_order: FieldOrder | None = None,
     ) -> None:
-        self.path, self._fit, self.deinterlace = path, fit, deinterlace
+        self.path = path
         self.audio: AudioTrack | None = None
         self.codec: tuple[str, str | None] = "rawvideo", None
         """FFmpeg's names for the codec and its profile."""
-        self._converters: dict[object, tuple[Callable[[Any], Pixels], Placing]] = {}
         self._decoder: Decoder | PipeDecoder | Backwards | None = None
         self.backwards: builtins.range | None = None
         """The frames that will be read in falling order, if any. Set it before the first."""
@@ -91,26 +89,13 @@ class Video:
         else:
             self._probe(overrides)
         picture = self.picture
-        self.has_fields = picture.field_order != "progressive" and not deinterlace
-        """Whether the frames that `decoded` gives are interlaced."""
-        self._has_warned_of_fields = False
-        self.set_size(size)
-        self._placing: Placing = (1.0, 1.0), (0.0, 0.0)
+        super().__init__(picture, size, fit, deinterlace, "standard input" if path == PIPE else path.name)
         if deinterlace:
             self._deinterlacer = Deinterlacer(self._stored, self.times.count, picture, deinterlace == "fields")
             self.times = field_times(self.times) if deinterlace == "fields" else self.times
             if picture.field_order == "progressive" and picture.frames_tell_fields:
                 cause = "begins as progressive, and `deinterlace` changes only frames that are marked as interlaced"
                 self._warn(f"{cause}. If it shows combs, set `field_order:` to tt or bb.")
-
-    def set_size(self, size: WantedSize) -> None:
-        """Choose another size, before the first frame is read."""
-        picture, layout, whole = self.picture, self.picture.layout, self.picture.image()
-        self.image = self._with_field_order(fitted(whole, chosen(size, whole), self._fit))
-        fields = layout.fields(picture.size[1], self.has_fields)
-        keeps_planes = not layout.splits_chroma(picture.crop, fields) and not (self.deinterlace and layout.alpha)
-        self.is_plain = self._fit is None and self.image.size == whole.size and keeps_planes
-        """Each picture is the decoded planes, or a part of them, with no scaling."""
 
     def _probe(self, overrides: Overrides) -> None:
         require_content(self.path)
@@ -137,23 +122,6 @@ class Video:
         key = self.path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         self._scanned = _SCANNED[key] = _SCANNED.get(key) or Index.scan(self.path)
         return self._scanned
-
-    def _with_field_order(self, image: Image) -> Image:
-        """The image with the tag `field_order`, if each of its rows is still a row of one field."""
-        if not self.has_fields:
-            return image
-        whole, order = self.picture.image(), self.picture.upright_field_order
-        fit = Fit.of(whole, image.size, self._fit)
-        if order and whole.height == fit.crop[1] == fit.scaled[1] == image.height:
-            return image.replace(tags={**image.tags, "field_order": order})
-        change = "a change of height blends its fields" if order else "turning it upright makes columns of its fields"
-        if not self._has_warned_of_fields:
-            self._has_warned_of_fields = True
-            self._warn(f"is interlaced, and {change}. Set `deinterlace: true`.")
-        return image
-
-    def _warn(self, text: str) -> None:
-        warnings.warn(f"{'standard input' if self.path == PIPE else self.path.name} {text}", CrossframeWarning, 1)
 
     def decoded(self, index: int) -> Any:
         """PyAV's frame, deinterlaced if that was asked but not yet cropped. A pipe raises EOFError after its last."""
@@ -184,17 +152,6 @@ class Video:
             cause = f"changes its pixel aspect from {first} to {now} near frame {index}, but the first holds throughout"
             self._warn(f"{cause}. Cut the file there, and read each piece by itself.")
 
-    def plain_color(self, frame: Any, is_surface: bool = False) -> Color | None:
-        """The colour of a frame that can be converted as the first one is, but for its matrix and range.
-
-        None for one that only `read` can convert. A surface, in device memory, has had its planes checked.
-        """
-        picture = self.picture
-        if not is_surface and frame.format.name.replace("yuvj", "yuv") != picture.layout.name.replace("yuvj", "yuv"):
-            return None
-        color = picture.color_of(frame, picture.layout)
-        return color if color is picture.color or color.colorimetry == picture.color.colorimetry else None
-
     def require_size(self, frame: Any, index: int) -> Any:
         """The frame, unless it has another size than the first and there is no `fit`."""
         if (frame.width, frame.height) != self.picture.size and not self._fit:
@@ -204,39 +161,7 @@ class Video:
 
     def read(self, index: int, target: Pixels, is_data: bool = False) -> None:
         """As `Stills.read`, but from one thread at a time."""
-        frame = self.decoded(index)
-        color = self.picture.color_of(frame, Layout.of(frame.format.name))
-        kind = frame.width, frame.height, frame.format.name, color, is_data
-        with failing_as(PipelineError, self.path):
-            if kind not in self._converters:
-                if len(self._converters) == KINDS_KEPT:
-                    del self._converters[next(iter(self._converters))]
-                self._converters[kind] = self._converter(frame, color, is_data)
-            convert, self._placing = self._converters[kind]
-            array = convert(frame)
-        place(target, array, self.picture.layout.alpha)
-
-    def _converter(self, like: Any, color: Color, is_data: bool) -> tuple[Callable[[Any], Pixels], Placing]:
-        """What takes frames like this one to upright pictures in the first one's colours, and where it puts them."""
-        picture = self.picture
-        crop = cropper(like, color, picture.crop, self.has_fields) if any(picture.crop) else lambda frame: frame
-        like = crop(like)
-        size = like.width, like.height
-        have = picture.image(size, color).replace(format=Layout.of(like.format.name).format)
-        fit = Fit.of(have, self.image.size, self._fit)
-        # swscale does not weigh colour by alpha, so it scales only opaque pictures.
-        alpha, turned = picture.layout.alpha, picture.orientation.size
-        kept, scaled = (size, size) if alpha else (turned(*fit.crop), turned(*fit.scaled))
-        unpack = Unpacker(like, color, kept, scaled, self.has_fields)
-        meant = self.image.replace(colorspace="data") if is_data else self.image
-
-        def convert(frame: Any) -> Pixels:
-            array = picture.orientation.apply(unpack(crop(frame)))
-            if not is_data and color.colorimetry != picture.color.colorimetry:
-                array = recode(array, have, self.image)
-            return resize(middle(array, fit.crop), meant, fit.scaled) if alpha else array
-
-        return convert, fit.mapping(have.size, self.image.size)
+        place(target, self.convert(self.decoded(index), is_data), self.picture.layout.alpha)
 
     def placing(self, index: int) -> Placing:
         """As `Stills.placing`, for the frame that was read last: a video's size may change."""

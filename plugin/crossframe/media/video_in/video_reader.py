@@ -12,7 +12,7 @@ from ...errors import FallbackWarning
 from ..files import PIPE
 from ..pixels import Pixels
 from ..reader import ClipReader
-from ..yuv import FromPlanes, Planes
+from ..yuv import FromPlanes
 from .device_video import DeviceVideo, Refused
 from .video import Video
 
@@ -29,9 +29,7 @@ class VideoReader(ClipReader):
         super().__init__(clip, cuda, is_data)
         self.audio, self.is_pipe = clip.audio, clip.path == PIPE
         self.interrupt = clip.interrupt
-        picture = clip.picture
-        size = picture.crop.inside(picture.size)
-        self._planes = Planes(picture.layout, size, picture.color, picture.orientation, clip.has_fields)
+        self._planes = clip.planes
         self._on_device: DeviceVideo | None = None
         on_gpu = cuda is not None and clip.is_plain and self._planes.is_supported
         try:

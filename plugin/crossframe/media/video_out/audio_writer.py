@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from fractions import Fraction
 from pathlib import Path
+from time import sleep
 from typing import Any
 
 import av
 import numpy as np
 
 from ...errors import PipelineError
-from ..audio import AudioReader, AudioTrack
+from ..audio import AudioReader, AudioTrack, WaitingReader
 from ..files import failing_as
 from ..sound.decoder import PRE_ROLL, open_audio, seek_audio
 from ..sound.sound import Sound
+from ..sound.stream import NotYet
 
 _APPLE = {"aac", "mp3", "ac3", "eac3", "alac"}
 _PCM = {"pcm_u8", "pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_s32le", "pcm_f32le"}
@@ -23,23 +26,27 @@ _CONTAINERS = {
     "mov": (_APPLE | _PCM, "aac"),
     "webm": ({"opus", "vorbis"}, "libopus"),
     "matroska": (_APPLE | _PCM | {"opus", "vorbis", "flac", "mp2", "dts"}, "flac"),
+    "hls": ({"aac"}, "aac"),
 }
 """What players take in each, which is less than FFmpeg will write, and the encoder for the rest."""
-_BLOCK = 4096
+_SENT = ("rtsp", "flv", "mpegts", "whip")
+_BLOCK, _LIVE_BLOCK = 4096, 1024
 
 
 def holds_audio(container: str) -> bool:
-    return container in _CONTAINERS
+    return container in _CONTAINERS or container in _SENT
 
 
-def add_audio(output: Any, sound: Sound, start: Fraction, end: Fraction | None) -> AudioCopier | AudioEncoder:
+def add_audio(
+    output: Any, sound: Sound, start: Fraction, end: Fraction | None, live: bool
+) -> AudioCopier | AudioEncoder:
     """Add a stream with the sound from `start` to `end`, which is None if the video's length is unknown."""
     takes, encoder = _CONTAINERS[output.format.name]
     codec = codec_of(sound)
     if codec in takes - _PCM and (copier := AudioCopier.if_possible(output, sound, start, end)):
         return copier
     # PCM is the same after decoding, and can then be cut at the very sample.
-    return AudioEncoder(output, sound, codec if codec in takes & _PCM else encoder, start)
+    return AudioEncoder(output, sound, codec if codec in takes & _PCM else encoder, start, live=live)
 
 
 def codec_of(sound: Sound) -> str:
@@ -121,8 +128,9 @@ class AudioEncoder:
         layout: str | None = None,
         bits: int = 24,
         repeatable: bool = False,
+        live: bool = False,
     ) -> None:
-        """`bits` is for FLAC, and `repeatable` is `AudioReader`'s."""
+        """`bits` is for FLAC, and `repeatable` is `AudioReader`'s. With `live`, it stays behind what has come."""
         own, rates = sound._format(), av.Codec(codec, "w").audio_rates
         rate = own.rate if not rates or (own.rate in rates and codec != "libopus") else 48_000
         layout = layout or own.layout
@@ -130,7 +138,8 @@ class AudioEncoder:
             usual = {3: "3.0", 4: "4.0" if codec == "aac" else "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
             layout = usual.get(own.channels, layout)
         self._stream = output.add_stream(codec, rate, layout=layout, time_base=Fraction(1, rate))
-        self._output, self._reader = output, AudioReader(sound, rate, layout, np.float64, repeatable=repeatable)
+        reader, self._block = (WaitingReader, _LIVE_BLOCK) if live else (AudioReader, _BLOCK)
+        self._output, self._reader = output, reader(sound, rate, layout, np.float64, repeatable=repeatable)
         if codec in ("aac", "libopus", "libmp3lame"):
             self._stream.bit_rate = min(96_000, 4 * rate) * self._reader.channels
         elif codec == "flac":
@@ -138,14 +147,16 @@ class AudioEncoder:
         self._start, self._first, self._done = start, round(start * rate), 0
 
     def advance(self, time: Fraction) -> None:
-        while self._done + _BLOCK + 1 <= time * self._reader.rate:
-            self._encode(_BLOCK)
+        with contextlib.suppress(NotYet):
+            while self._done + self._block + 1 <= time * self._reader.rate:
+                self._encode(self._block)
 
     def finish(self, length: Fraction) -> None:
-        self.advance(length)
-        rate = self._reader.rate
-        if (rest := round((self._start + length) * rate) - self._first - self._done) > 0:
-            self._encode(rest)
+        while (rest := round((self._start + length) * self._reader.rate) - self._first - self._done) > 0:
+            try:
+                self._encode(rest if rest <= self._block + 1 else self._block)
+            except NotYet:
+                sleep(0.02)
         self._output.mux(self._stream.encode(None))
 
     def _encode(self, count: int) -> None:

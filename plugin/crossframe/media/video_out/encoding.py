@@ -21,11 +21,27 @@ from ..ffmpeg import logged
 from ..surfaces import SURFACES, ToSurface, in_our_context, pattern_comes_through
 from ..yuv import Planes, ToPlanes
 from .audio_writer import holds_audio
-from .video_codecs import ALIASES, CODECS, CONTAINERS, Y4M, YUV420, cpu_options, nvenc_fault, nvenc_options, sets_rate
+from .video_codecs import (
+    ALIASES,
+    CODECS,
+    CONTAINERS,
+    LOW_DELAY,
+    PROTOCOLS,
+    Y4M,
+    YUV420,
+    as_text,
+    cpu_options,
+    nvenc_fault,
+    nvenc_options,
+    sets_rate,
+)
 from .video_codecs import EncodingError as EncodingError
 from .video_tags import Meaning, why_not_fields
 
 VIDEO_SUFFIXES = tuple(CONTAINERS)
+_OUTPUTS = CONTAINERS | PROTOCOLS
+_BITS_A_PIXEL = 0.1
+"""What a stream with no rate of its own may take at most: about 6 Mbit/s at 1080p30."""
 _PLANAR = {"nv12": "yuv420p", "p010le": "yuv420p10le", "p010": "yuv420p10le"}
 """NVENC's pixel formats, and what a file then stores."""
 _FIELD_ORDERS = {"tt": 4, "bb": 5}
@@ -136,6 +152,23 @@ class Encoding:
         facts = context.extradata, self.pixel_format, self.color, self.field_order
         return f"{self.encoder} (headers {hashlib.sha256(repr(facts).encode()).hexdigest()[:8]})"
 
+    def in_real_time(self, fps: Fraction, own: Mapping[str, Any], is_capped: bool) -> Encoding:
+        """With low delay, and a `b` kept within each second. The user's `own` options come first."""
+        options = dict(LOW_DELAY.get(self.encoder, {}))
+        if self.container == "whip":  # the profile that every browser takes
+            options["profile"] = "baseline"
+        cap = (
+            max(round(_BITS_A_PIXEL * self.size[0] * self.size[1] * fps), 1_000_000)
+            if is_capped and not sets_rate(own)
+            else None
+        )
+        if (most := own.get("b", cap)) and self.encoder != "libsvtav1":
+            options |= {"maxrate": most, "bufsize": most}
+        elif most:
+            options["svtav1-params"] += ":rc=2"
+        kept = {name: value for name, value in as_text(options).items() if name not in own}
+        return dataclasses.replace(self, options={**self.options, **kept})
+
     def on_nvenc(self, device: int, quality: int | None, options: Mapping[str, Any]) -> Encoding:
         """This encoding, moved to NVENC. Raises `EncodingError`, with the reason, unless the card really opens it.
 
@@ -174,7 +207,7 @@ def choose_encoding(
     Linear frames, and `srgb` ones whose primaries or curve the file cannot tag, are to be converted: see
     `Encoding.to_srgb`. With `as_given` they are tagged as they are.
     """
-    container = CONTAINERS[suffix][0]
+    container = _OUTPUTS[suffix][0]
     meaning = Meaning.of(image, container, as_given)
     pixel_format = _PLANAR.get(pixel_format or "", pixel_format)
     needs_alpha = alpha or (alpha is None and image.tags.get("alpha", False))
@@ -209,15 +242,15 @@ def choose_encoding(
 
 
 def _default_codec(suffix: str, is_hdr: bool, pixel_format: str | None, needs_alpha: bool) -> str:
-    usual = CONTAINERS[suffix][1][0]
-    if usual == "h264" and is_hdr:
+    usual = _OUTPUTS[suffix][1][0]
+    if usual == "h264" and is_hdr and "hevc" in _OUTPUTS[suffix][1]:
         return "hevc"
     wants_ten_bits = pixel_format.startswith("yuv420p10") if pixel_format else is_hdr and not needs_alpha
     return "av1" if usual == "vp9" and wants_ten_bits and YUV420[1] not in _pixel_formats("vp9") else usual
 
 
 def _codec(suffix: str, asked: str) -> str:
-    choices = CONTAINERS[suffix][1]
+    choices = _OUTPUTS[suffix][1]
     name = ALIASES.get(typed := asked.lower().replace(".", ""), typed)
     if name not in CODECS:
         raise EncodingError("codec", f"unknown codec '{asked}'", suggest(name, choices, f"codecs for {suffix}"))

@@ -28,7 +28,7 @@ class _SegmentMuxer(Muxer):
 
     _file: BinaryIO
 
-    def __init__(self, path: Path, container: str, tags: ContainerTags | None) -> None:
+    def __init__(self, path: Path, container: str) -> None:
         self.output, self._audio = av.open(io.BytesIO(), "w", container), None
         self._file = path.open("wb")
 
@@ -50,7 +50,8 @@ class _SegmentMuxer(Muxer):
 class SegmentWriter(VideoWriter):
     """Takes no `audio`."""
 
-    _muxer_kind = _SegmentMuxer
+    def _open_muxer(self, tags: ContainerTags | None) -> Muxer:
+        return _SegmentMuxer(self._path, self._encoding.container)
 
 
 class SegmentJoiner(VideoWriter):

@@ -17,6 +17,7 @@ from ..sound.mastered import Mastered
 from ..sound.sound import Sound
 from ..sound.track import AudioTrack
 from .audio_writer import AudioCopier, AudioEncoder, codec_of
+from .muxer_options import recording_options
 
 _KINDS = {
     ".wav": ("wav", "pcm_s16le"),
@@ -42,9 +43,12 @@ class SoundWriter:
 
     suffixes = tuple(_KINDS)
 
-    def __init__(self, path: Path, sound: Sound, start: Fraction, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, path: Path, sound: Sound, start: Fraction, warn: Callable[[str], None], *, live: bool = False
+    ) -> None:
         container, codec = _KINDS[path.suffix.lower()]
         own, layout, options = sound._format(), None, dict(_OPTIONS.get(container, {}))
+        options |= recording_options(container) if live else {}
         if container == "wav":
             codec = kept if (kept := codec_of(sound)) in _WAV_CODECS else "pcm_s24le" if own.is_deep else codec
         elif container == "mp3" and own.layout not in ("mono", "stereo"):
@@ -58,7 +62,8 @@ class SoundWriter:
         if own.channels > _MOST_CHANNELS and container not in ("wav", "mp3"):
             cause = f"the sound has {own.channels} channels, and there is room for {_MOST_CHANNELS}"
             raise unwritable(path, cause, "Write .wav.")
-        self._path, self._start = path, start
+        self._path, self._start, self._held_back = path, start, 0 if live else _HELD_BACK
+        bits = 24 if own.is_deep else 16
         self._audio: AudioCopier | AudioEncoder | None = None
         with failing_as(NodeError, path):
             self._output: Any = av.open(f"file:{path}", "w", container, container_options=options)
@@ -67,7 +72,7 @@ class SoundWriter:
                 if container == "mp4" and codec_of(sound) in ("aac", "alac") and _is_all_there(sound):
                     self._audio = AudioCopier.if_possible(self._output, sound, start, None)
                 self._audio = self._audio or AudioEncoder(
-                    self._output, sound, codec, start, layout=layout, bits=24 if own.is_deep else 16, repeatable=True
+                    self._output, sound, codec, start, layout=layout, bits=bits, repeatable=True, live=live
                 )
                 self._output.start_encoding()
         except BaseException:
@@ -78,7 +83,7 @@ class SoundWriter:
         """Write on towards this time of the sound."""
         assert self._audio
         with failing_as(NodeError, self._path):
-            self._audio.advance(time - self._start - _HELD_BACK)
+            self._audio.advance(time - self._start - self._held_back)
 
     def finish(self, end: Fraction) -> None:
         """Write on to the very sample at this time of the sound, and complete the file."""

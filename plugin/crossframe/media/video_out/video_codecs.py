@@ -63,8 +63,25 @@ CONTAINERS = {
     ".webm": ("webm", ("vp9", "av1")),
     ".gif": ("gif", ("gif",)),
     ".y4m": (Y4M, ("raw",)),
+    ".m3u8": ("hls", ("h264", "hevc")),
 }
 """FFmpeg's name for each, and its codecs, with the default first."""
+PROTOCOLS = {
+    "RTSP": ("rtsp", ("h264", "hevc")),
+    "RTMP": ("flv", ("h264", "hevc")),
+    "UDP": ("mpegts", ("h264", "hevc")),
+    "WHIP": ("whip", ("h264",)),
+}
+"""Likewise, for what is sent."""
+_NVENC_AT_ONCE = {"preset": "p3", "tune": "ll", "zerolatency": 1, "delay": 0, "bf": 0, "forced-idr": 1}
+LOW_DELAY: Mapping[str, Mapping[str, Any]] = {
+    "libx264": {"preset": "veryfast", "tune": "zerolatency", "forced-idr": 1},
+    "libx265": {"preset": "ultrafast", "tune": "zerolatency", "forced-idr": 1},
+    "libvpx-vp9": {"deadline": "realtime", "cpu-used": 8, "lag-in-frames": 0},
+    "libsvtav1": {"preset": 11, "svtav1-params": "pred-struct=1"},
+    **dict.fromkeys(("h264_nvenc", "hevc_nvenc", "av1_nvenc"), _NVENC_AT_ONCE),
+}
+"""For each encoder, what has it keep real time and give each frame back at once."""
 
 _OWN_KEYS = {"colorspace": "matrix", "color_range": "range", "pixel_format": "pixel_format"}
 _SETS_RATE = re.compile(

@@ -21,6 +21,7 @@ from .audio_writer import AudioCopier, AudioEncoder, add_audio
 from .container_tags import HEADER_BYTES, ContainerTags
 from .encoding import Encoding
 from .hdr10 import with_hdr10
+from .muxer_options import video_options
 from .video_codecs import Y4M
 
 _GIF_TICK, _SHORTEST_GIF_DELAY = Fraction(1, 100), 2
@@ -45,12 +46,10 @@ class Muxer:
     """An output container that keeps the sound level with the video packets that it is given."""
 
     _file: BinaryIO | None = None
+    _live = False
 
-    def __init__(self, path: Path, container: str, tags: ContainerTags | None) -> None:
-        options = {"strict": "unofficial"} if container == Y4M else {}  # for more than 8 bits
-        if container in ("mp4", "mov"):
-            # The edit list is counted in this unit, and the default of a millisecond would shift the sound.
-            options = {"movflags": "+faststart", "movie_timescale": "90000"}
+    def __init__(self, path: Path, container: str, tags: ContainerTags | None, live: bool = False) -> None:
+        options, self._live = video_options(path, container, live), live
         # PyAV keeps Python's lock while it opens and closes a file, so Ctrl-C could not end a wait for a named pipe.
         if path.is_fifo():
             self._file = path.open("wb", buffering=0)
@@ -65,7 +64,7 @@ class Muxer:
 
     def add_audio(self, track: Sound, start: Fraction, end: Fraction | None) -> None:
         """Add the sound, after the video stream. `start` and `end` are the video's, in the track's time."""
-        self._audio = add_audio(self.output, track, start, end)
+        self._audio = add_audio(self.output, track, start, end, self._live)
 
     def mux(self, packet: Any) -> None:
         time = packet.dts * packet.time_base if self._audio and packet.dts else Fraction(0)
@@ -88,7 +87,7 @@ class Muxer:
         if self._audio:
             self._audio.close()
         for each in filter(None, (self.output, self._file)):
-            with contextlib.suppress(av.FFmpegError, OSError):
+            with contextlib.suppress(av.FFmpegError, OSError, NodeError):
                 each.close()
 
 
@@ -98,7 +97,6 @@ class VideoWriter:
     `tick` is the unit of the time stamps, for frames that do not come at the steady rate `fps`.
     """
 
-    _muxer_kind = Muxer
     left_out = 0
     """How many frames came too soon after another for a GIF to show them."""
 
@@ -121,16 +119,17 @@ class VideoWriter:
         self._pack: Callable[[Pixels], av.VideoFrame] | None = None
         self._fields: Any = None
         tags = ContainerTags(encoding.container, encoding.size, encoding.pixel_aspect, encoding.color)
+        needs_tags = tags.are_needed and self._can_tag()
         with failing_as(NodeError, path):
-            self._muxer = self._muxer_kind(path, encoding.container, tags if tags.are_needed else None)
+            self._muxer = self._open_muxer(tags if needs_tags else None)
         try:
             with failing_as(NodeError, path):
                 output = self._muxer.output
                 self._stream = output.add_stream(encoding.encoder, fps, hwaccel=encoding.hwaccel, time_base=self._tick)
                 encoding.configure(self._stream.codec_context, fps, self._tick)
-                if encoding.codec == "hevc" and encoding.container != "matroska":
+                if encoding.codec == "hevc" and encoding.container in ("mp4", "mov"):
                     self._stream.codec_context.codec_tag = "hvc1"  # the only one that Apple's players take
-                if tags.are_needed:
+                if needs_tags:
                     self._stream.metadata.update(tags.room)
                 if audio:
                     self._muxer.add_audio(audio, start, end)
@@ -138,6 +137,12 @@ class VideoWriter:
         except BaseException:
             self.close()
             raise
+
+    def _open_muxer(self, tags: ContainerTags | None) -> Muxer:
+        return Muxer(self._path, self._encoding.container, tags)
+
+    def _can_tag(self) -> bool:
+        return self._encoding.container in ("mp4", "mov", "matroska", "webm", Y4M)
 
     def write(self, array: Pixels, start: Fraction, end: Fraction) -> None:
         """Add a frame in `encoding.layout.format`, shown from `start` to `end`."""

@@ -1,0 +1,1 @@
+"""Streams, cameras and screens: reading them in real time, and sending to servers."""

@@ -1,0 +1,137 @@
+"""`Feed`: the decoded frames of a live source, of which the pipeline takes those that are not too late."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from ...realtime import LATE_AFTER, Due, Health
+from .sound import LiveSound
+from .stamps import Stamps
+
+_CLOSEST = Fraction(1, 500)
+"""Frames that are any closer would get the same stamp in a container that counts milliseconds."""
+_MOST_WAITING = 8
+_FIRST_PATIENCE = 2.0
+_OUT_OF_STEP = 0.1
+"""Seconds, beyond what the wait for a frame explains, by which sound may drift from its picture."""
+
+
+class Shot(NamedTuple):
+    due: Due
+    picture: Any
+
+
+class Feed:
+    """A `LiveSource`. One thread adds to it. With `holds`, it goes on at its rate while the source is away."""
+
+    def __init__(self, fps: Fraction | None, holds: bool, begin: Callable[[], None]) -> None:
+        """`begin` starts that thread, if it has not been."""
+        self.health, self.period = Health(), 1 / (fps or Fraction(30))
+        self.stamps = Stamps(float(self.period))
+        self.sound: LiveSound | None = None
+        self.picture: Any = None
+        """The one that is shown."""
+        self.has_pictures = False
+        self._holds, self._begin = holds, begin
+        self._changed = threading.Condition()
+        self._shots: deque[Shot] = deque()
+        self._end: BaseException | None = None
+        self._led: Fraction | None = None
+        self._offered: Shot | None = None
+        """What `wait` gave. One that holds has no picture."""
+        self._shown = 0
+        self._counts_from = math.inf
+        """Frames that came before the pipeline had rendered its first were never wanted."""
+
+    def add(self, due: Due, picture: Any) -> None:
+        with self._changed:
+            self._shots.append(Shot(due, picture))
+            self._drop_late()
+            self._changed.notify_all()
+
+    def end(self, error: BaseException) -> None:
+        """`EOFError` for a clean end. It is raised once the last frame has been taken."""
+        with self._changed:
+            self._end = error
+            if self.sound:
+                self.sound.has_ended = True
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        """Let go of the pictures, once the thread has stopped."""
+        self._shots.clear()
+        self.picture = self._offered = None
+        self.end(EOFError())
+
+    def count_dropped(self, since: float) -> None:
+        with self._changed:
+            self.health.dropped += since >= self._counts_from
+
+    def _drop_late(self) -> None:
+        shots, oldest = self._shots, time.monotonic() - float(LATE_AFTER * self.period)
+        while len(shots) > _MOST_WAITING or (len(shots) > 1 and shots[0].due.since < oldest):
+            self.count_dropped(shots.popleft().due.since)
+
+    def _catch_up(self) -> None:
+        self._begin()
+        if self._shown:
+            self._counts_from = min(self._counts_from, time.monotonic())
+        self._drop_late()
+
+    def wait(self, seconds: float) -> Due | None:
+        deadline = time.monotonic() + seconds
+        with self._changed:
+            self._catch_up()
+            while True:
+                shots, now, pause = self._shots, time.monotonic(), math.inf
+                while shots and self._led is not None and shots[0].due.stamp < self._led + _CLOSEST:
+                    self.picture = shots.popleft().picture  # its time has gone by while the one before was held
+                if shots:
+                    self._offered = shots[0]
+                    return shots[0].due
+                if self._end:
+                    raise self._end
+                if self._holds and self._led is not None:
+                    overdue = self.stamps.at(now) - self.stamps.patience - float(self._led)
+                    if count := max(math.floor(overdue / self.period), 0):
+                        self._offered = Shot(Due(self._led + count * self.period, now), None)
+                        return self._offered.due
+                    pause = float(self.period) - overdue
+                if now >= deadline:
+                    return None
+                self._changed.wait(min(pause, deadline - now))
+
+    def show(self, at: Fraction, since: float) -> None:
+        with self._changed:
+            offered, self._offered = self._offered, None
+            shot = self._take(offered) if offered and offered.due.since == since else self._latest()
+            self._shown += 1
+        if shot:
+            self.picture = shot.picture
+        if self.sound and (shot or not self.has_pictures):
+            zero = (shot.due.stamp if shot else Fraction(self.stamps.at(since))) - at
+            if self.sound.zero is None or abs(zero - self.sound.zero) > _OUT_OF_STEP + LATE_AFTER * self.period:
+                self.sound.zero = zero
+
+    def _take(self, shot: Shot) -> Shot | None:
+        self._led = shot.due.stamp
+        if self._shots and self._shots[0] is shot:
+            self._shots.popleft()
+        elif shot.picture is not None:  # it has been counted as dropped since `wait` gave it
+            self.health.dropped -= shot.due.since >= self._counts_from
+        return None if shot.picture is None else shot
+
+    def _latest(self) -> Shot | None:
+        """For a source that does not lead. One that has not waited too long comes first, so jitter loses none."""
+        self._catch_up()
+        if not self._shown and self.has_pictures:
+            self._changed.wait_for(lambda: self._shots or self._end, _FIRST_PATIENCE)
+        if self._end and not self._shots:
+            raise self._end
+        return self._shots.popleft() if self._shots else None

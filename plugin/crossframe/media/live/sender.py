@@ -1,0 +1,169 @@
+"""`Sender`: packets to a server, through a process that is started again whenever the connection is lost."""
+
+from __future__ import annotations
+
+import contextlib
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+
+from ...errors import NodeError
+from ...realtime import Health
+from .address import Address
+from .connection import PAUSES
+from .faults import REFUSED, UNTRUSTED, cause_of, tls_options
+from .whip import Relay
+
+_FORMATS = {"rtsp": "rtsp", "rtmp": "flv", "udp": "mpegts", "web": "whip"}
+_AT_ONCE = {"flush_packets": "1", "max_interleave_delta": "1", "max_delay": "0"}
+_OPTIONS = {
+    "rtsp": {"rtsp_transport": "tcp"},
+    "rtmp": {"flvflags": "no_duration_filesize", "tcp_nodelay": "1"},
+    "udp": {"pkt_size": "1316", "pes_payload_size": "0", "omit_video_pes_length": "0"},
+    "web": {"strict": "experimental"},
+}
+_TIMEOUT = 5.0
+"""Seconds after which a server that takes nothing is hung up on."""
+_BACKLOG = 2.0
+"""Seconds of packets that wait for a server. Beyond that, the oldest key frame goes with all that depends on it."""
+_GOODBYE = 2.0
+
+
+class _Packet(NamedTuple):
+    stream: int
+    data: bytes
+    tick: Fraction
+    pts: int
+    dts: int
+    duration: int
+    is_key: bool
+
+
+class Sender:
+    """It stands in for an output container of PyAV's, with the video first. No call waits for the server."""
+
+    def __init__(self, address: Address, health: Health, warn: Callable[[str], None]) -> None:
+        self._address, self._health, self._warn = address, health, warn
+        self._encoders: Any = av.open("-", "w", "null")
+        self.add_stream = self._encoders.add_stream
+        self._changed = threading.Condition()
+        self._waiting: deque[_Packet] = deque()
+        self._needs_key, self._closing = True, False
+        self._refusal: NodeError | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._thread = threading.Thread(target=self._work, name="crossframe-send", daemon=True)
+
+    def start_encoding(self) -> None:
+        self._encoders.start_encoding()
+        address, (video, *audio) = self._address, (stream.codec_context for stream in self._encoders.streams)
+        tls = tls_options() if address.scheme in ("rtsps", "rtmps") else {}
+        self._request = {
+            "url": address.url,
+            "format": _FORMATS[address.kind],
+            "options": _AT_ONCE | _OPTIONS[address.kind] | tls,
+            "timeout": _TIMEOUT,
+            "video": {"codec_name": video.codec.canonical_name, "rate": video.framerate, "time_base": video.time_base},
+            "audio": None,
+        }
+        self._request["video"] |= {"width": video.width, "height": video.height}  # type: ignore[operator]
+        for each in audio:  # an encoder like ours gives the same header
+            self._request["audio"] = {"codec_name": each.name, "rate": each.rate, "layout": each.layout.name}
+        self._thread.start()
+
+    def mux(self, packets: list[Any]) -> None:
+        for packet in packets:
+            self.mux_one(packet)
+
+    def mux_one(self, packet: Any) -> None:
+        """Raises `NodeError` if the server has refused the login, or is not the one that it claims to be."""
+        if self._refusal:
+            raise self._refusal
+        number = packet.stream.index
+        stamps = packet.time_base, packet.pts, packet.dts, packet.duration or 0
+        new = _Packet(number, bytes(packet), *stamps, packet.is_keyframe and number == 0)
+        with self._changed:
+            waiting = self._waiting
+            waiting.append(new)
+            while waiting and new.dts * new.tick - waiting[0].dts * waiting[0].tick > _BACKLOG:
+                self._drop()
+            self._skip_to_key()
+            self._changed.notify()
+
+    def _drop(self) -> None:
+        self._health.dropped += self._waiting.popleft().stream == 0
+        self._needs_key = True
+
+    def _skip_to_key(self) -> None:
+        while self._needs_key and self._waiting and not self._waiting[0].is_key:
+            self._drop()
+
+    def _next(self) -> _Packet | None:
+        with self._changed:
+            self._skip_to_key()
+            self._changed.wait_for(lambda: self._waiting or self._closing)
+            self._needs_key = False
+            return self._waiting.popleft() if self._waiting else None
+
+    def _work(self) -> None:
+        health, failures = self._health, 0
+        while not self._refusal:
+            before = health.connections
+            cause, fix = self._connect()
+            if self._closing and health.connections > before:
+                return
+            if not health.connections and cause.startswith((UNTRUSTED, REFUSED)):
+                self._refusal = NodeError(f"cannot send to {self._address}: {cause}", fix=fix)
+            elif not health.away:
+                self._warn(f"{self._address} is away ({cause}). Trying again until it is back.")
+            health.away, failures = True, 0 if health.connections > before else failures + 1
+            with self._changed:
+                self._needs_key = True
+                if self._changed.wait_for(lambda: self._closing, PAUSES[min(failures, len(PAUSES) - 1)]):
+                    return
+
+    def _connect(self) -> tuple[str, str | None]:
+        """Send until the connection is lost, and give the cause and the fix."""
+        with contextlib.ExitStack() as stack:
+            relay = stack.enter_context(Relay(self._address, _TIMEOUT)) if self._address.kind == "web" else None
+            # In a session of its own, it does not get the Ctrl-C that has the run finish.
+            command, pipe = [sys.executable, "-P", str(Path(__file__).with_name("send.py"))], subprocess.PIPE
+            self._process = process = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
+            )
+            assert process.stdin and process.stdout
+            said = b""
+            with contextlib.suppress(OSError), process.stdin as packets:
+                pickle.dump(self._request | ({"url": relay.url} if relay else {}), packets)
+                while not said.strip() and (packet := self._next()):
+                    pickle.dump(tuple(packet), packets)
+                    packets.flush()
+                    if not said and (said := process.stdout.readline() or b"timed out") == b"\n":
+                        self._health.away, self._health.connections = False, self._health.connections + 1
+            with process.stdout:
+                text = (said + process.stdout.read()).decode(errors="replace").strip()
+            process.wait()
+            return cause_of(self._address, (relay and relay.failure) or text or "timed out")
+
+    def close(self) -> None:
+        """Send what is left, unless that takes long."""
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        deadline = time.monotonic() + _GOODBYE
+        while self._thread.is_alive():
+            self._thread.join(0.1)
+            if self._process and time.monotonic() > deadline:
+                self._process.kill()
+        self._encoders.close()
+        if refusal := self._refusal:
+            self._refusal = None
+            raise refusal
