@@ -22,14 +22,14 @@ def add_x264(output, size, options):
 
 
 @functools.cache
-def _picture(width: int, height: int) -> np.ndarray:
+def texture(width: int, height: int) -> np.ndarray:
     rng, width, height = np.random.default_rng(0), width + 384, height + 200
 
-    def texture(cell: int, strength: int) -> np.ndarray:
+    def layer(cell: int, strength: int) -> np.ndarray:
         small = av.VideoFrame.from_ndarray(rng.integers(0, strength, (height // cell, width // cell, 3), "u1"), "rgb24")
         return small.to_ndarray(width=width, height=height, interpolation="BICUBIC")
 
-    return texture(128, 170) + texture(16, 40) + texture(4, 20)
+    return layer(128, 170) + layer(16, 40) + layer(4, 20)
 
 
 def make_clip(path: Path, frames: int, size: tuple[int, int] = HD, gop: int = GOP) -> Path:
@@ -45,7 +45,7 @@ def make_clip(path: Path, frames: int, size: tuple[int, int] = HD, gop: int = GO
         output.start_encoding()
         for index in range(distinct):
             step = min(index, 2 * DISTINCT - 1 - index)
-            view = np.ascontiguousarray(_picture(*size)[3 * step :, 5 * step :][: size[1], : size[0]])
+            view = np.ascontiguousarray(texture(*size)[3 * step :, 5 * step :][: size[1], : size[0]])
             frame = av.VideoFrame.from_numpy_buffer(view, "rgb24")
             packets += stream.encode(frame.reformat(format="yuv420p", dst_colorspace="itu709", dst_color_range=1))
         packets += stream.encode()

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from _footage import _picture
+from _footage import texture
 from harness import HD, Row, seconds
 
 COUNT = 200
@@ -32,7 +32,7 @@ def make_photos(folder: Path) -> list[Path]:
     folder.mkdir()
     paths = [folder / f"{number:03}.jpg" for number in range(COUNT)]
     for number, path in enumerate(paths):
-        photo = _picture(*HD)[number:, number:][: HD[1], : HD[0]]
+        photo = texture(*HD)[number:, number:][: HD[1], : HD[0]]
         Image.fromarray(photo if number % 3 else np.rot90(photo)).save(path, quality=90)
     return paths
 

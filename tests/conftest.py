@@ -29,6 +29,7 @@ collect_ignore = ["preview/test_reloading.py"] if sys.platform == "win32" else [
 
 def pytest_addoption(parser):
     parser.addoption("--require-gpu", action="store_true", help="fail GPU tests that skip or fall back")
+    parser.addoption("--require-peers", action="store_true", help="fail tests that skip for lack of a server or a host")
 
 
 def pytest_configure():
@@ -69,6 +70,14 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.get_closest_marker("gpu") and item.config.getoption("--require-gpu"):
         report.outcome = "failed"
         report.longrepr = f"--require-gpu: this test was skipped: {report.longrepr[-1]}"
+    needs_peers = item.path.parent.name in ("live", "hosts") or item.path.name == "test_live.py"
+    if (
+        report.skipped
+        and needs_peers
+        and not item.get_closest_marker("gpu")
+        and item.config.getoption("--require-peers")
+    ):
+        report.outcome, report.longrepr = "failed", f"--require-peers: this test was skipped: {report.longrepr[-1]}"
     return report
 
 

@@ -81,7 +81,7 @@ def test_a_stream_that_ends_before_the_frames_asked_for_gets_a_warning(run, tmp_
 @pytest.mark.parametrize(
     ("path", "cause"),
     [
-        ("http://host.invalid/a_%d.png", "http:// starts a URL"),
+        ("ftp://host.invalid/a_%d.png", "ftp:// starts a URL"),
         ("s3://bucket/a_%d.png", "s3:// starts a URL"),
         ("C:/shots/a_%d.png", "C: is part of a Windows path"),
         ("shots\\a_%d.png", "part of a Windows path"),

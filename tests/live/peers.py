@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import shutil
 import signal
 import socket
@@ -10,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from fractions import Fraction
+import urllib.request
 from pathlib import Path
 
 import av
@@ -22,10 +21,8 @@ QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": su
 
 
 def program(name):
-    """Skips the test without it, unless CROSSFRAME_REQUIRE_PEERS is set."""
-    if found := shutil.which(name):
-        return found
-    (pytest.fail if os.environ.get("CROSSFRAME_REQUIRE_PEERS") else pytest.skip)(f"{name} is not installed")
+    """Skips the test without it."""
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
 def free_port(kind=socket.SOCK_STREAM):
@@ -56,14 +53,14 @@ def number_in(picture):
     return int((row > 127) @ (1 << np.arange(BITS)))
 
 
-def make_clip(path, seconds, size=(192, 108), first=0, sound=True, fps=FPS, gop=10, options=None):
+def make_clip(path, seconds, size=(192, 108), first=0, sound=True, fps=FPS, gop=10, options=None, draw=barcode):
     """Numbered frames. A tone sounds for the first fifth of each second, so it starts with every `fps`th frame."""
     with av.open(str(path), "w") as clip:
         video = clip.add_stream("libx264", fps, {"g": str(gop), "bf": "0", "preset": "ultrafast", **(options or {})})
         (video.width, video.height), audio = size, sound and clip.add_stream("aac", RATE, layout="mono")
-        video.codec_context.colorspace = 1
+        video.codec_context.colorspace, video.thread_type = 1, "AUTO"
         for index in range(seconds * fps):
-            frame = av.VideoFrame.from_ndarray(barcode(first + index, *size), "rgb24")
+            frame = av.VideoFrame.from_ndarray(draw(first + index, *size), "rgb24")
             clip.mux(video.encode(frame.reformat(format="yuv420p", dst_colorspace="ITU709")))
             if audio:
                 times = np.arange(index * RATE // fps, (index + 1) * RATE // fps)
@@ -79,7 +76,8 @@ def make_clip(path, seconds, size=(192, 108), first=0, sound=True, fps=FPS, gop=
 class Played:
     """What a file or an address gives, by FFmpeg alone: `times` and `numbers` of pictures, and when `tones` start."""
 
-    def __init__(self, source, seconds=None, **options):
+    def __init__(self, source, seconds=None, fps=FPS, **options):
+        self.fps = fps
         self.times, self.numbers, self.keys, chunks = [], [], [], []
         with av.open(str(source), options=options, timeout=20) as container, contextlib.suppress(av.FFmpegError):
             self.codecs = [stream.codec_context.name for stream in container.streams]
@@ -110,7 +108,7 @@ class Played:
         ]
         assert whole
         assert [end - start for start, end in whole] == pytest.approx([0.2] * len(whole), abs=0.03)
-        clip_times = np.interp([start for start, _ in whole], self.times, np.array(self.numbers) / FPS)
+        clip_times = np.interp([start for start, _ in whole], self.times, np.array(self.numbers) / self.fps)
         return np.abs(clip_times - np.round(clip_times))[[start < self.times[-1] for start, _ in whole]]
 
 
@@ -193,11 +191,9 @@ class Server:
         self.process.wait()
 
     def _paths(self):
-        import urllib.request
-
-        with contextlib.suppress(OSError):
-            with urllib.request.urlopen(f"http://127.0.0.1:{self.ports['api']}/v3/paths/list") as response:
-                return {item["name"]: item for item in json.load(response)["items"] if item["ready"]}
+        address = f"http://127.0.0.1:{self.ports['api']}/v3/paths/list"
+        with contextlib.suppress(OSError), urllib.request.urlopen(address) as response:
+            return {item["name"]: item for item in json.load(response)["items"] if item["ready"]}
         return None
 
     def wait_for(self, path):
@@ -249,8 +245,8 @@ class Render:
         until(lambda: self.time >= end or self.process.poll() is not None)
         assert self.process.poll() is None, self.said
 
-    def end(self, code=0):
-        assert self.process.wait(60) == code, self.said
+    def end(self, code=0, patience=60):
+        assert self.process.wait(patience) == code, self.said
         return json.loads(self._out.read_text("utf-8") or "null")
 
     def stop(self, number=signal.SIGINT, code=0):
@@ -263,7 +259,3 @@ class Render:
     def __exit__(self, *exception):
         self.process.kill()
         self.process.wait()
-
-
-def is_on_grid(time, fps=FPS):
-    return abs(Fraction(time) * fps - round(time * fps)) < 0.05

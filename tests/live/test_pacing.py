@@ -105,9 +105,11 @@ def test_a_receiver_in_a_live_file_skips_what_it_is_too_slow_for(tmp_path):
         "fx": {"type": "python", "function": "fx.py:slow", "input": "a"},
     }
     (tmp_path / "producer").mkdir()
-    with Render(tmp_path / "producer", producer, fps=10, frames=900):
-        with Render(tmp_path, nodes, live=True, frames=12, watch="fx") as run:
-            run.end()
+    with (
+        Render(tmp_path / "producer", producer, fps=10, frames=900),
+        Render(tmp_path, nodes, live=True, frames=12, watch="fx") as run,
+    ):
+        run.end()
     assert 15 <= run.lines[-1]["sent"] <= run.time * 10 + 1
 
 

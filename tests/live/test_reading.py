@@ -6,12 +6,14 @@ import os
 import signal
 import subprocess
 import threading
+import time
 
 import av
 import numpy as np
 import pytest
 
 import crossframe
+from crossframe.media.live.pictures import LivePictures
 from live.peers import (
     FPS,
     Played,
@@ -117,7 +119,21 @@ def test_a_file_that_has_changed_on_the_web_is_fetched_again(site):
         assert number_in(taken(f"{site[1]}/a.mp4", 1)[0][1]) == first
 
 
-def test_a_missing_file_on_the_web(site):
+def test_a_file_on_the_web_can_be_split_among_workers(tmp_path, site):
+    make_clip(site[0] / "a.mp4", 3)
+    with Render(
+        tmp_path, {"cam": {"type": "read", "path": f"{site[1]}/a.mp4"}, "keep": KEEP}, "--workers", "2"
+    ) as render:
+        render.end()
+    assert Played(tmp_path / "keep.mkv").numbers == list(range(3 * FPS))
+
+
+def test_a_missing_or_wrong_file_on_the_web(site):
+    write(site[0] / "page.mp4", "<html></html>")
+    with pytest.raises(
+        crossframe.PipelineError, match=r"cannot read http://127.0.0.1:\d+/page.mp4: .* not a media file"
+    ):
+        taken(f"{site[1]}/page.mp4", 1)
     with pytest.raises(crossframe.PipelineError, match=r"cannot read http://127.0.0.1:\d+/none.mp4: HTTP Error 404"):
         taken(f"{site[1]}/none.mp4", 1)
 
@@ -226,7 +242,7 @@ def test_a_source_that_changes_size_is_fitted(tmp_path, hardware):
     with UdpSource(wide, square) as source:
         frames = taken(source.address, 5 * FPS, hardware=hardware)
     assert {picture.shape for _, picture in frames} == {(192, 384, 4)}
-    assert [time for time, _ in frames] == sorted({time for time, _ in frames})
+    assert [at for at, _ in frames] == sorted({at for at, _ in frames})
     last = frames[-1][1]
     assert number_in(last[:, 96:288]) >= 1000
     assert not last[:, :95, :3].any()
@@ -246,9 +262,9 @@ def test_lost_packets_spoil_only_some_pictures(clip, hardware):
                 if frame.time > 4.5:
                     break
     first = number_in(frames[0][1])
-    assert len([time for time, _ in frames if 0.6 < time < 2.5]) < 1.9 * FPS
-    for time, picture in (frame for frame in frames if frame[0] > 3.6):
-        assert number_in(picture) == first + time * FPS
+    assert len([at for at, _ in frames if 0.6 < at < 2.5]) < 1.9 * FPS
+    for at, picture in (frame for frame in frames if frame[0] > 3.6):
+        assert number_in(picture) == first + at * FPS
 
 
 @pytest.mark.gpu
@@ -261,6 +277,21 @@ def test_on_a_gpu_a_stream_has_the_pixels_of_its_file(tmp_path, hardware):
         for _, picture in frames:
             assert np.array_equal(picture, crossframe.to_numpy(pipeline.dataset("a")[number_in(picture)].array))
     assert len({number_in(picture) for _, picture in frames}) == 12
+
+
+def test_reordered_frames_come_in_order(tmp_path):
+    with UdpSource(make_clip(tmp_path / "a.mp4", 30, options={"bf": "3", "b_strategy": "0"})) as source:
+        assert_in_step(record(tmp_path, source.address, seconds=2.5))
+
+
+@pytest.mark.parametrize("gop", [1, 10])
+def test_a_decoder_that_is_too_slow_skips_to_a_key_frame(tmp_path, monkeypatch, gop):
+    prepare = LivePictures.prepare
+    monkeypatch.setattr(LivePictures, "prepare", lambda *arguments: time.sleep(0.2) or prepare(*arguments))
+    with UdpSource(make_clip(tmp_path / "a.mp4", 30, gop=gop)) as source:
+        frames = taken(source.address, 12)
+    assert frames[-1][0] > 12 * 0.2 / 2  # without skipping it would be at 12 / FPS
+    assert all(number_in(picture) == number_in(frames[0][1]) + at * FPS for at, picture in frames)
 
 
 def test_the_first_source_leads_and_the_others_give_their_latest(tmp_path, clip):
@@ -337,7 +368,7 @@ def test_interlaced_frames_become_fields(tmp_path):
     with UdpSource(path) as source:
         frames = taken(source.address, 20, deinterlace="fields", field_order="tt")
     greys = [np.round(picture[50:52, 90, 1] / 10).tolist() for _, picture in frames]
-    wanted = [(greys[0][0] + round(time * 20)) % 24 for time, _ in frames]
+    wanted = [(greys[0][0] + round(at * 20)) % 24 for at, _ in frames]
     assert np.mean([grey == [level] * 2 for grey, level in zip(greys, wanted, strict=True)]) > 0.8
 
 

@@ -175,9 +175,11 @@ def test_a_playlist_s_segments_are_checked_too(tmp_path, certificates, monkeypat
         write(tmp_path / "a.m3u8", f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n{segment}\n#EXT-X-ENDLIST\n")
         nodes = {"a": {"type": "read", "path": f"http://127.0.0.1:{plain.server_port}/a.m3u8"}}
         try:
-            with crossframe.open_pipeline({"nodes": nodes}) as pipeline:
-                with pytest.raises(crossframe.PipelineError, match="its TLS certificate is not trusted"):
-                    pipeline.plan("a")
+            with (
+                crossframe.open_pipeline({"nodes": nodes}) as pipeline,
+                pytest.raises(crossframe.PipelineError, match="its TLS certificate is not trusted"),
+            ):
+                pipeline.plan("a")
         finally:
             plain.shutdown()
             secure.shutdown()

@@ -36,16 +36,25 @@ def assert_plays(played, codecs=("h264", "aac"), slack=0.08):
 
 @pytest.mark.parametrize("kind", ["rtsp", "rtmp", "webrtc"])
 def test_a_server_gets_picture_and_sound(tmp_path, server, clip, kind):
-    with UdpSource(clip) as camera:
-        with Render(tmp_path, restream(camera.address, server.address(kind, "show")), watch="cam") as render:
-            render.run_for(1.5)
-            server.wait_for("show")
-            played = Played(server.address("rtsp", "show"), 3, rtsp_transport="tcp")
-            result = render.stop()
+    with (
+        UdpSource(clip) as camera,
+        Render(tmp_path, restream(camera.address, server.address(kind, "show")), watch="cam") as render,
+    ):
+        render.run_for(1.5)
+        server.wait_for("show")
+        played = Played(server.address("rtsp", "show"), 3, rtsp_transport="tcp")
+        result = render.stop()
     is_whip = kind == "webrtc"
-    assert_plays(played, sorted(["h264", "opus" if is_whip else "aac"], key=played.codecs.index), 0.1 + 0.2 * is_whip)
+    assert_plays(played, sorted(["h264", "opus" if is_whip else "aac"], key=played.codecs.index), 0.2)
     assert result["outputs"]["send"]["connections"] == 1
     assert "warning" not in render.said
+
+
+def test_rtsp_s_own_stamps_have_the_sound_in_step(tmp_path, clip):
+    """With no server between, which would stamp the two by when they come."""
+    address = f"rtsp://127.0.0.1:{free_port()}/show"
+    with UdpSource(clip) as camera, Render(tmp_path, restream(camera.address, address)):
+        assert_plays(Played(address, 3, rtsp_flags="listen", listen_timeout="20"), slack=0.05)
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
@@ -95,6 +104,20 @@ def test_bitrate(tmp_path, live, bitrate):
         sizes = [packet.size for packet in file.demux() if packet.size]
         assert bool(file.streams[0].codec_context.has_b_frames) != live
     assert 8 * np.mean(sizes) * 15 == pytest.approx(600_000, rel=0.25)
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+def test_a_frame_is_sent_before_the_next_one_comes(clip, codec):
+    with socket.socket(type=socket.SOCK_DGRAM) as player:
+        player.bind(("127.0.0.1", 0))
+        player.settimeout(30)
+        nodes = restream(clip, f"udp://127.0.0.1:{player.getsockname()[1]}", codec=codec, audio=False)
+        with (
+            crossframe.open_pipeline({"live": True, "nodes": nodes}) as pipeline,
+            pipeline.processor(write=True) as run,
+        ):
+            run.submit()
+            assert b"\0\0\1\xe0" in player.recv(2000)  # the start of a video packet in MPEG-TS
 
 
 def test_a_consumer_that_stops_reading_stalls_nothing_and_is_connected_again(tmp_path):

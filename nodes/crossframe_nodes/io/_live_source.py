@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from crossframe import Image, NodeContext, PipelineError, SoundType, Source
 from crossframe.media import Address
@@ -21,11 +20,12 @@ _FOR_FILES = ("start", "duration", "loop", "layer")
 
 
 @contextlib.contextmanager
-def blaming_path(ctx: NodeContext) -> Iterator[None]:
+def blaming_path(ctx: NodeContext, copy: object = "", address: object = "") -> Iterator[None]:
+    """An error about the `copy` of a file names its `address`."""
     try:
         yield
     except PipelineError as error:
-        raise ctx.error(error.cause, "path", fix=error.fix) from None
+        raise ctx.error(error.cause.replace(str(copy), str(address)), "path", fix=error.fix) from None
 
 
 class LiveInput:
@@ -41,11 +41,10 @@ class LiveInput:
         if address.kind in ("rtsp", "rtmp", "udp"):
             self.reader.connect(self._options)
 
-    def file(self, ctx: NodeContext) -> Path | None:
-        """A copy of the file, if the address is that of one. It lasts as long as this object."""
+    def download(self, ctx: NodeContext) -> Any:
+        """A copy, with a `path` and a `version`, if the address is that of a file. Otherwise None."""
         with blaming_path(ctx):
-            self._download = None if self._is_described else self.reader.download(whole_size(ctx) is not None)
-        return self._download.path if self._download else None
+            return None if self._is_described else self.reader.download(whole_size(ctx) is not None)
 
     def describe(self, ctx: NodeContext) -> tuple[Image | SoundType, Source]:
         reader, params = ctx.own(self.reader), self._params

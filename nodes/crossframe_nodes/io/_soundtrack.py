@@ -46,9 +46,8 @@ def mastered(sound: Sound, params: WriteParams, ctx: NodeContext, warn: Callable
             fix = "Set the `volume` of a `sound` node."
             raise ctx.error("the loudness of a live sound cannot be measured beforehand", "loudness", fix=fix)
         if params.loudness is None:
-            return (
-                sound.mastered(None, None, warn) if length is None else sound.until(length).mastered(None, None, warn)
-            )
+            offered = [source.details.get("audio") for source in sources]
+            return (sound if sound in offered else sound.until(length)).mastered(None, None, warn)
     if params.loudness is not None and length is None and sound.duration is None:
         fix = "Set `frames:` at the top of the file."
         raise ctx.error("the sound has no end, so its loudness cannot be measured", "loudness", fix=fix)

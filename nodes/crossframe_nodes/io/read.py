@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from fractions import Fraction
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from crossframe import (
@@ -41,7 +40,7 @@ class Read(Node[ReadParams], type="read"):
     fixed = tuple(ReadParams.model_fields)
     _clip: Any = None
     _live: LiveInput | None = None
-    _copy: Path | None = None
+    _copy: Any = None
     """Of a file on the web."""
 
     def __init__(self, params: ReadParams) -> None:
@@ -53,7 +52,7 @@ class Read(Node[ReadParams], type="read"):
         if str(self.params.path) == "-" and ctx.live and not (self._live or self._clip):
             self._live = LiveInput(Address.pipe(), self.params)
         if self._live and not self._copy:
-            self._copy = self._live.file(ctx)
+            self._copy = self._live.download(ctx)
         if not self._live or self._copy:
             return self._describe_file(ctx)
         kind, self.source = self._live.describe(ctx)
@@ -64,19 +63,20 @@ class Read(Node[ReadParams], type="read"):
         from crossframe.media import AudioTrack, Times, open_reader
 
         params = self.params
-        with blaming_path(ctx):
+        version = {"version": self._copy.version} if self._copy else {}
+        with blaming_path(ctx, self._copy.path, params.path) if self._copy else blaming_path(ctx):
             if self._clip is None:  # a pipe cannot be opened twice
                 self._clip = self._open(ctx)
             elif not isinstance(self._clip, AudioTrack):
                 self._clip.set_size(ctx.size_for)
         if isinstance(clip := self._clip, AudioTrack):
-            ctx.reads([self._copy or params.path])
+            ctx.reads([] if version else [params.path])
             sound = describe_sound(clip, params, ctx)
-            self.source = Source(details=sound.tags)
+            self.source = Source(details={**sound.tags, **version})
             return sound
         is_data = ctx.colorspace == "data"
         self._reader = reader = open_reader(clip, ctx.machine.cuda, hardware=params.hardware, is_data=is_data)
-        ctx.reads(reader.files)
+        ctx.reads([] if version else reader.files)
         self.side, self.packing, self.threads = reader.side, reader.packing, reader.threads
         self.pure = reader.is_still
         self._cut = cut = self._choose(ctx, Times(clip.times.count, params.fps) if params.fps else clip.times)
@@ -94,7 +94,7 @@ class Read(Node[ReadParams], type="read"):
             frames=None if endless else cut.count * (params.loop or 1),
             time_of=cut.time_of if cut.times.ticks else None,
             stream=reader.is_pipe,
-            details=details,
+            details=details | version,
             interrupt=reader.interrupt,
             busy=reader.busy,
         )
@@ -104,7 +104,7 @@ class Read(Node[ReadParams], type="read"):
         """A clip, or else the track of a file that holds only sound."""
         from crossframe.media import AudioTrack, open_clip
 
-        params, path = self.params, self._copy or self.params.path
+        params, path = self.params, self._copy.path if self._copy else self.params.path
         try:
             return open_clip(
                 path,

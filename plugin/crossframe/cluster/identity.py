@@ -60,6 +60,8 @@ def identify(run: Run, frames: range) -> Identity:
         files = run.instances[node.name].files_read if node.name in plan.graph else node.description.files_read
         if named := node.description.paths:  # one spelling is another file from another folder
             facts[f"the paths that '{node.name}' names"] = sorted(map(os.path.realpath, named))
+        if node.traits.source and "version" in node.traits.source.details:
+            facts[f"what '{node.name}' reads"] = node.traits.source.details["version"]
         if node.traits.source and len(files) > 1:  # a sequence, which may be very long
             facts[f"the files that '{node.name}' reads"] = [
                 _stamp(path, by_content=False) for path in real_paths(files)

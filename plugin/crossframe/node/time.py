@@ -35,7 +35,7 @@ class Source:
     stream: bool = False
     """The length is unknown until the node raises `EndOfStream`."""
     details: Mapping[str, Any] = field(default_factory=dict)
-    """For writers: where the audio is, a sequence's first number."""
+    """For writers: where the audio is, a sequence's first number. For `--resume`: the `version` of what is no file."""
     interrupt: Callable[[], None] | None = None
     """For a host source whose `process` may wait for ever: make it return or raise. Called from another thread."""
     busy: Callable[[], float] | None = None

@@ -16,6 +16,8 @@ class Live(NamedTuple):
     """The source whose frames set the pace. None for the wall clock."""
     sources: Sequence[str]
     """The live sources that are seen or heard, in the file's order."""
+    frames: int | None
+    """How many frames are rendered, if `frames` gives a count."""
     end: Fraction | None
     """The time at which a file, or `frames` in seconds, ends the run. Dropped frames bring it no later."""
 
@@ -38,5 +40,7 @@ def go_live(
     by_files = agree(timeline.fps, None, timeline.sources).duration if count else timeline.duration
     if by_files and count and count >= by_files * timeline.fps:
         count = None
-    timeline = dataclasses.replace(timeline, frames=count, clock=None, open_ended=False, live=True)
-    return timeline, Live(leader, names, by_files)
+    timeline = dataclasses.replace(
+        timeline, frames=None if timeline.open_ended else timeline.frames, clock=None, open_ended=False, live=True
+    )
+    return timeline, Live(leader, names, count, by_files)

@@ -139,7 +139,8 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
         timeline, is_asked = _timeline(whole, settings, roots, flat), settings.live and request.write
         timeline, live = go_live(whole, list(flat.entries), roots, timeline, flat.settings.frames, is_asked)
         request = dataclasses.replace(request, frames=in_frames(request.frames, timeline))
-        schedule = select_frames(request.frames, timeline, endless=request.endless)
+        counted = dataclasses.replace(timeline, frames=live.frames) if live else timeline
+        schedule = select_frames(request.frames, counted, endless=request.endless)
     except CrossframeError as error:
         error.where = document.locate()
         raise

@@ -13,8 +13,8 @@ from typing import Any, ClassVar
 import av
 
 from .address import Address
-from .faults import cause_of
-from .inbox import Arrival, Inbox, Item, Joined, Lost
+from .faults import Lost, cause_of
+from .inbox import Arrival, Inbox, Item, Joined
 from .inputs import Input, Track
 from .web import FAILURES
 
@@ -28,7 +28,8 @@ class Connection:
     """Readers of one address share it, since a port or a camera can be opened only once. It ends with the last."""
 
     _open: ClassVar[dict[object, Connection]] = {}
-    _lock: ClassVar[threading.Lock] = threading.Lock()
+    _lock: ClassVar[threading.RLock] = threading.RLock()
+    """The garbage collector may have a reader leave while this thread holds it."""
 
     @classmethod
     def join(
@@ -87,7 +88,7 @@ class Connection:
             with contextlib.closing(Input(self._address, self._options, self._timeout, response)) as source:
                 return self._read(source)
         except (av.FFmpegError, *FAILURES) as error:
-            return Lost(*cause_of(self._address, error))
+            return cause_of(self._address, error)
         except Exception as error:  # nothing else would tell the readers that this thread has gone
             return Lost(f"{type(error).__name__}: {error}")
 

@@ -12,18 +12,16 @@ from typing import TYPE_CHECKING, Any
 import av
 
 from ...errors import CrossframeWarning
-from ...realtime import Due
+from ...realtime import LATE_AFTER, Due
 from .address import Address
-from .faults import RECONNECT, unreadable
+from .faults import RECONNECT, Lost, unreadable
 from .feed import Feed
-from .inbox import Arrival, Inbox, Joined, Lost
+from .inbox import Arrival, Inbox, Joined
 from .pictures import LivePictures
 
 if TYPE_CHECKING:
     from ...cuda import Device
 
-_TOO_FAR_BEHIND = 0.5
-"""Seconds. A decoder that is so late skips to the next key frame."""
 _FARTHEST_SOUND = 10
 _FAULTS_OF_NVDEC = 3
 """After so many key frames in a row that give no picture, the CPU takes over."""
@@ -39,7 +37,7 @@ class Decoding:
         self._video: Any = None
         self._audio: Any = None
         self._stopped = threading.Event()
-        self._needs_key, self._barren_keys = True, 0
+        self._needs_key, self._skip, self._barren_keys = True, 0, 0
         self._stamp = self._heard = self._tick = Fraction(0)
         with inbox.changed:
             inbox.is_read, self._begun = True, time.monotonic()
@@ -97,7 +95,8 @@ class Decoding:
         if not self._pictures or not self._joined.video:
             return
         self._needs_key &= not arrival.is_key
-        if self._needs_key:
+        if self._needs_key or self._skip:
+            self._skip = max(self._skip - 1, 0)
             if self._video:
                 self._feed.count_dropped(arrival.at)
             return
@@ -140,8 +139,14 @@ class Decoding:
         picture = self._pictures.prepare(frame)
         self._stopped.wait(max(placed.since - time.monotonic(), 0))
         self._feed.add(placed, picture)
-        if time.monotonic() - max(placed.since, self._begun) > _TOO_FAR_BEHIND:
-            self._needs_key = any(each.is_key for each in self._inbox.pictures())
+        if (behind := time.monotonic() - placed.since) > LATE_AFTER * self._feed.period and not self._skip:
+            self._skip = self._before_last_key(stamp + Fraction(behind))
+
+    def _before_last_key(self, now: Fraction) -> int:
+        """How many packets a decoder that is too slow can leave out. A paced input has some that are not yet due."""
+        is_paced = self._joined.pace != "as it comes"
+        keys = [(at, each.packet) for at, each in enumerate(self._inbox.pictures()) if each.is_key]
+        return max((at for at, it in keys if not is_paced or (it.pts or 0) * it.time_base <= now), default=0)
 
     def _place(self, stamp: Fraction, came: float) -> Due | None:
         is_buffered = self._joined.pace == "buffered"  # it has not begun to play before it is read

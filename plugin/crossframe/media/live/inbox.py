@@ -5,11 +5,11 @@ from __future__ import annotations
 import threading
 from collections import deque
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from .inputs import Track
-    from .stamps import Pace
+from .faults import Lost
+from .inputs import Track
+from .stamps import Pace
 
 _ROOM = 64 << 20
 _STAMPS_KEPT = 16
@@ -32,14 +32,6 @@ class Arrival(NamedTuple):
     @property
     def is_key(self) -> bool:
         return self.is_video and self.packet.is_keyframe
-
-
-class Lost(NamedTuple):
-    """A connection has ended, or could not be made."""
-
-    cause: str | None
-    """None for a clean end."""
-    fix: str | None = None
 
 
 Item = Joined | Arrival | Lost

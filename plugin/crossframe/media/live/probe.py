@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 import av
 
-from .inbox import Inbox, Joined, Lost
+from .faults import Lost
+from .inbox import Inbox, Joined
 
-_ENOUGH_STAMPS, _ENOUGH_SECONDS = 8, 1
+_ENOUGH_STAMPS, _ENOUGH_SECONDS = 8, 1.5
 _KEY_PATIENCE = 30
 """Seconds for which packets may come without a picture that decodes."""
 _USUAL = tuple(map(Fraction, (24, 25, 30, 50, 60)))
@@ -29,19 +30,19 @@ class Found(NamedTuple):
 
 def probe(inbox: Inbox, is_device: bool) -> Found | Lost:
     """Wait for a picture, or for the connection to fail. It leaves the packets where they are."""
-    deadline = None
+    began = None
     while True:
         lost, joined = inbox.lost, inbox.joined
         if joined and not joined.video:
             return Found(joined, None, None)
         if joined and joined.video:
-            deadline = deadline or time.monotonic() + _KEY_PATIENCE
+            began = began or time.monotonic()
             with inbox.changed:
                 stamps = sorted(set(inbox.stamps))
-            is_enough = len(stamps) >= _ENOUGH_STAMPS or (stamps and stamps[-1] - stamps[0] >= _ENOUGH_SECONDS)
+            is_enough = len(stamps) >= _ENOUGH_STAMPS or time.monotonic() > began + _ENOUGH_SECONDS
             if (is_enough or is_device or lost) and (frame := _first_frame(inbox, joined)):
                 return Found(joined, frame, rate_of([] if is_device else stamps, joined.video.rates))
-            if time.monotonic() > deadline:
+            if time.monotonic() > began + _KEY_PATIENCE:
                 return Lost(f"no picture has decoded in {_KEY_PATIENCE} s", "Have it send key frames more often.")
         if lost:
             return lost if lost.cause else Lost("it ended before its first picture")

@@ -22,9 +22,9 @@ from ..video_in.video_probe import Codes, Header, Overrides, Picture
 from .address import Address
 from .connection import PAUSES, Connection
 from .decoding import Decoding
-from .faults import RECONNECT, REFUSED, UNTRUSTED, unreadable
+from .faults import RECONNECT, Lost, unreadable
 from .feed import Feed
-from .inbox import Inbox, Joined, Lost
+from .inbox import Inbox, Joined
 from .inputs import Track
 from .pictures import BLACK, LivePictures
 from .probe import Found, probe
@@ -95,7 +95,7 @@ class LiveReader:
 
     def _wait_for_it(self, lost: Lost, starts_black: bool = False) -> None:
         cause = str(lost.cause)
-        if cause.startswith((UNTRUSTED, REFUSED)) or not self._inbox.reconnect:
+        if lost.is_for_good or not self._inbox.reconnect:
             raise unreadable(self.address, cause, lost.fix or (None if self.address.kind == "pipe" else RECONNECT))
         then = "It is black until it comes." if starts_black else "Waiting for it. With a `size:`, it starts as black."
         if not self._has_warned:

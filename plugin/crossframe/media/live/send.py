@@ -28,7 +28,8 @@ def send(request: dict[str, Any]) -> None:
                 continue
             packet = av.Packet(data)
             packet.stream, packet.is_keyframe, packet.time_base = streams[number], is_key, tick
-            packet.pts, packet.dts, packet.duration = pts - zero, dts - zero, duration
+            lead = round(request["lead"] / tick)
+            packet.pts, packet.dts, packet.duration = pts - zero + lead, dts - zero + lead * number, duration
             faulthandler.dump_traceback_later(request["timeout"], file=nowhere, exit=True)  # which needs no lock
             output.mux_one(packet)
             faulthandler.cancel_dump_traceback_later()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import pickle
 import subprocess
 import sys
@@ -20,11 +21,11 @@ from ...errors import NodeError
 from ...realtime import Health
 from .address import Address
 from .connection import PAUSES
-from .faults import REFUSED, UNTRUSTED, cause_of, tls_options
+from .faults import Lost, cause_of, tls_options
 from .whip import Relay
 
 _FORMATS = {"rtsp": "rtsp", "rtmp": "flv", "udp": "mpegts", "web": "whip"}
-_AT_ONCE = {"flush_packets": "1", "max_interleave_delta": "1", "max_delay": "0"}
+_AT_ONCE = {"flush_packets": "1", "max_delay": "0", "max_interleave_delta": "1"}
 _OPTIONS = {
     "rtsp": {"rtsp_transport": "tcp"},
     "rtmp": {"flvflags": "no_duration_filesize", "tcp_nodelay": "1"},
@@ -35,6 +36,11 @@ _TIMEOUT = 5.0
 """Seconds after which a server that takes nothing is hung up on."""
 _BACKLOG = 2.0
 """Seconds of packets that wait for a server. Beyond that, the oldest key frame goes with all that depends on it."""
+_LEAD = 1
+"""A muxer holds the packet with the latest decoding stamp back, which would often be a picture. RTP carries no such
+stamps, so there the pictures' are put so many seconds before all else."""
+_MOST_AHEAD = Fraction(1, 10)
+"""Seconds by which RTP's pictures may go out before their sound: some servers match the two by when they come."""
 _GOODBYE = 2.0
 
 
@@ -57,6 +63,9 @@ class Sender:
         self.add_stream = self._encoders.add_stream
         self._changed = threading.Condition()
         self._waiting: deque[_Packet] = deque()
+        self._ahead: deque[_Packet] = deque()
+        """Pictures that wait for their sound."""
+        self._heard, self._waits = Fraction(0), False
         self._needs_key, self._closing = True, False
         self._refusal: NodeError | None = None
         self._process: subprocess.Popen[bytes] | None = None
@@ -66,11 +75,13 @@ class Sender:
         self._encoders.start_encoding()
         address, (video, *audio) = self._address, (stream.codec_context for stream in self._encoders.streams)
         tls = tls_options() if address.scheme in ("rtsps", "rtmps") else {}
+        self._waits = bool(audio) and address.kind in ("rtsp", "web")
         self._request = {
             "url": address.url,
             "format": _FORMATS[address.kind],
             "options": _AT_ONCE | _OPTIONS[address.kind] | tls,
             "timeout": _TIMEOUT,
+            "lead": _LEAD * self._waits,
             "video": {"codec_name": video.codec.canonical_name, "rate": video.framerate, "time_base": video.time_base},
             "audio": None,
         }
@@ -90,6 +101,17 @@ class Sender:
         number = packet.stream.index
         stamps = packet.time_base, packet.pts, packet.dts, packet.duration or 0
         new = _Packet(number, bytes(packet), *stamps, packet.is_keyframe and number == 0)
+        if number:
+            self._heard = new.pts * new.tick
+            self._queue(new)
+        else:
+            self._ahead.append(new)
+        while self._ahead and not (
+            self._waits and self._ahead[0].pts * self._ahead[0].tick > self._heard + _MOST_AHEAD
+        ):
+            self._queue(self._ahead.popleft())
+
+    def _queue(self, new: _Packet) -> None:
         with self._changed:
             waiting = self._waiting
             waiting.append(new)
@@ -117,21 +139,23 @@ class Sender:
         health, failures = self._health, 0
         while not self._refusal:
             before = health.connections
-            cause, fix = self._connect()
+            lost = self._connect()
             if self._closing and health.connections > before:
                 return
-            if not health.connections and cause.startswith((UNTRUSTED, REFUSED)):
-                self._refusal = NodeError(f"cannot send to {self._address}: {cause}", fix=fix)
+            if not health.connections and lost.is_for_good:
+                self._refusal = NodeError(f"cannot send to {self._address}: {lost.cause}", fix=lost.fix)
             elif not health.away:
-                self._warn(f"{self._address} is away ({cause}). Trying again until it is back.")
+                self._warn(f"{self._address} is away ({lost.cause}). Trying again until it is back.")
             health.away, failures = True, 0 if health.connections > before else failures + 1
             with self._changed:
                 self._needs_key = True
                 if self._changed.wait_for(lambda: self._closing, PAUSES[min(failures, len(PAUSES) - 1)]):
                     return
+                while any(packet.is_key for packet in itertools.islice(self._waiting, 1, None)):
+                    self._drop()
 
-    def _connect(self) -> tuple[str, str | None]:
-        """Send until the connection is lost, and give the cause and the fix."""
+    def _connect(self) -> Lost:
+        """Send until the connection is lost."""
         with contextlib.ExitStack() as stack:
             relay = stack.enter_context(Relay(self._address, _TIMEOUT)) if self._address.kind == "web" else None
             # In a session of its own, it does not get the Ctrl-C that has the run finish.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, SupportsIndex
 
@@ -44,6 +45,10 @@ class LiveSound(Sound):
 
     def _open(self, cue: Cue) -> Stream:
         return _LiveStream(self, cue)
+
+    def mastered(self, duration: Fraction | None, loudness: float | None, warn: Callable[[str], None]) -> Sound:
+        """It stays untouched, as a file's track does. A limiter would have to wait for more of it."""
+        return self
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         return LeftBehind, (None,)

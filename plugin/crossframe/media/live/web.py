@@ -14,8 +14,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .address import Address
-from .faults import cause_of, unreadable
-from .inbox import Lost
+from .faults import Lost, cause_of, unreadable
 
 FAILURES = OSError, http.client.HTTPException, ValueError
 _DOWNLOADS_KEPT = 16
@@ -69,10 +68,15 @@ def is_playlist(response: Any) -> bool:
     return "mpegurl" in response.headers.get("Content-Type", "").lower() or response.peek(7).startswith(b"#EXTM3U")
 
 
+def _version(response: Any) -> tuple[object, ...]:
+    return response.length, response.headers["ETag"], response.headers["Last-Modified"]
+
+
 class Download:
     """A file from the web, under its own name in a temporary folder that lasts as long as this object."""
 
     def __init__(self, address: Address, response: Any) -> None:
+        self.version = _version(response)
         self._folder = tempfile.TemporaryDirectory(prefix="crossframe-")
         name = address.file_name[-100:].replace("\\", "_")
         self.path = Path(self._folder.name, name if "." in name.strip(".") else "download")
@@ -97,10 +101,9 @@ def file_or_response(address: Address, timeout: float) -> Download | Lost | Any:
         if response.length is None or is_playlist(response) or "multipart" in response.headers.get_content_type():
             return response
         with response:
-            version = response.length, response.headers["ETag"], response.headers["Last-Modified"]
-            kept = _kept(address, version) if any(version[1:]) else []
+            kept = _kept(address, version) if any((version := _version(response))[1:]) else []
             if not kept:
                 kept.append(Download(address, response))
             return kept[0]
     except FAILURES as error:
-        return Lost(*cause_of(address, error))
+        return cause_of(address, error)

@@ -154,7 +154,7 @@ class Encoding:
 
     def in_real_time(self, fps: Fraction, own: Mapping[str, Any], is_capped: bool) -> Encoding:
         """With low delay, and a `b` kept within each second. The user's `own` options come first."""
-        options = dict(LOW_DELAY.get(self.encoder, {}))
+        options = {"thread_type": "slice", **LOW_DELAY.get(self.encoder, {})}  # a thread for each frame holds it back
         if self.container == "whip":  # the profile that every browser takes
             options["profile"] = "baseline"
         cap = (

@@ -20,6 +20,8 @@ from .encoding import Encoding
 from .video_writer import Muxer, VideoWriter
 
 _TICK = Fraction(1, 90_000)
+_ENCODER_DELAY = Fraction(1, 20)
+"""About how much sound an encoder takes in before it gives the first of it back."""
 _KEY_EVERY = 1
 """Seconds. It is counted in time, so that dropped frames do not make a viewer wait longer."""
 
@@ -31,6 +33,12 @@ class _SendingMuxer(Muxer):
     def add_audio(self, track: Sound, start: Fraction, end: Fraction | None) -> None:
         codec = "libopus" if self._is_whip else "aac"
         self._audio = AudioEncoder(self.output, track, codec, start, layout="stereo", live=True)
+
+    def mux(self, packet: Any) -> None:
+        """The sound goes first, as far as it has come."""
+        if self._audio and packet.pts:
+            self._audio.advance(packet.pts * packet.time_base + _ENCODER_DELAY)
+        self.output.mux_one(packet)
 
 
 class LiveVideoWriter(VideoWriter):
