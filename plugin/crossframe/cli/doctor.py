@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from .. import __version__
-from ..errors import MachineError
+from ..errors import MachineError, printable
 from ._options import device_option
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ def command(device: str) -> None:
         for route, refusal in machine.try_routes().items():
             _verdict(route, refusal)
         click.echo(f"\n`auto` uses {machine.choose_route()}.")
+    click.echo("\nHosts")
+    _show_hosts()
 
 
 def _show_cuda(machine: Machine) -> None:
@@ -65,6 +67,23 @@ def _show_gl(machine: Machine) -> None:
     click.echo(f"  shaders run as {'compute' if machine.gl.prefers_compute else 'fragment'} shaders by default")
     if cards and is_software(machine.gl):
         click.echo(f"  Shaders run on the CPU. `--device gl` runs them on {cards[0]}, with NumPy arrays.")
+
+
+def _show_hosts() -> None:
+    from ..hosts import installing
+    from ..hosts.gstreamer.trial import refusal
+
+    plugins, comfyuis = map(installing.installed, (installing.GSTREAMER_STUB, installing.COMFYUI_STUB))
+    for folder in plugins:
+        click.echo(printable(f"  {'GStreamer':18} installed in {folder}"))
+    if plugins:
+        _verdict("", refusal())
+    else:
+        click.echo(f"  {'GStreamer':18} not installed: `crossframe install gstreamer`")
+    for said in [f"installed in {folder}" for folder in comfyuis] or [
+        "not installed: `crossframe install comfyui FOLDER`"
+    ]:
+        click.echo(printable(f"  {'ComfyUI':18} {said}"))
 
 
 def _verdict(name: str, refusal: MachineError | None) -> None:
