@@ -28,9 +28,12 @@ _MOST_ERRORS = 8
 
 
 class CallerContext(Context):
-    """Whatever is current when this is made, through EGL, GLX or WGL. We never switch contexts: the caller does."""
+    """Whatever is current when this is made, through EGL, GLX or WGL. We never switch contexts: the caller does.
 
-    def __init__(self) -> None:
+    A caller that `keeps_defaults` changes only `state.everyday_settings`, which are far quicker to set aside.
+    """
+
+    def __init__(self, *, keeps_defaults: bool = False) -> None:
         claim_process()
         version = text(GL.glGetString(GL.GL_VERSION))
         if not version:
@@ -47,7 +50,10 @@ class CallerContext(Context):
         self.display = platform.current().display
         self._copier_state = state.copier_settings()
         self._transfer_state = state.transfer_settings()
-        self._all_state = state.all_settings(compatibility=not profile & GL.GL_CONTEXT_CORE_PROFILE_BIT)
+        compatibility = not profile & GL.GL_CONTEXT_CORE_PROFILE_BIT
+        self._all_state = (
+            state.everyday_settings() if keeps_defaults else state.all_settings(compatibility=compatibility)
+        )
         self._borrowed: list[state.Setting] | None = None
         super().__init__()
 

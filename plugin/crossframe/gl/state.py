@@ -88,14 +88,35 @@ def transfer_settings() -> list[Setting]:
             "SKIP_ROWS",
             "SKIP_IMAGES",
         ):
-            put = partial(GL.glPixelStorei, _enum(f"{way}_{name}"))
-            settings.append(Setting(_reader(f"{way}_{name}"), put, int(name == "ALIGNMENT")))
+            settings.append(_pixel_store(way, name))
     return settings
 
 
 def all_settings(*, compatibility: bool) -> list[Setting]:
     """What bears on any node. Where restoring one setting disturbs another, that one comes later."""
     return [*transfer_settings(), *_switches(compatibility=compatibility), *_drawing(), *_bindings()]
+
+
+def everyday_settings() -> list[Setting]:
+    """What 2D drawing and pixel transfers change, for a host that leaves the rest at GL's defaults.
+
+    Such a host binds each texture as it needs it, and uses no samplers.
+    """
+    settings = [*map(_switch, ("BLEND", "DEPTH_TEST", "CULL_FACE", "SCISSOR_TEST")), *_blending(), *_targets()]
+    for way in ("PACK", "UNPACK"):
+        settings += [_buffer(f"PIXEL_{way}_BUFFER", 0), _pixel_store(way, "ALIGNMENT"), _pixel_store(way, "ROW_LENGTH")]
+    return [
+        *settings,
+        Setting(_reader("CURRENT_PROGRAM"), GL.glUseProgram),
+        Setting(_vector(GL.glGetIntegerv, ctypes.c_int * 4, "VIEWPORT"), _spread(GL.glViewport)),
+        _active_texture(),
+        Setting(object, lambda _: GL.glBindSamplers(0, _TEXTURE_UNITS, None)),  # always differs, and so is always set
+    ]
+
+
+def _pixel_store(way: str, name: str) -> Setting:
+    put = partial(GL.glPixelStorei, _enum(f"{way}_{name}"))
+    return Setting(_reader(f"{way}_{name}"), put, int(name == "ALIGNMENT"))
 
 
 def _switches(*, compatibility: bool) -> Iterator[Setting]:
@@ -112,8 +133,7 @@ def _drawing() -> Iterator[Setting]:
     yield Setting(_reader("PROVOKING_VERTEX"), GL.glProvokingVertex, GL.GL_LAST_VERTEX_CONVENTION)
     yield Setting(_reader("POLYGON_MODE"), partial(GL.glPolygonMode, GL.GL_FRONT_AND_BACK), GL.GL_FILL)
     yield _together(GL.glClipControl, "CLIP_ORIGIN CLIP_DEPTH_MODE", (GL.GL_LOWER_LEFT, GL.GL_NEGATIVE_ONE_TO_ONE))
-    yield _together(GL.glBlendFuncSeparate, "BLEND_SRC_RGB BLEND_DST_RGB BLEND_SRC_ALPHA BLEND_DST_ALPHA")
-    yield _together(GL.glBlendEquationSeparate, "BLEND_EQUATION_RGB BLEND_EQUATION_ALPHA", (GL.GL_FUNC_ADD,) * 2)
+    yield from _blending()
     yield Setting(_vector(GL.glGetFloatv, ctypes.c_float * 4, "COLOR_CLEAR_VALUE"), _spread(GL.glClearColor))
     yield Setting(_vector(GL.glGetDoublev, ctypes.c_double * 1, "DEPTH_CLEAR_VALUE"), _spread(GL.glClearDepth), [1])
     depth_range = _vector(GL.glGetDoublei_v, ctypes.c_double * 2, "DEPTH_RANGE", 0)
@@ -124,19 +144,32 @@ def _drawing() -> Iterator[Setting]:
         yield Setting(mask, _spread(GL.glColorMaski, index), [1] * 4)
 
 
+def _blending() -> Iterator[Setting]:
+    yield _together(GL.glBlendFuncSeparate, "BLEND_SRC_RGB BLEND_DST_RGB BLEND_SRC_ALPHA BLEND_DST_ALPHA")
+    yield _together(GL.glBlendEquationSeparate, "BLEND_EQUATION_RGB BLEND_EQUATION_ALPHA", (GL.GL_FUNC_ADD,) * 2)
+
+
+def _targets() -> Iterator[Setting]:
+    yield Setting(_reader("VERTEX_ARRAY_BINDING"), GL.glBindVertexArray)
+    for target in ("DRAW_FRAMEBUFFER", "READ_FRAMEBUFFER"):
+        yield Setting(_reader(f"{target}_BINDING"), partial(GL.glBindFramebuffer, _enum(target)))
+
+
+def _active_texture() -> Setting:
+    return Setting(_reader("ACTIVE_TEXTURE"), GL.glActiveTexture, GL.GL_TEXTURE0)
+
+
 def _bindings() -> Iterator[Setting]:
     for index in range(_VIEWPORTS):  # glViewport sets them all
         viewport = _vector(GL.glGetFloati_v, ctypes.c_float * 4, "VIEWPORT", index)
         yield Setting(viewport, _spread(GL.glViewportIndexedf, index))
-    yield Setting(_reader("VERTEX_ARRAY_BINDING"), GL.glBindVertexArray)
     yield Setting(_reader("RENDERBUFFER_BINDING"), partial(GL.glBindRenderbuffer, GL.GL_RENDERBUFFER))
-    for target in ("DRAW_FRAMEBUFFER", "READ_FRAMEBUFFER"):
-        yield Setting(_reader(f"{target}_BINDING"), partial(GL.glBindFramebuffer, _enum(target)))
+    yield from _targets()
     for unit in range(_TEXTURE_UNITS):
         yield Setting(_reader("SAMPLER_BINDING", unit), partial(GL.glBindSampler, unit), 0)
         for target in ("2D", "2D_ARRAY", "3D", "CUBE_MAP", "BUFFER"):
             yield Setting(_reader(f"TEXTURE_BINDING_{target}", unit), partial(_bind_texture, unit, target))
-    yield Setting(_reader("ACTIVE_TEXTURE"), GL.glActiveTexture, GL.GL_TEXTURE0)
+    yield _active_texture()
     yield from map(_image_unit, range(2, _IMAGE_UNITS))
     for target in ("SHADER_STORAGE_BUFFER", "UNIFORM_BUFFER"):
         yield from (_buffer_slot(target, index) for index in range(_BUFFER_SLOTS))

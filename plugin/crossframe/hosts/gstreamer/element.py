@@ -19,7 +19,9 @@ _GL_VIDEO = "video/x-raw(memory:GLMemory)"
 _CAPS = Gst.Caps.from_string(
     f"{_GL_VIDEO}, format=RGBA, texture-target=2D, width=[1, max], height=[1, max], framerate=[0/1, 2147483647/1]"
 )
-_ROUNDING = Fraction(1, 1_000_000)
+_SECOND, _ROUNDING = 1_000_000_000, 1000
+"""In nanoseconds."""
+_NO_TIME, _TIME = Gst.CLOCK_TIME_NONE, Gst.Format.TIME
 
 
 class Element(GstGL.GLFilter):  # type: ignore[misc]
@@ -38,10 +40,14 @@ class Element(GstGL.GLFilter):  # type: ignore[misc]
         flags=GObject.ParamFlags.READWRITE | Gst.PARAM_MUTABLE_READY,
     )
     vars = GObject.Property(
+        getter=lambda self: self._wanted,
+        setter=lambda self, text: setattr(self, "_wanted", text or ""),
         type=str,
         blurb="Values for the file's variables, in YAML, as in {amount: 0.5, name: Ann}",
         flags=GObject.ParamFlags.READWRITE | Gst.PARAM_MUTABLE_PLAYING,
     )
+    _wanted = ""
+    """The same, without GObject's cost for each frame."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -52,9 +58,10 @@ class Element(GstGL.GLFilter):  # type: ignore[misc]
         """The size and rate of the frames that come in."""
         self._size = (0, 0)
         """Of those that go out."""
-        self._segment = Gst.Segment()
+        self._segment: Any = None
+        """The stream's, if it is one of time."""
         self._is_cut = False
-        self._time: Fraction | None = None
+        self._stamp = _NO_TIME
 
     def do_fixate_caps(self, direction: Any, caps: Any, offered: Any) -> Any:
         """The pipeline decides the output's size."""
@@ -83,26 +90,18 @@ class Element(GstGL.GLFilter):  # type: ignore[misc]
 
     def do_sink_event(self, event: Any) -> bool:
         if event.type == Gst.EventType.SEGMENT:  # one follows every seek and every flush
-            event.copy_segment(self._segment)
+            segment = event.parse_segment()
+            self._segment = segment.copy() if segment.format == _TIME else None
             self._is_cut = True
         return GstGL.GLFilter.do_sink_event(self, event)
 
     def do_before_transform(self, buffer: Any) -> None:
-        self._time = self._stream_time(buffer.pts)
-        if self._filter and (self.vars or "") != self._variables:
+        self._stamp = buffer.pts
+        if self._filter and self._wanted != self._variables:
             before = self._size
             self._in_gl_thread(self._set_variables, fatal=False)
             if self._size != before:
                 self.reconfigure_src()
-
-    def _stream_time(self, stamp: int) -> Fraction | None:
-        """Nanoseconds cannot hold 1/30, so a time that is a frame's but for rounding becomes exactly that."""
-        if stamp == Gst.CLOCK_TIME_NONE or self._segment.format != Gst.Format.TIME:
-            return None
-        sign, nanoseconds = self._segment.to_stream_time_full(Gst.Format.TIME, stamp)
-        time, fps = Fraction(nanoseconds if sign > 0 else 0, Gst.SECOND), self._stream[1]
-        exact = round(time * fps) / fps if fps else time
-        return exact if abs(exact - time) < _ROUNDING else time
 
     def do_filter_texture(self, source: Any, target: Any) -> bool:
         return reporting(self, lambda: self._process(source.get_texture_id(), target.get_texture_id()))
@@ -138,12 +137,12 @@ class Element(GstGL.GLFilter):  # type: ignore[misc]
         if not self.get_gl_context().get_gl_api() & (GstGL.GLAPI.OPENGL3 | GstGL.GLAPI.OPENGL):
             cause = "GStreamer's context is OpenGL ES, and Crossframe needs desktop OpenGL 4.5"
             raise MachineError(cause, fix="Set GST_GL_API=opengl3.")
-        self._variables = self.vars or ""
+        self._variables = self._wanted
         return TextureFilter(self.pipeline, self._variables)
 
     def _set_variables(self) -> None:
         assert self._filter
-        self._variables = self.vars or ""
+        self._variables = self._wanted
         self._filter.set_variables(self._variables)
         self._size = self._filter.size
 
@@ -152,4 +151,17 @@ class Element(GstGL.GLFilter):  # type: ignore[misc]
         if self._is_cut:
             self._is_cut = False
             opened.restart()
-        opened.process(source, target, self._time)
+        opened.process(source, target, self._stream_time())
+
+    def _stream_time(self) -> Fraction | None:
+        """Nanoseconds cannot hold 1/30, so a time that is a frame's but for rounding becomes exactly that."""
+        if self._segment is None or self._stamp == _NO_TIME:
+            return None
+        sign, nanoseconds = self._segment.to_stream_time_full(_TIME, self._stamp)
+        nanoseconds *= sign > 0
+        if fps := self._stream[1]:
+            frames, seconds = fps.as_integer_ratio()
+            index = round(nanoseconds * frames / (seconds * _SECOND))
+            if abs(index * seconds * _SECOND - nanoseconds * frames) < _ROUNDING * frames:
+                return Fraction(index * seconds, frames)
+        return Fraction(nanoseconds, _SECOND)

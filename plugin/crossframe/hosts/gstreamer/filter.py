@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 
 from ...errors import PipelineError
 from ...formats import Image
-from ...interop.borrow import callers_machine
+from ...gl.caller import CallerContext
+from ...interop.gl_device import is_software
+from ...interop.machine import Machine
 from ...pipeline.editable import EditableRun
 from ...plan.request import Given, Request, Wanted
 from ...spec.document import Document
@@ -26,8 +29,11 @@ class TextureFilter:
         self._input = _only_input(document)
         self._has_rate = document.data.get("fps") is not None
         self._stream: tuple[tuple[int, int], Fraction | None] | None = None
-        self._textures = BufferTextures()
-        self._machine, _ = callers_machine("auto", read_settings(document).route)
+        with ExitStack() as undo:
+            context = undo.enter_context(CallerContext(keeps_defaults=True))
+            self._machine = Machine("auto", read_settings(document).route, context=context)
+            undo.pop_all()
+        self._textures = BufferTextures(by_rows=is_software(context))
         request = Request((Wanted(None, "gl"),), endless=True, lockstep=True)
         document = document.override({"frames": None})  # the stream decides the length
         self._editable = EditableRun(document, request, self._machine, caller=self._textures)

@@ -27,10 +27,10 @@ def _enter_environment() -> None:
             f"it is installed for Python {ours}, and GStreamer runs Python {theirs}. "
             f"Install it in an environment made by python{theirs}"
         )
-    before = list(sys.path)
+    systems, sys.path[:] = list(sys.path), ENVIRONMENT["folders"] + sys.path
     for folder in ENVIRONMENT["folders"]:
         site.addsitedir(folder)
-    sys.path.sort(key=before.__contains__)  # its packages win over the system's
+    sys.path.sort(key=lambda folder: folder in systems and folder not in ENVIRONMENT["folders"])  # the system's last
     # CuPy finds CUDA's libraries through `site.getsitepackages`.
     sys.prefix, sys.executable = ENVIRONMENT["prefix"], ENVIRONMENT["executable"]
     site.PREFIXES.insert(0, sys.prefix)
@@ -40,6 +40,7 @@ def _refusing(reason: str) -> type:
     """An element that says why it cannot work. With none at all, the reason would be shown only by the first scan."""
 
     class Refusing(GstBase.BaseTransform):  # type: ignore[misc]
+        __gtype_name__ = "GstCrossframeRefusing"
         __gstmetadata__ = ("Crossframe", "Filter/Effect/Video", reason, "Crossframe")
         __gsttemplates__ = tuple(
             Gst.PadTemplate.new(name, way, Gst.PadPresence.ALWAYS, Gst.Caps.new_any())
