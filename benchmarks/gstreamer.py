@@ -34,7 +34,8 @@ HEADLESS = {"GST_GL_PLATFORM": "egl", "GST_GL_WINDOW": "egl-device", "GST_GL_API
 
 def elements(body: str, folder: Path) -> dict[str, list[str]]:
     shade = f"vec4 shade(vec2 uv) {{ {body} }}"
-    ours = f"{shade.replace('SOURCE', 'iChannel0')} void mainImage(out vec4 o, vec2 p) {{ o = shade(p / iResolution.xy); }}"
+    ours = shade.replace("SOURCE", "iChannel0")
+    ours += "void mainImage(out vec4 o, vec2 p) { o = shade(p / iResolution.xy); }"
     theirs = "#version 100\nprecision highp float;"
     theirs += f"varying vec2 v_texcoord; uniform sampler2D tex; {shade.replace('texture(SOURCE', 'texture2D(tex')}"
     theirs += "void main() { gl_FragColor = shade(v_texcoord); }"
@@ -60,8 +61,9 @@ def microseconds(element: list[str], folder: Path, result: str) -> float:
         f"filesink location={result}"
     )
     own = {"GST_PLUGIN_PATH_1_0": str(folder), "GST_REGISTRY_1_0": str(folder / "registry"), "LC_ALL": "C"}
-    own["PATH"] = os.defpath  # the loader would take on a virtual environment that is on it
-    command = [str(shutil.which("gst-launch-1.0")), *source.split(), *element, *sink.split()]
+    launch = Path(str(shutil.which("gst-launch-1.0")))
+    own["PATH"] = f"{launch.parent}:{os.defpath}"  # the loader would take on a virtual environment that is on it
+    command = [str(launch), *source.split(), *element, *sink.split()]
     done = subprocess.run(command, cwd=folder, env=HEADLESS | os.environ | own, capture_output=True, text=True)
     if done.returncode:
         raise Unavailable(done.stderr.strip())

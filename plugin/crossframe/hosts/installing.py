@@ -33,12 +33,13 @@ def gstreamer_stub() -> str:
     """The text of a stub that is tied to this Python and its packages."""
     specs = map(importlib.util.find_spec, OUR_PACKAGES)
     homes = [str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin]
+    added = [os.path.abspath(folder) for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if folder]
     own = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
     environment = {
         "version": f"{sys.version_info.major}.{sys.version_info.minor}",
         "executable": sys.executable,
         "prefix": sys.prefix,
-        "folders": list(dict.fromkeys([*homes, *own, *site.getsitepackages()])),
+        "folders": list(dict.fromkeys([*added, *homes, *own, *site.getsitepackages()])),
     }
     return _template("gstreamer").replace(_PLACEHOLDER, _PLACEHOLDER.replace("{}", ascii(environment)))
 

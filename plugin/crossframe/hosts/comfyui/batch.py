@@ -11,7 +11,6 @@ import torch
 
 from ...arrays import as_array
 from ...errors import PipelineError, UsageError
-from ...formats import Image
 from ...interop.machine import Machine
 from ...limits import MAX_WINDOW
 from ...pipeline.ports import CallersArray
@@ -25,6 +24,7 @@ from ...run.run import Run
 from ...spec.document import Document
 from ...spec.nodes import input_nodes
 from ...spec.settings import read_settings
+from ..ends import final_picture
 from .progress import Progress
 from .source import with_batch
 
@@ -95,8 +95,11 @@ def _window(plan: Plan, machine: Machine) -> int:
     """The whole batch, or as much of it as fits in half the free memory."""
     rings = plan.allocations.items()
     each = sum((ring.shared_windows + ring.private_windows) * port.type.nbytes for port, ring in rings)
-    free = machine.cuda.free_memory() if machine.cuda else free_host_memory()
-    return max(min(int(free / 2 / max(each, 1)), MAX_WINDOW), 1)
+    return max(min(_free_memory(machine) // 2 // max(each, 1), MAX_WINDOW), 1)
+
+
+def _free_memory(machine: Machine) -> int:
+    return machine.cuda.free_memory() if machine.cuda else free_host_memory()
 
 
 def _files(run: Run) -> set[Path]:
@@ -111,14 +114,12 @@ class _Results(Caller):
 
     def allocate(self, plan: Plan, given: Any, device: Any, frame_done: Callable[[int, int], None]) -> None:
         """`given` is the IMAGE that came in, if any."""
-        end, where = plan.results[0].inputs[0], plan.flat.document.locate()
-        if not isinstance(end.type, Image):
-            cause = f"the pipeline ends in '{end.name}', which is {end.type} and no picture"
-            raise PipelineError(cause, fix="Name a picture with `output:`.", where=where)
+        self._type, self._frame_done, self._count = final_picture(plan), frame_done, 0
         if plan.frames is None:
-            raise PipelineError("the pipeline has no end in time", fix="Give it `frames:`.", where=where)
-        self._type, self._frame_done, self._count = end.type, frame_done, 0
-        shape = len(plan.frames), end.type.height, end.type.width
+            raise PipelineError(
+                "the pipeline has no end in time", fix="Give it `frames:`.", where=plan.flat.document.locate()
+            )
+        shape = len(plan.frames), self._type.height, self._type.width
         channels = 4 if given is not None and given.shape[3] == 4 else 3
         self._image = torch.empty((*shape, channels), dtype=torch.float32, device=device)
         self._mask = torch.empty(shape, dtype=torch.float32, device=device)

@@ -109,7 +109,7 @@ class Element(GstGL.GLFilter):  # type: ignore[misc]
     def do_gl_start(self) -> bool:
         # Python would otherwise forget this thread after each call, and CuPy's plans and handles for it.
         self._thread_state = ctypes.pythonapi.PyGILState_Ensure()
-        return True
+        return GstGL.GLFilter.do_gl_start(self)
 
     def do_gl_stop(self) -> None:
         opened, self._filter = self._filter, None

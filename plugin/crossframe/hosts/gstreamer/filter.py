@@ -17,6 +17,7 @@ from ...plan.request import Given, Request, Wanted
 from ...spec.document import Document
 from ...spec.nodes import input_nodes
 from ...spec.settings import read_settings
+from ..ends import final_picture
 from ..variables import read_variables
 from .textures import BufferTextures
 
@@ -41,12 +42,7 @@ class TextureFilter:
     @property
     def size(self) -> tuple[int, int]:
         """That of the frames that come out."""
-        editable = self._editable
-        result = editable.start().plan.results[0].inputs[0]
-        if not isinstance(result.type, Image):
-            cause = f"the pipeline ends in '{result.name}', which is {result.type} and no picture"
-            raise PipelineError(cause, fix="Name a picture with `output:`.", where=editable.document.locate())
-        return result.type.size
+        return final_picture(self._editable.start().plan).size
 
     def negotiate(self, size: tuple[int, int], fps: Fraction | None) -> None:
         """Plan for frames of this size and rate. A change starts afresh."""
