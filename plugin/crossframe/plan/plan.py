@@ -192,7 +192,8 @@ def _only_end(graph: Graph) -> str:
     if len(ends) != 1:
         raise UsageError(
             f"the pipeline ends in {', '.join(ends)}" if ends else "the pipeline has no end",
-            fix=f'Say which node you want: process("{(ends or [graph.nodes[-1].name])[0]}", ...).',
+            fix=f'Say which node you want: process("{(ends or [graph.nodes[-1].name])[0]}", ...), '
+            "or `output:` in the file.",
         )
     return ends[0]
 
