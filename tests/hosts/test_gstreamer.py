@@ -2,7 +2,7 @@
 
 import json
 import re
-import sys
+import site
 import textwrap
 from pathlib import Path
 
@@ -96,24 +96,14 @@ def test_frames_have_their_buffers_exact_times_and_the_stream_decides_the_length
 def test_two_elements_work_among_gstreamers_own(launch, tmp_path):
     """The mixer blends, and the scaler samples between pixels: neither may leave a mark on the other elements."""
     nearest = {"iChannel0": {"filter": "nearest"}}
-    body = "o = vec4(texture(iChannel0, p / iResolution.xy).rgb + step / 255.0, 1.0);"
-    add = shader(body.replace("step", "more"), "video", params={"more": "${more}"}, channels=nearest)
+    body = "o = vec4(texture(iChannel0, p / iResolution.xy).rgb + more / 255.0, 1.0);"
+    add = shader(body, "video", params={"more": "${more}"}, channels=nearest)
     look(tmp_path, {"add": add | {"code": f"uniform float more; {add['code']}"}}, vars={"more": 10})
     frames = np.full((3, 2, 8, 4), 255, np.uint8)
     frames[..., :3] = np.tile([0, 100], 4)[:, None]
     halve = ["!", "glcolorscale", "!", "video/x-raw(memory:GLMemory),width=4,height=2"]
-    result = launch(
-        frames,
-        *LOOK,
-        "!",
-        "glvideomixer",
-        "!",
-        "video/x-raw(memory:GLMemory),width=8",
-        "!",
-        *LOOK,
-        "vars={more: 20}",
-        *halve,
-    )
+    mix = ["!", "glvideomixer", "!", "video/x-raw(memory:GLMemory),width=8", "!"]
+    result = launch(frames, *LOOK, *mix, *LOOK, "vars={more: 20}", *halve)
     assert np.abs(frames_of(result, 4, 2).astype(int) - [80, 80, 80, 255]).max() <= 1
 
 
@@ -223,7 +213,7 @@ def test_cuda_libraries_are_sought_in_the_environment_that_installed_it(launch, 
     write(tmp_path / "note.py", code)
     look(tmp_path, {"note": python("note.py:note", "video")})
     assert launch(noise()).returncode == 0
-    assert Path((tmp_path / "site.txt").read_text("utf-8")).is_relative_to(sys.prefix)
+    assert (tmp_path / "site.txt").read_text("utf-8") == site.getsitepackages()[0]
 
 
 @pytest.mark.gpu

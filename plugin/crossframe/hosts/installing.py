@@ -37,8 +37,7 @@ def gstreamer_stub() -> str:
     own = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
     environment = {
         "version": f"{sys.version_info.major}.{sys.version_info.minor}",
-        "executable": sys.executable,
-        "prefix": sys.prefix,
+        "sites": site.getsitepackages(),
         "folders": list(dict.fromkeys([*added, *homes, *own, *site.getsitepackages()])),
     }
     return _template("gstreamer").replace(_PLACEHOLDER, _PLACEHOLDER.replace("{}", ascii(environment)))

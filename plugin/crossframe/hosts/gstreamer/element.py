@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 from collections.abc import Callable
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -50,7 +51,10 @@ class Element(GstGL.GLFilter):  # type: ignore[misc]
     """The same, without GObject's cost for each frame."""
 
     def __init__(self) -> None:
+        from ...gl.context import load_triton_first
+
         super().__init__()
+        load_triton_first()  # GStreamer starts Mesa itself, and soon
         self._filter: TextureFilter | None = None
         self._variables = ""
         """The text that the filter was last given."""
@@ -120,7 +124,8 @@ class Element(GstGL.GLFilter):  # type: ignore[misc]
 
     def _in_gl_thread(self, work: Callable[[], object], *, fatal: bool = True) -> bool:
         done: list[bool] = []
-        self.get_gl_context().thread_add(lambda *_: done.append(reporting(self, work, fatal=fatal)))
+        jobs = [functools.partial(reporting, self, work, fatal=fatal)]  # gi keeps the callback, and so would keep us
+        self.get_gl_context().thread_add(lambda *_: done.append(jobs.pop()()))
         return done[0]
 
     def _negotiate(self) -> TextureFilter:

@@ -31,9 +31,8 @@ def _enter_environment() -> None:
     for folder in ENVIRONMENT["folders"]:
         site.addsitedir(folder)
     sys.path.sort(key=lambda folder: folder in systems and folder not in ENVIRONMENT["folders"])  # the system's last
-    # CuPy finds CUDA's libraries through `site.getsitepackages`.
-    sys.prefix, sys.executable = ENVIRONMENT["prefix"], ENVIRONMENT["executable"]
-    site.PREFIXES.insert(0, sys.prefix)
+    usual = site.getsitepackages  # CuPy seeks CUDA's libraries in these
+    site.getsitepackages = lambda prefixes=None: [*([] if prefixes else ENVIRONMENT["sites"]), *usual(prefixes)]
 
 
 def _refusing(reason: str) -> type:
