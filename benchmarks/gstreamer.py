@@ -17,7 +17,7 @@ from crossframe.hosts.installing import GSTREAMER_STUB, gstreamer_stub
 from harness import HD, Row, Unavailable, medians
 
 TARGET = 1.3
-FRAMES = 100
+FRAMES = 120
 SHADERS = {
     "a negative": "return vec4(1.0 - texture(SOURCE, uv).rgb, 1.0);",
     "a ripple with colour fringes and a vignette": """

@@ -132,7 +132,10 @@ def test_a_size_that_the_next_element_refuses_is_named(launch, tmp_path):
 
 def test_opengl_es_is_refused_with_the_way_out(launch, tmp_path):
     look(tmp_path, {})
-    assert "Set GST_GL_API=opengl3" in launch(noise(), GST_GL_API="gles2").stderr
+    said = launch(noise(), GST_GL_API="gles2").stderr
+    if "Cannot create context" in said:
+        pytest.skip("this GStreamer has no OpenGL ES")
+    assert "Set GST_GL_API=opengl3" in said
 
 
 def test_a_warning_and_a_failure_while_playing_reach_the_bus(launch, tmp_path):

@@ -6,6 +6,7 @@ import site
 import subprocess
 import sys
 import venv
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,8 @@ def hosts():
 
 
 def test_an_active_environment_gives_gstreamer_the_element(gstreamer, tmp_path, monkeypatch):
+    if not os.path.isdir("/usr/lib/python3/dist-packages/gi") or gstreamer.programs.resolve() != Path("/usr/bin"):
+        pytest.skip("this is not Debian's or Ubuntu's GStreamer")
     monkeypatch.undo()
     folder = tmp_path / "my env"
     venv.create(folder, symlinks=True)
