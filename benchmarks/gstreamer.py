@@ -17,7 +17,8 @@ from crossframe.hosts.installing import GSTREAMER_STUB, gstreamer_stub
 from harness import HD, Row, Unavailable, medians
 
 TARGET = 1.3
-FRAMES = 120
+FRAMES = 3000 if shutil.which("nvidia-smi") else 120
+"""Enough that the one download at the end hardly counts."""
 SHADERS = {
     "a negative": "return vec4(1.0 - texture(SOURCE, uv).rgb, 1.0);",
     "a ripple with colour fringes and a vignette": """

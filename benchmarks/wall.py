@@ -19,7 +19,7 @@ STREAMS, FPS, SECONDS, TILE = 16, 30, 30, (480, 270)
 NUMBERS = f"""
 def numbers(image, frame):
     xp = frame.xp
-    bits = image[{TILE[1] // 4}::{TILE[1]}, {TILE[0] // peers.BITS // 2}::{TILE[0] // peers.BITS}, 1] > 127
+    bits = image[{TILE[1] // 4}::{TILE[1]}, {TILE[0] // peers.BITS // 2}::{TILE[0] // peers.BITS}, 1] > 0.5
     return (bits.reshape({STREAMS}, -1) << xp.arange({peers.BITS})).sum(1)
 """
 
@@ -63,6 +63,7 @@ def run() -> list[Row]:
         with peers.Render(folder, nodes, frames=f"{SECONDS}s", watch="seen") as render:
             result = render.end(patience=SECONDS + 60)
         steps = np.diff([line["seen"] for line in render.lines], axis=0)
+    assert (steps.sum(axis=0) > 0.9 * FPS * (render.time - 1)).all()
     lost = int((steps[1:] - 1).clip(0).sum()) + sum(output["dropped"] for output in result["outputs"].values())
     print(f"{result['frames']} frames, {(steps == 0).sum()} tiles shown twice, {lost} lost; by its own count: {result}")
     sent, work = STREAMS * len(steps), "Sixteen 1080p30 UDP streams into a grid"

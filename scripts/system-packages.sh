@@ -11,7 +11,7 @@ for group in "$@"; do
             ;;
         test)
             wanted="$wanted ffmpeg git g++ libglx-mesa0 libegl-dev libgl-dev libosmesa6 libvulkan1 mesa-vulkan-drivers"
-            wanted="$wanted xvfb xauth xdotool fonts-noto-core fonts-noto-color-emoji"
+            wanted="$wanted xvfb xauth xdotool x11-xserver-utils openssl fonts-noto-core fonts-noto-color-emoji"
             wanted="$wanted gstreamer1.0-tools gstreamer1.0-gl gstreamer1.0-plugins-base gstreamer1.0-plugins-good"
             wanted="$wanted gstreamer1.0-python3-plugin-loader python3-gst-1.0 gir1.2-gst-plugins-base-1.0"
             # Ubuntu's Chromium is a snap, which apt cannot always install. Without a browser, those tests skip.

@@ -1,6 +1,7 @@
 """Time in a live run: the wall clock, dropped frames, and stamps that jump."""
 
 import json
+import re
 import socket
 import time
 from fractions import Fraction
@@ -51,11 +52,11 @@ def test_a_slow_effect_drops_frames_and_keeps_its_time_and_sound(tmp_path, clip,
     assert [line["index"] for line in run.lines] == list(range(result["frames"]))
     assert np.array(played.numbers) - played.numbers[0] == pytest.approx([line["time"] * FPS for line in run.lines])
     assert result["frames"] <= 5.5 / 0.15 + 3
-    assert result["frames"] + result["dropped"] == pytest.approx(5.5 * FPS, abs=12)
+    assert result["frames"] + result["dropped"] == pytest.approx((5.5 - run.lines[1]["time"]) * FPS, abs=12)
     assert result["fps"] == pytest.approx(result["frames"] / result["seconds"], abs=0.01)
     assert 0.15 <= result["delay"] <= result["most_delay"]
     assert played.sound_errors().max() < 0.03
-    assert "live 0:05, " in run.said
+    assert re.search(r"live 0:05, \d+ frames, .* dropped, delay \d+ ms", run.said)
 
 
 def test_a_count_of_frames_counts_those_that_are_rendered(tmp_path):

@@ -98,7 +98,7 @@ def test_a_playlist_of_a_render_that_is_not_live_is_whole(tmp_path, clip):
 def test_bitrate(tmp_path, live, bitrate):
     nodes = {"a": {"type": "noise", "size": "320x180", "per_frame": True, "scale": 6}}
     nodes["out"] = {"type": "write", "input": "a", "path": tmp_path / "a.mp4", "bitrate": bitrate}
-    with crossframe.open_pipeline({"live": live, "fps": 15, "frames": 60, "nodes": nodes}) as pipeline:
+    with crossframe.open_pipeline({"live": live, "fps": 15, "frames": 60 if live else 600, "nodes": nodes}) as pipeline:
         pipeline.render()
     with av.open(tmp_path / "a.mp4") as file:
         sizes = [packet.size for packet in file.demux() if packet.size]

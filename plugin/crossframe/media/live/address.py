@@ -44,7 +44,7 @@ class Address:
         """None for what can only be a file's path. Raises `ValueError` for an address that cannot be used."""
         if _CAMERA.fullmatch(text) and not os.path.isfile(text):
             return cls("camera", "", Parts("", "", text))
-        scheme, slashes, rest = text.strip().partition("://")
+        scheme, slashes, rest = text.rstrip().partition("://")
         if (scheme := scheme.lower()) == "srt" and slashes:
             raise ValueError(_SRT)
         if not slashes or scheme not in _KINDS:

@@ -21,6 +21,7 @@ from .web import FAILURES
 PAUSES = (0.25, 0.5, 1.0)
 """Seconds before each new attempt to connect. The last holds for the rest."""
 _PATIENCE = 0.5
+_ENDS = errno.EIO, errno.ECONNRESET, errno.EPIPE, errno.ETIMEDOUT
 _MICROSECOND = Fraction(1, 10**6)
 
 
@@ -84,11 +85,13 @@ class Connection:
 
     def _attempt(self, response: Any) -> Lost | None:
         """None if nobody was left to read it."""
+        started = time.monotonic()
         try:
             with contextlib.closing(Input(self._address, self._options, self._timeout, response)) as source:
                 return self._read(source)
         except (av.FFmpegError, *FAILURES) as error:
-            return cause_of(self._address, error)
+            is_late = not self._joined and time.monotonic() - started >= self._timeout
+            return cause_of(self._address, "timed out" if is_late else error)
         except Exception as error:  # nothing else would tell the readers that this thread has gone
             return Lost(f"{type(error).__name__}: {error}")
 
@@ -103,7 +106,7 @@ class Connection:
             self._put(joined)
         if self._pass_on(source, source.container.demux(streams)):
             return None
-        if source.failures:
+        if source.failures and not self._has_waited_long(source):
             raise source.failures[-1]
         # Silence is the only end that UDP has.
         is_lost = self._has_waited_long(source) and self._address.kind != "udp"
@@ -128,7 +131,7 @@ class Connection:
         except (av.ExitError, IndexError):  # the second is PyAV's at the end, if more streams have turned up
             pass
         except OSError as error:
-            if self._address.is_device or error.errno not in (errno.EIO, errno.ECONNRESET, errno.EPIPE):
+            if self._address.is_device or error.errno not in _ENDS:
                 raise
         return False
 

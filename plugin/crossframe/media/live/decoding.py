@@ -155,7 +155,7 @@ class Decoding:
 
     def _hear(self, arrival: Arrival) -> None:
         sound, stamps = self._feed.sound, self._feed.stamps
-        if not (sound and self._audio):
+        if not (sound and self._audio) or (self._pictures and self._feed.is_under_way and not sound.is_opened):
             return
         with contextlib.suppress(av.FFmpegError):
             for frame in self._audio.decode(arrival.packet):

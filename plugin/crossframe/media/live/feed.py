@@ -49,6 +49,11 @@ class Feed:
         self._counts_from = math.inf
         """Frames that came before the pipeline had rendered its first were never wanted."""
 
+    @property
+    def is_under_way(self) -> bool:
+        """Whatever wants the sound has had time to open it."""
+        return self._shown > _MOST_WAITING * 2
+
     def add(self, due: Due, picture: Any) -> None:
         with self._changed:
             self._shots.append(Shot(due, picture))

@@ -29,6 +29,8 @@ _OPTIONS = {
     "screen": {"framerate": "30"},
 }
 _PLAYLIST = {"format_whitelist": f"hls,webvtt,{_FORMATS}", "http_persistent": "0", "http_multiple": "0"}
+_TIMEOUTS = {"rtsp": "timeout", "rtmp": "rw_timeout", "udp": "timeout"}
+"""FFmpeg's own options. PyAV's `timeout` would take Python's lock for every datagram, which starves the loop."""
 _DEVICES = {"camera": "v4l2", "screen": "x11grab", "microphone": "alsa"}
 _SEGMENT_PATIENCE = 20
 """Seconds that a playlist may take to grow, beyond `timeout`."""
@@ -77,7 +79,9 @@ class Input:
         self._bodies: list[Body] = []
         settings = _PROBE | _OPTIONS.get(address.kind, {}) | (tls_options() if address.scheme.endswith("s") else {})
         target: Any = _target(address)
-        keys: dict[str, Any] = {"format": _DEVICES.get(address.kind)}
+        keys: dict[str, Any] = {"format": _DEVICES[address.kind], "timeout": timeout} if address.is_device else {}
+        if address.kind in _TIMEOUTS:
+            settings[_TIMEOUTS[address.kind]] = str(round(timeout * 1e6))
         if address.kind == "web":
             self._web = Web(address, timeout)
             response = response or self._web.request()
@@ -85,14 +89,11 @@ class Input:
             if is_playlist(response):
                 self.pace, self.timeout = "buffered", timeout + _SEGMENT_PATIENCE
                 target, keys, settings = response.url, {"format": "hls", "io_open": self._fetch}, settings | _PLAYLIST
+                keys["timeout"] = self.timeout
                 settings["live_start_index"] = "-2"
         try:
             self.container: Any = av.open(
-                target,
-                container_options=settings | dict(options),
-                timeout=self.timeout,
-                metadata_errors="replace",
-                **keys,
+                target, container_options=settings | dict(options), metadata_errors="replace", **keys
             )
         except av.FFmpegError as error:
             self._close_bodies()

@@ -30,7 +30,7 @@ class LiveSound(Sound):
     def __init__(self, layout: str, stamps: Stamps) -> None:
         self.zero: Fraction | None = None
         """The source's time at the pipeline's time 0."""
-        self.has_ended = False
+        self.has_ended = self.is_opened = False
         self._own, self._stamps = SoundFormat(RATE, layout), stamps
         self._ring = np.zeros((_KEPT, self._own.channels), np.float32)
         self._end, self._lock = 0, threading.Lock()
@@ -44,6 +44,7 @@ class LiveSound(Sound):
         return self._own
 
     def _open(self, cue: Cue) -> Stream:
+        self.is_opened = True
         return _LiveStream(self, cue)
 
     def mastered(self, duration: Fraction | None, loudness: float | None, warn: Callable[[str], None]) -> Sound:
