@@ -62,10 +62,13 @@ def run() -> list[Row]:
             stack.callback(sender.kill)
         with peers.Render(folder, nodes, frames=f"{SECONDS}s", watch="seen") as render:
             result = render.end(patience=SECONDS + 60)
-        steps = np.diff([line["seen"] for line in render.lines], axis=0)
-    assert (steps.sum(axis=0) > 0.9 * FPS * (render.time - 1)).all()
+        lines = render.lines
+    steps = np.diff([line["seen"] for line in lines], axis=0)
+    assert (steps.sum(axis=0) > 0.9 * FPS * (lines[-1]["time"] - 1)).all()
     lost = int((steps[1:] - 1).clip(0).sum()) + sum(output["dropped"] for output in result["outputs"].values())
-    print(f"{result['frames']} frames, {(steps == 0).sum()} tiles shown twice, {lost} lost; by its own count: {result}")
+    for line, step in [pair for pair in zip(lines[2:], steps[1:], strict=True) if (pair[1] > 1).any()][:9]:
+        print(f"frame {line['index']}, at {line['time']:.2f} s, skips {(step - 1).clip(0).tolist()}")
+    print(f"The second frame is at {lines[1]['time']:.2f} s, and {(steps == 0).sum()} tiles are shown twice.")
     sent, work = STREAMS * len(steps), "Sixteen 1080p30 UDP streams into a grid"
     return [
         Row(f"{work}: frames sent", "frames shown", sent + lost, sent, "frames", at_least=1),

@@ -1,6 +1,7 @@
 """The other ends of a live pipeline: real servers, publishers and players, all on loopback."""
 
 import contextlib
+import itertools
 import json
 import shutil
 import signal
@@ -25,10 +26,16 @@ def program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
+_FIRST_PORT = 11_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw40")[2:])
+_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 500))
+
+
 def free_port(kind=socket.SOCK_STREAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One that neither the system nor another worker will hand out before it is used."""
+    for port in _PORTS:
+        with contextlib.suppress(OSError), socket.socket(type=kind) as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
 
 
 def until(condition, seconds=40):

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crossframe
+from crossframe.media.live.following import Following
 from crossframe.media.live.probe import rate_of
 from crossframe.media.live.stamps import Stamps
 from live.peers import FPS, Played, Render, UdpSource, free_port, make_clip
@@ -157,6 +158,33 @@ def test_stamps_that_stood_still_catch_up_with_the_clock():
 def test_segments_are_played_evenly():
     dues = [due for _, due in placed([(stamp, 100 + stamp // 2 * 2.1) for stamp, _ in STEADY], "buffered")]
     assert np.sort(np.diff(dues))[:-1] == pytest.approx(0.04, abs=0.001)
+
+
+def followed(arrivals, step=1):
+    """The frames that a source at 30 a second shows under a leader's ticks. Each has its time of coming, in frames."""
+    following, shown = Following(Fraction(1, 30)), []
+    for tick in range(1, len(arrivals), step):
+        newest = max(number for number, came in enumerate(arrivals) if came <= tick)
+        shown.append(min(int(following.last_due(Fraction(tick, 30), Fraction(newest, 30)) * 30), newest))
+    return shown
+
+
+@pytest.mark.parametrize("late", [0.5, 1.5, 3, 6])
+def test_a_source_that_follows_loses_no_frame_to_late_key_frames(late):
+    shown = followed([max(number, number // 30 * 30 + late * (number > 29)) for number in range(900)])
+    assert set(np.diff(shown)) == {0, 1}
+    assert list(np.diff(shown)).count(0) == np.ceil(late)
+
+
+@pytest.mark.parametrize(("stall", "seconds"), [(5, 10), (60, 0)])
+def test_a_source_that_follows_catches_up_after_one_stall(stall, seconds):
+    shown = followed([max(number, (30 + stall) * (number >= 30)) for number in range(900)])
+    at = 30 + stall + 30 * seconds
+    assert shown[at:] == list(range(at + 1, 900))
+
+
+def test_a_source_that_follows_keeps_up_with_a_slow_run():
+    assert followed(range(90), step=7) == list(range(1, 90, 7))
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

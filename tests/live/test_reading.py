@@ -154,6 +154,15 @@ def test_a_finished_playlist_plays_in_real_time_to_its_end(tmp_path, site):
     assert_in_step(played)
 
 
+def test_a_microphone_gives_a_picture_its_sound(tmp_path):
+    """ALSA's silent device stands in for the hardware."""
+    nodes = {"a": {"type": "solid", "size": "16x16"}, "mic": {"type": "read", "path": "alsa://null"}}
+    with Render(tmp_path, nodes | {"keep": KEEP | {"input": "a", "audio_from": "mic"}}, frames="1s") as render:
+        assert render.end()["sources"]["mic"]["connections"] == 1
+    played = Played(tmp_path / "keep.mkv")
+    assert played.heard[-1] == pytest.approx(played.times[-1] + 1 / 30, abs=0.01)
+
+
 def test_a_screen(display):
     with running(program("xsetroot"), "-display", display, "-solid", "#2060c0") as painter:
         painter.wait()
@@ -308,7 +317,7 @@ def test_the_first_source_leads_and_the_others_give_their_latest(tmp_path, clip)
     ).T
     assert np.allclose(first - first[0], times * FPS)
     assert np.array_equal(file, np.floor(times * 8 + 0.004))
-    assert np.median(np.abs(first / FPS - second / 5)) < 0.4
+    assert np.median(np.abs(first / FPS - second / 5)) < 0.9  # MPEG-TS alone holds two frames back
     assert np.median(np.abs(twin - first)) <= 2
     assert len(set(second)) < 30
 

@@ -134,6 +134,9 @@ class VideoSink(Sink):
         if self._tick and encoding.is_y4m:
             raise ctx.error("Y4M cannot hold a variable frame rate", "path", fix="Set `fps:` at the top of the file.")
         if timeline.live or self.params.address:
+            from crossframe.media import LiveVideoWriter  # now, so that no frame waits for it
+
+            self._live_kind = LiveVideoWriter
             is_sent = bool(self.params.address) or encoding.container == "hls"
             encoding = encoding.in_real_time(timeline.fps, self._options, is_sent and not self.params.quality)
             self._encoding = encoding
@@ -239,10 +242,8 @@ class VideoSink(Sink):
         return path if path == PIPE else ctx.output_file(path)
 
     def _open_live(self, start: Fraction) -> VideoWriter:
-        from crossframe.media import LiveVideoWriter
-
         target, fps = self.params.address or self._file(), self.ctx.timeline.fps
-        writer = LiveVideoWriter(target, self._encoding, fps, start=start, audio=self._audio, warn=self.warn)
+        writer = self._live_kind(target, self._encoding, fps, start=start, audio=self._audio, warn=self.warn)
         self.health = writer.health
         return writer
 

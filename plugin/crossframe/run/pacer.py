@@ -91,6 +91,7 @@ class Pacer:
             for name in plan.live.sources
         }
         self.sources = {name: source.live for name, source in found.items() if source and source.live}
+        self._unready = [] if self._last else [name for name in self.sources if name != plan.live.leader]
         if plan.live.leader:
             self.clock = None
         elif not (self.clock and self.clock.fps == plan.timeline.fps):
@@ -105,6 +106,9 @@ class Pacer:
             return True
 
     def _wait(self, seconds: float) -> Due | None:
+        while self._unready:
+            name = self._unready.pop()
+            self._ask(name, self.sources[name], "wait", 0)
         return self._ask(self._live.leader, self._leader, "wait", seconds)
 
     def _ask(self, name: str | None, source: LiveSource, method: str, *arguments: object) -> Due | None:

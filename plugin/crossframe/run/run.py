@@ -281,6 +281,8 @@ class Run:
             for flight in left:
                 writer.write(flight)
         if self.pacer and left:
+            if not self.frames:  # opening the outputs is part of starting
+                self.drain()
             self.pacer.delays.note(left[0].since)
             report_failures(self.plan, self._live_writers)
         self._observer.turned()

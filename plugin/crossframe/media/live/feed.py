@@ -11,15 +11,17 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from ...realtime import LATE_AFTER, Due, Health
+from .following import MOST_BEHIND, Following
 from .sound import LiveSound
 from .stamps import Stamps
 
 _CLOSEST = Fraction(1, 500)
 """Frames that are any closer would get the same stamp in a container that counts milliseconds."""
-_MOST_WAITING = 8
-_FIRST_PATIENCE = 2.0
-_OUT_OF_STEP = 0.1
-"""Seconds, beyond what the wait for a frame explains, by which sound may drift from its picture."""
+_FIRST_FRAMES = 16
+_FIRST_PATIENCE = 3.0
+"""Seconds for which the first frame waits for a decoder to catch up with its source."""
+_OUT_OF_STEP = 0.05
+"""Seconds, beyond one frame, by which sound may drift from its picture before it jumps."""
 
 
 class Shot(NamedTuple):
@@ -37,7 +39,10 @@ class Feed:
         self.sound: LiveSound | None = None
         self.picture: Any = None
         """The one that is shown."""
-        self.has_pictures = False
+        self._started: float | None = None
+        """When pictures began to be decoded."""
+        self._lateness, self._newest = math.inf, Fraction(0)
+        self._following = Following(self.period)
         self._holds, self._begin = holds, begin
         self._changed = threading.Condition()
         self._shots: deque[Shot] = deque()
@@ -49,15 +54,20 @@ class Feed:
         self._counts_from = math.inf
         """Frames that came before the pipeline had rendered its first were never wanted."""
 
+    def expect_pictures(self) -> None:
+        self._started = time.monotonic()
+
     @property
     def is_under_way(self) -> bool:
         """Whatever wants the sound has had time to open it."""
-        return self._shown > _MOST_WAITING * 2
+        return self._shown > _FIRST_FRAMES
 
     def add(self, due: Due, picture: Any) -> None:
         with self._changed:
             self._shots.append(Shot(due, picture))
-            self._drop_late()
+            self._lateness, self._newest = time.monotonic() - due.since, due.stamp
+            while self._shots[0].due.stamp < due.stamp - MOST_BEHIND - self.period:
+                self.count_dropped(self._shots.popleft().due.since)
             self._changed.notify_all()
 
     def end(self, error: BaseException) -> None:
@@ -80,19 +90,24 @@ class Feed:
 
     def _drop_late(self) -> None:
         shots, oldest = self._shots, time.monotonic() - float(LATE_AFTER * self.period)
-        while len(shots) > _MOST_WAITING or (len(shots) > 1 and shots[0].due.since < oldest):
+        while len(shots) > 1 and shots[0].due.since < oldest:
             self.count_dropped(shots.popleft().due.since)
 
     def _catch_up(self) -> None:
         self._begin()
         if self._shown:
             self._counts_from = min(self._counts_from, time.monotonic())
-        self._drop_late()
+        elif self._started and not self._offered:
+            self._changed.wait_for(self._is_abreast, self._started + _FIRST_PATIENCE - time.monotonic())
+
+    def _is_abreast(self) -> bool:
+        return bool(self._end or (self._shots and self._lateness < LATE_AFTER * self.period))
 
     def wait(self, seconds: float) -> Due | None:
         deadline = time.monotonic() + seconds
         with self._changed:
             self._catch_up()
+            self._drop_late()
             while True:
                 shots, now, pause = self._shots, time.monotonic(), math.inf
                 while shots and self._led is not None and shots[0].due.stamp < self._led + _CLOSEST:
@@ -115,13 +130,13 @@ class Feed:
     def show(self, at: Fraction, since: float) -> None:
         with self._changed:
             offered, self._offered = self._offered, None
-            shot = self._take(offered) if offered and offered.due.since == since else self._latest()
+            shot = self._take(offered) if offered and offered.due.since == since else self._follow(at)
             self._shown += 1
         if shot:
             self.picture = shot.picture
-        if self.sound and (shot or not self.has_pictures):
+        if self.sound and (shot or not self._started):
             zero = (shot.due.stamp if shot else Fraction(self.stamps.at(since))) - at
-            if self.sound.zero is None or abs(zero - self.sound.zero) > _OUT_OF_STEP + LATE_AFTER * self.period:
+            if self.sound.zero is None or abs(zero - self.sound.zero) > _OUT_OF_STEP + self.period:
                 self.sound.zero = zero
 
     def _take(self, shot: Shot) -> Shot | None:
@@ -132,11 +147,13 @@ class Feed:
             self.health.dropped -= shot.due.since >= self._counts_from
         return None if shot.picture is None else shot
 
-    def _latest(self) -> Shot | None:
-        """For a source that does not lead. One that has not waited too long comes first, so jitter loses none."""
+    def _follow(self, at: Fraction) -> Shot | None:
         self._catch_up()
-        if not self._shown and self.has_pictures:
-            self._changed.wait_for(lambda: self._shots or self._end, _FIRST_PATIENCE)
         if self._end and not self._shots:
             raise self._end
-        return self._shots.popleft() if self._shots else None
+        shot, last = None, self._following.last_due(at, self._newest)
+        while self._shots and self._shots[0].due.stamp <= last:
+            if shot:
+                self.count_dropped(shot.due.since)
+            shot = self._shots.popleft()
+        return shot

@@ -12,6 +12,8 @@ from .inputs import Track
 from .stamps import Pace
 
 _ROOM = 64 << 20
+_MOST_BYTES, _MOST_ITEMS = 256 << 20, 10_000
+"""Past these, packets are lost: the decoder is too slow, and has no key frame to skip to."""
 _STAMPS_KEPT = 16
 
 
@@ -63,14 +65,20 @@ class Inbox:
                 if not self.is_read:
                     self._start_over()
                     return
+            elif self.is_read and (self._bytes > _MOST_BYTES or len(self.items) > _MOST_ITEMS) and not self._is_paced:
+                return
             else:
                 self._make_room(item)
             self.items.append(item)
             self.changed.notify_all()
 
+    @property
+    def _is_paced(self) -> bool:
+        return bool(self.joined and self.joined.pace != "as it comes")
+
     def _make_room(self, arrival: Arrival) -> None:
         assert self.joined
-        if self.joined.pace != "as it comes":
+        if self._is_paced:
             self.changed.wait_for(lambda: self._bytes < _ROOM or self.closed)
         elif not self.is_read and (arrival.is_key or not self.joined.video or self._bytes > _ROOM):
             self._start_over()

@@ -82,6 +82,8 @@ class Input:
         keys: dict[str, Any] = {"format": _DEVICES[address.kind], "timeout": timeout} if address.is_device else {}
         if address.kind in _TIMEOUTS:
             settings[_TIMEOUTS[address.kind]] = str(round(timeout * 1e6))
+        if address.kind == "microphone":  # PyAV's own ALSA would look where it was built
+            os.environ.setdefault("ALSA_CONFIG_DIR", "/usr/share/alsa")
         if address.kind == "web":
             self._web = Web(address, timeout)
             response = response or self._web.request()

@@ -107,7 +107,7 @@ class LiveReader:
         """Decode pictures from now on. A reader that is never started gives only its sound."""
         assert self.pictures and self._found.joined.video
         self.pictures.use(device, self._found.joined.video.codec, hardware, is_data)
-        self.feed.has_pictures = True
+        self.feed.expect_pictures()
         if not self._inbox.joined:
             self.feed.add(Due(Fraction(round(now := time.monotonic(), 3)).limit_denominator(1000), now), BLACK)
         self._decoding = Decoding(self.address, self._inbox, self.feed, self.pictures, device)
