@@ -51,9 +51,9 @@ class Read(Node[ReadParams], type="read"):
     def describe(self, ctx: NodeContext) -> Image | SoundType:
         if str(self.params.path) == "-" and ctx.live and not (self._live or self._clip):
             self._live = LiveInput(Address.pipe(), self.params)
-        if self._live and not self._copy:
-            self._copy = self._live.download(ctx)
-        if not self._live or self._copy:
+        if self._live and (copy := self._live.download(ctx)):
+            self._copy, self._live = copy, None
+        if not self._live:
             return self._describe_file(ctx)
         kind, self.source = self._live.describe(ctx)
         self.side = "array"
@@ -159,7 +159,7 @@ class Read(Node[ReadParams], type="read"):
 
     def setup(self, ctx: NodeContext) -> None:
         assert self.source
-        if self._live and self.source.live:
+        if self._live:
             self._live.reader.start(ctx.machine.cuda, self.params.hardware, ctx.colorspace == "data")
             return
         self._timeline = timeline = ctx.timeline
@@ -178,7 +178,7 @@ class Read(Node[ReadParams], type="read"):
             warnings.warn(cause, CrossframeWarning, stacklevel=1)
 
     def process(self, frame: Frame, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        if self._live and not self._copy:
+        if self._live:
             self._live.reader.read(outputs[0])
             return
         cut = self._cut
@@ -196,5 +196,5 @@ class Read(Node[ReadParams], type="read"):
         frame.origin = Origin(*self._reader.origin(index))
 
     def close(self) -> None:
-        if not self._live or self._copy:
+        if not self._live:
             self._reader.close()
