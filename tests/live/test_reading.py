@@ -91,6 +91,10 @@ def test_motion_jpeg_is_stamped_as_it_comes(clip):
 @pytest.fixture
 def site(tmp_path):
     class Handler(http.server.SimpleHTTPRequestHandler):
+        def send_header(self, name, value):
+            if not (name == "Content-Length" and self.path.endswith("?unknown")):
+                super().send_header(name, value)
+
         def log_message(self, *_):
             pass
 
@@ -101,9 +105,10 @@ def site(tmp_path):
         server.shutdown()
 
 
-def test_a_file_on_the_web_is_an_ordinary_clip(tmp_path, site):
+@pytest.mark.parametrize("length", ["known", "unknown"])
+def test_a_file_on_the_web_is_an_ordinary_clip(tmp_path, site, length):
     make_clip(site[0] / "my clip@2x.mp4", 3)
-    nodes = {"cam": {"type": "read", "path": f"{site[1]}/my clip@2x.mp4?v=1", "start": 1}}
+    nodes = {"cam": {"type": "read", "path": f"{site[1]}/my clip@2x.mp4?{length}", "start": 1}}
     nodes |= {"back": {"type": "retime", "input": "cam", "speed": -1}, "keep": KEEP | {"path": tmp_path / "a.mkv"}}
     with crossframe.open_pipeline({"nodes": nodes}) as pipeline:
         assert not hasattr(pipeline.render(), "dropped")
@@ -330,6 +335,14 @@ def test_another_fps_is_kept_by_the_wall_clock(clip):
     first, last = (number_in(crossframe.to_numpy(frame.array)) for frame in (frames[1], frames[-1]))
     assert all((frame.time * 5).denominator == 1 for frame in frames)
     assert (last - first) / FPS == pytest.approx(float(frames[-1].time - frames[1].time), abs=0.4)
+
+
+def test_a_stream_keeps_its_own_rate_and_a_lower_one_makes_no_frame_late(tmp_path, clip):
+    with UdpSource(clip) as source:
+        nodes = {"cam": {"type": "read", "path": source.address, "fps": 50}, "keep": KEEP}
+        with Render(tmp_path, nodes, fps=5, frames="3s") as render:
+            assert render.end()["dropped"] < 15  # 45 are left out
+    assert "gives 20 frames a second" in render.said
 
 
 def test_with_a_size_a_source_that_is_away_starts_as_black(clip):

@@ -2,6 +2,7 @@
 
 import resource
 import signal
+import subprocess
 import time
 
 import av
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 import crossframe
-from live.peers import FPS, Played, Render, free_port, until
+from live.peers import FPS, Played, Render, Server, free_port, until
 from support import run_python, write
 
 KINDS = ["a.mp4", "a.mkv", "a.mov", "a.webm", "b.mkv", "c.mp4"]
@@ -109,6 +110,36 @@ def test_an_existing_file_is_never_lost_to_a_failure(tmp_path, clip, fault):
     for kept in tmp_path.glob("out/*/a.mp4"):
         assert f"what was recorded so far is in {kept}" in render.said
         assert Played(kept).times[-1] > 0.5
+
+
+def test_nor_to_a_source_that_never_came(tmp_path):
+    (tmp_path / "out").mkdir()
+    write(tmp_path / "out/a.mp4", "earlier")
+    nodes = recording(f"rtsp://127.0.0.1:{free_port()}/cam", "a.mp4")
+    nodes["cam"] |= {"reconnect": True, "size": "64x64"}
+    with Render(tmp_path, nodes, frames=5) as render:
+        render.end(1)
+    assert "nothing was read" in render.said
+    assert (tmp_path / "out/a.mp4").read_text("utf-8") == "earlier"
+
+
+def test_a_refused_stream_does_not_keep_a_recording_from_its_name(tmp_path, clip):
+    (tmp_path / "out").mkdir()
+    write(tmp_path / "out/a.mp4", "earlier")
+    with Server(tmp_path, authInternalUsers=[{"user": "any", "permissions": [{"action": "api"}]}]) as server:
+        send = {"type": "write", "input": "cam", "path": server.address("webrtc", "a")}
+        with Render(tmp_path, recording(clip, "a.mp4") | {"send": send}, live=True) as render:
+            until(lambda: "The other outputs go on" in render.said)
+            render.stop(code=1)
+    assert Played(tmp_path / "out/a.mp4").numbers[0] == 0
+
+
+def test_a_run_goes_on_when_nobody_reads_its_log(tmp_path, clip):
+    keys = {"stderr": subprocess.PIPE}
+    with Render(tmp_path, recording(clip, "a.mp4"), live=True, fps=2, frames="6.5s", popen=keys) as render:
+        render.process.stderr.close()
+        render.process.wait(60)
+    assert Played(tmp_path / "out/a.mp4").times[-1] >= 5.5
 
 
 def test_a_second_signal_ends_a_run_that_hangs_and_keeps_the_recording(tmp_path, clip):

@@ -99,6 +99,8 @@ def test_a_login_works_and_is_in_no_plan_status_trace_or_command_line(tmp_path, 
                 children = [child.cmdline() for child in psutil.Process(render.process.pid).children()]
                 result = render.stop()
             plan = cli("plan", tmp_path / "live.yaml").output
+            with crossframe.open_pipeline(tmp_path / "live.yaml") as pipeline:
+                plan += repr(pipeline.plan())
     assert "led by 'cam'" in plan
     assert children
     assert SECRET not in f"{plan}{result}{render.said}{children}{(tmp_path / 'trace.json').read_text('utf-8')}"

@@ -120,6 +120,15 @@ def test_a_frame_is_sent_before_the_next_one_comes(clip, codec):
             assert b"\0\0\1\xe0" in player.recv(2000)  # the start of a video packet in MPEG-TS
 
 
+def test_deep_frames_are_sent_with_eight_bits(tmp_path):
+    nodes = {"a": {"type": "solid", "size": "64x64", "format": "rgba16"}}
+    nodes["out"] = {"type": "write", "input": "a", "path": tmp_path / "a.m3u8"}
+    with crossframe.open_pipeline({"frames": 30, "nodes": nodes}) as pipeline, pytest.warns(match="keeps 8 bits"):
+        pipeline.render()
+    with av.open(tmp_path / "a.m3u8") as playlist:
+        assert playlist.streams[0].codec_context.pix_fmt == "yuv420p"
+
+
 def test_a_consumer_that_stops_reading_stalls_nothing_and_is_connected_again(tmp_path):
     """The consumer is FFmpeg's own RTMP server, which is stopped as by Ctrl-Z."""
     address = f"rtmp://127.0.0.1:{free_port()}/live/key"

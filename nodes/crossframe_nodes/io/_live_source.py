@@ -11,6 +11,7 @@ from crossframe.media import Address
 
 from .._sounds import refuse_picture_keys
 from .._values import whole_size
+from .._warnings import warn
 from ._read_params import ReadParams
 
 if TYPE_CHECKING:
@@ -54,6 +55,9 @@ class LiveInput:
         if not self._is_described:
             with blaming_path(ctx):
                 self._open(whole_size(ctx))
+            if params.fps and reader.fps and abs(reader.fps / params.fps - 1) > 0.01 and not params.deinterlace:
+                fix = "For another rate, set `fps:` at the top of the file."
+                warn(ctx.error(f"{self._address} gives {float(reader.fps):.4g} frames a second", "fps", fix=fix))
         sound = {"audio": reader.feed.sound} if reader.feed.sound else {}
         source = Source(reader.fps, stream=True, details=sound, live=reader.feed)
         if not reader.pictures:
@@ -70,5 +74,5 @@ class LiveInput:
             asked["video_size"] = "{}x{}".format(*size)
         self.reader.connect(asked | self._options)
         keys = {key: getattr(params, key) for key in ("fit", "deinterlace", "matrix", "range", "field_order")}
-        self.reader.describe(size=size, fps=None if kind == "camera" else params.fps, **keys)
+        self.reader.describe(size=size, fps=params.fps, **keys)
         self._is_described = True

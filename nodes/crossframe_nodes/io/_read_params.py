@@ -39,7 +39,7 @@ class ReadParams(Params):
     """true repeats for as long as the pipeline runs; a number plays that many times."""
     fps: Rate | None = None
     """A sequence's rate. For a video, a new rate for the same frames, which leaves the sound behind.
-    For a camera or a screen, the rate to capture at."""
+    For a camera or a screen, the rate to capture at. A stream keeps its own."""
     fit: Literal["contain", "cover", "stretch"] | None = None
     """How pictures of any size are brought to `size`, or else to the first one's."""
     layer: str | None = None

@@ -160,7 +160,7 @@ class Read(Node[ReadParams], type="read"):
     def setup(self, ctx: NodeContext) -> None:
         assert self.source
         if self._live:
-            self._live.reader.start(ctx.machine.cuda, self.params.hardware, ctx.colorspace == "data")
+            self._live.reader.start(ctx.machine.cuda, self.params.hardware, ctx.colorspace == "data", ctx.timeline.fps)
             return
         self._timeline = timeline = ctx.timeline
         steady = timeline.fps == self.source.fps and not self.source.time_of

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import importlib
 import io
@@ -57,12 +58,9 @@ def _show_warning(
     message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
 ) -> None:
     ours = issubclass(category, CrossframeWarning)
-    click.echo(
-        printable(f"warning: {message}")
-        if ours
-        else warnings.formatwarning(message, category, filename, lineno).rstrip(),
-        err=True,
-    )
+    text = printable(f"warning: {message}") if ours else warnings.formatwarning(message, category, filename, lineno)
+    with contextlib.suppress(OSError):  # as Python's own does
+        click.echo(text.rstrip(), err=True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -49,7 +49,8 @@ def status_line(run: Run) -> Iterator[Callable[[int, int | None], None]]:
         seconds = time.monotonic() - started
         if shown < (count := math.floor(seconds / (_ON_A_TERMINAL if on_terminal else _IN_A_LOG))):
             shown, text = count, f"live {int(seconds) // 60}:{int(seconds) % 60:02}, {done} frames, {run.status}"
-            line.update(Text(text), refresh=True) if on_terminal else say(text)
+            with contextlib.suppress(OSError):  # the show goes on when the reader of a log has gone
+                line.update(Text(text), refresh=True) if on_terminal else say(text)
 
     with line if on_terminal else contextlib.nullcontext():
         yield show

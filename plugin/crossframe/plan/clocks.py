@@ -222,7 +222,8 @@ class _Splitter:
                 cause = f"it writes, so it cannot be upstream of '{mapper}', which changes time"
                 raise PipelineError(cause, fix=f"Put it after '{mapper}', or in a pipeline of its own.")
             if node.traits.source and node.traits.source.live:
-                raise PipelineError(f"it is live, so '{mapper}' cannot change its time", fix=to_file)
+                fix = "Lay the other pictures over it, with `at:` on a `composite`."
+                raise PipelineError(f"it is live, so '{mapper}' cannot change its time", fix=fix)
             if node.traits.stream and goes_back:
                 raise PipelineError(f"it is a stream, so '{goes_back}' cannot go back in it", fix=to_file)
             if node.traits.stream and self._made[self._family(node.name)] > 1:

@@ -34,7 +34,7 @@ from .surprises import warn_of_idle_overrides, warn_of_length, warn_of_short_par
 from .window import choose_window
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)  # the file's values may hold passwords
 class Plan:
     """Frozen data. It holds no node, and can be started any number of times."""
 

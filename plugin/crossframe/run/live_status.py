@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import CrossframeWarning, NodeError
+from ..errors import CrossframeError, CrossframeWarning, NodeError
 from ..plan.plan import Plan
 from .live_writer import LiveWriter
 from .pacer import Pacer
@@ -64,10 +64,16 @@ def report_failures(plan: Plan, writers: Mapping[str, LiveWriter]) -> None:
             warnings.warn(f"{writer.failure}\n  The other outputs go on.", CrossframeWarning, stacklevel=1)
 
 
-def require_success(plan: Plan, writers: Mapping[str, LiveWriter]) -> None:
-    """At the end: no output may have failed, and one must have been reached."""
-    for failure in filter(None, (writer.failure for writer in writers.values())):
-        raise failure
-    if _are_all(plan, unreached := [name for name, writer in writers.items() if not writer.health.connections]):
-        with plan.graph[unreached[0]].spec.blame("path"):
-            raise NodeError("nothing was sent, since it was never connected")
+def final_fault(plan: Plan, pacer: Pacer, writers: Mapping[str, LiveWriter]) -> tuple[CrossframeError | None, bool]:
+    """At the end: why the run has failed, if it has, and whether its files are good all the same."""
+    if failed := {name: writer.failure for name, writer in writers.items() if writer.failure}:
+        return next(iter(failed.values())), not any(plan.graph[name].description.files_written for name in failed)
+    if not pacer.delays.most:  # it was stopped before its first frame
+        return None, True
+    if pacer.sources and not any(source.health.connections for source in pacer.sources.values()):
+        name, cause = next(iter(pacer.sources)), "nothing was read, since it was never connected"
+    elif _are_all(plan, unreached := [name for name, writer in writers.items() if not writer.health.connections]):
+        name, cause = unreached[0], "nothing was sent, since it was never connected"
+    else:
+        return None, True
+    return NodeError(cause, where=plan.whole[name].spec.locate("path"), node=name), False

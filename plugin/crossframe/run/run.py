@@ -32,7 +32,7 @@ from .fusion import Fusion
 from .inner_clocks import InnerClocks
 from .instance import Instance
 from .instances import Instances
-from .live_status import LiveStatus, report_failures, require_success
+from .live_status import LiveStatus, final_fault, report_failures
 from .live_writer import LiveWriter
 from .observer import Observer
 from .outputs import Outputs
@@ -329,9 +329,11 @@ class Run:
                         writers[node.name].finish(self.instances[node.name].finish)
                 elif node.has_instance:
                     self.instances[node.name].finish()
-        if self.pacer and self.frames:
-            require_success(self.plan, self._live_writers)
-        self._commit()
+        fault, are_good = final_fault(self.plan, self.pacer, self._live_writers) if self.pacer else (None, True)
+        if are_good:
+            self._commit()
+        if fault:
+            raise fault
 
     def join(self, files: Mapping[tuple[str, Path], Sequence[Part]]) -> None:
         """In place of any frames and of `finish`: have each node join the parts of its files."""

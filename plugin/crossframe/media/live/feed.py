@@ -42,6 +42,8 @@ class Feed:
         self._started: float | None = None
         """When pictures began to be decoded."""
         self._lateness, self._newest = math.inf, Fraction(0)
+        self._each_tick = 1
+        """How many of its frames pass in one of the pipeline's. Those that a lower rate leaves out are not late."""
         self._following = Following(self.period)
         self._holds, self._begin = holds, begin
         self._changed = threading.Condition()
@@ -54,7 +56,9 @@ class Feed:
         self._counts_from = math.inf
         """Frames that came before the pipeline had rendered its first were never wanted."""
 
-    def expect_pictures(self) -> None:
+    def expect_pictures(self, fps: Fraction) -> None:
+        """`fps` is the pipeline's."""
+        self._each_tick = math.ceil(1 / (fps * self.period) - Fraction(1, 100))
         self._started = time.monotonic()
 
     @property
@@ -151,9 +155,9 @@ class Feed:
         self._catch_up()
         if self._end and not self._shots:
             raise self._end
-        shot, last = None, self._following.last_due(at, self._newest)
+        due, last = [], self._following.last_due(at, self._newest)
         while self._shots and self._shots[0].due.stamp <= last:
-            if shot:
-                self.count_dropped(shot.due.since)
-            shot = self._shots.popleft()
-        return shot
+            due.append(self._shots.popleft())
+        for late in due[: -max(self._each_tick, 1)]:
+            self.count_dropped(late.due.since)
+        return due[-1] if due else None

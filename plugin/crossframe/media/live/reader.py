@@ -77,7 +77,7 @@ class LiveReader:
         deinterlace: bool | Literal["fields"],
         **overrides: Any,
     ) -> None:
-        """Wait for the first picture. With `reconnect` and a `size`, a source that is away starts as black."""
+        """Wait for a picture. With `reconnect` and a `size`, a source that is away starts as black, at `fps`."""
         while isinstance(found := probe(self._inbox, self.address.is_device), Lost):
             self._wait_for_it(found, starts_black=size is not None)
             if size:
@@ -88,7 +88,7 @@ class LiveReader:
             layout, name = Layout.of(found.frame.format.name), self.address.name
             picture = Picture.of(Path(name), video.header, found.frame, layout, Overrides(**overrides))
             self.pictures = LivePictures(picture, fit, deinterlace, name)
-            self.fps = (fps or found.fps or Fraction(30)) * (1 + (deinterlace == "fields"))
+            self.fps = (found.fps or fps or Fraction(30)) * (1 + (deinterlace == "fields"))
         self.feed = feed = Feed(self.fps, self._inbox.reconnect, self._start_sound)
         if audio:
             feed.sound = LiveSound(usual_layout(audio.settings.get("layout") or av.AudioLayout("stereo")), feed.stamps)
@@ -103,11 +103,11 @@ class LiveReader:
         self._has_warned = True
         time.sleep(0 if starts_black else PAUSES[-1])
 
-    def start(self, device: Device | None, hardware: bool | str, is_data: bool) -> None:
-        """Decode pictures from now on. A reader that is never started gives only its sound."""
+    def start(self, device: Device | None, hardware: bool | str, is_data: bool, fps: Fraction) -> None:
+        """Decode pictures from now on, for a pipeline at `fps`. A reader that is never started gives only its sound."""
         assert self.pictures and self._found.joined.video
         self.pictures.use(device, self._found.joined.video.codec, hardware, is_data)
-        self.feed.expect_pictures()
+        self.feed.expect_pictures(fps)
         if not self._inbox.joined:
             self.feed.add(Due(Fraction(round(now := time.monotonic(), 3)).limit_denominator(1000), now), BLACK)
         self._decoding = Decoding(self.address, self._inbox, self.feed, self.pictures, device)

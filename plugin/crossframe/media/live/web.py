@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import http.client
+import re
 import shutil
 import ssl
 import tempfile
@@ -68,6 +69,16 @@ def is_playlist(response: Any) -> bool:
     return "mpegurl" in response.headers.get("Content-Type", "").lower() or response.peek(7).startswith(b"#EXTM3U")
 
 
+def _is_file(response: Any) -> bool:
+    """It has a length, or else it is a picture or an MP4 that is not made of fragments, which cannot be streams."""
+    kind = response.headers.get_content_maintype()
+    if is_playlist(response) or kind == "multipart":
+        return False
+    start = response.peek(64)
+    is_mp4 = start[4:8] == b"ftyp" and not re.search(rb"iso[5-9]|dash|cmf|msdh|mvex", start)
+    return response.length is not None or is_mp4 or kind == "image"
+
+
 def _version(response: Any) -> tuple[object, ...]:
     return response.length, response.headers["ETag"], response.headers["Last-Modified"]
 
@@ -80,7 +91,7 @@ class Download:
         self._folder = tempfile.TemporaryDirectory(prefix="crossframe-")
         name = address.file_name[-100:].replace("\\", "_")
         self.path = Path(self._folder.name, name if "." in name.strip(".") else "download")
-        if (length := response.length) > shutil.disk_usage(self.path.parent).free:
+        if (length := response.length or 0) > shutil.disk_usage(self.path.parent).free:
             fix = "Set TMPDIR to a folder with more room."
             raise unreadable(address, f"it has {length:,} bytes, too many for {tempfile.gettempdir()}", fix)
         with self.path.open("wb") as file:
@@ -95,10 +106,10 @@ def _kept(address: Address, version: object) -> list[Download]:
 
 
 def file_or_response(address: Address, timeout: float) -> Download | Lost | Any:
-    """What has a length and is no playlist is a file. For a stream, the open response: it may take only one client."""
+    """For a stream, the open response: it may take only one client."""
     try:
         response = Web(address, timeout).request()
-        if response.length is None or is_playlist(response) or "multipart" in response.headers.get_content_type():
+        if not _is_file(response):
             return response
         with response:
             kept = _kept(address, version) if any((version := _version(response))[1:]) else []

@@ -214,6 +214,8 @@ def choose_encoding(
     name = _codec(suffix, codec or _default_codec(suffix, meaning.is_hdr, pixel_format, needs_alpha))
     if quality and not CODECS[name].quality:
         raise EncodingError("quality", f"{name} has no `quality`", "Remove it, or choose another `codec`.")
+    if name == "h264" and (suffix in PROTOCOLS or container == "hls"):  # browsers and services take no other
+        pixel_format = pixel_format or YUV420[0]
     layout = _layout(name, image, meaning.is_hdr, pixel_format, alpha)
     if name in ("h264", "hevc", "av1") and (image.width % layout.step[0] or image.height % layout.step[1]):
         even = f"{max(image.width // 2 * 2, 2)}x{max(image.height // 2 * 2, 2)}"
