@@ -68,7 +68,7 @@ def run() -> list[Row]:
     lost = int((steps[1:] - 1).clip(0).sum()) + sum(output["dropped"] for output in result["outputs"].values())
     for line, step in [pair for pair in zip(lines[2:], steps[1:], strict=True) if (pair[1] > 1).any()][:9]:
         print(f"frame {line['index']}, at {line['time']:.2f} s, skips {(step - 1).clip(0).tolist()}")
-    print(f"The second frame is at {lines[1]['time']:.2f} s, and {(steps == 0).sum()} tiles are shown twice.")
+    print(f"{(steps == 0).sum()} tiles were shown twice. The outputs: {result['outputs']}")
     sent, work = STREAMS * len(steps), "Sixteen 1080p30 UDP streams into a grid"
     return [
         Row(f"{work}: frames sent", "frames shown", sent + lost, sent, "frames", at_least=1),

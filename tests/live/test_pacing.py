@@ -51,13 +51,30 @@ def test_a_slow_effect_drops_frames_and_keeps_its_time_and_sound(tmp_path, clip,
             result = run.end()
     played = Played(tmp_path / "keep.mkv")
     assert [line["index"] for line in run.lines] == list(range(result["frames"]))
-    assert np.array(played.numbers) - played.numbers[0] == pytest.approx([line["time"] * FPS for line in run.lines])
+    assert np.diff(played.numbers[1:]) == pytest.approx(np.diff([line["time"] * FPS for line in run.lines[1:]]))
     assert result["frames"] <= 5.5 / 0.15 + 3
     assert result["frames"] + result["dropped"] == pytest.approx((5.5 - run.lines[1]["time"]) * FPS, abs=12)
     assert result["fps"] == pytest.approx(result["frames"] / result["seconds"], abs=0.01)
     assert 0.15 <= result["delay"] <= result["most_delay"]
     assert played.sound_errors().max() < 0.03
     assert re.search(r"live 0:05, \d+ frames, .* dropped, delay \d+ ms", run.said)
+
+
+def test_a_first_frame_that_takes_long_is_not_held(tmp_path, clip):
+    def compiling(image, frame):
+        time.sleep(1.5 * (frame.index == 0))
+        return image
+
+    with UdpSource(clip) as source:
+        nodes = {"cam": {"type": "read", "path": source.address}}
+        nodes["fx"] = {"type": "python", "function": compiling, "input": "cam"}
+        nodes["keep"] = {"type": "write", "input": "fx", "path": tmp_path / "keep.mkv"}
+        with crossframe.open_pipeline({"frames": "2.5s", "nodes": nodes}) as pipeline:
+            pipeline.render()
+    played = Played(tmp_path / "keep.mkv")
+    assert played.numbers[1] - played.numbers[0] > FPS
+    assert played.times[1] == pytest.approx(1 / FPS)
+    assert played.sound_errors().max() < 0.03
 
 
 def test_a_count_of_frames_counts_those_that_are_rendered(tmp_path):
@@ -180,7 +197,7 @@ def test_a_source_that_follows_loses_no_frame_to_late_key_frames(late):
 def test_a_source_that_follows_catches_up_after_one_stall(stall, seconds):
     shown = followed([max(number, (30 + stall) * (number >= 30)) for number in range(900)])
     at = 30 + stall + 30 * seconds
-    assert shown[at:] == list(range(at + 1, 900))
+    assert shown[at:] in (list(range(at + 1, 900)), list(range(at, 899)))
 
 
 def test_a_source_that_follows_keeps_up_with_a_slow_run():

@@ -28,7 +28,7 @@ def restream(clip, path, **keys):
 def assert_plays(played, codecs=("h264", "aac"), slack=0.08):
     numbers = np.array(played.numbers)
     assert played.codecs == list(codecs)
-    assert np.abs(np.array(played.times) - played.times[0] - (numbers - numbers[0]) / FPS)[1:].max() < 0.06
+    assert np.abs(np.array(played.times) - played.times[1] - (numbers - numbers[1]) / FPS)[1:].max() < 0.06
     assert np.diff(played.keys).max() < 1.3
     assert played.sound_errors().max() < slack
     assert np.abs(played.picture[80, 96].astype(int) - (200, 30, 30)).max() <= 8

@@ -28,12 +28,9 @@ _MOST_ERRORS = 8
 
 
 class CallerContext(Context):
-    """Whatever is current when this is made, through EGL, GLX or WGL. We never switch contexts: the caller does.
+    """Whatever is current when this is made, through EGL, GLX or WGL. We never switch contexts: the caller does."""
 
-    A caller that `keeps_defaults` changes only `state.everyday_settings`, which are far quicker to set aside.
-    """
-
-    def __init__(self, *, keeps_defaults: bool = False) -> None:
+    def __init__(self) -> None:
         claim_process()
         version = text(GL.glGetString(GL.GL_VERSION))
         if not version:
@@ -50,10 +47,7 @@ class CallerContext(Context):
         self.display = platform.current().display
         self._copier_state = state.copier_settings()
         self._transfer_state = state.transfer_settings()
-        compatibility = not profile & GL.GL_CONTEXT_CORE_PROFILE_BIT
-        self._all_state = (
-            state.everyday_settings() if keeps_defaults else state.all_settings(compatibility=compatibility)
-        )
+        self._all_state = state.all_settings(compatibility=not profile & GL.GL_CONTEXT_CORE_PROFILE_BIT)
         self._borrowed: list[state.Setting] | None = None
         super().__init__()
 

@@ -19,6 +19,8 @@ from .instances import Instances
 SPELL = 0.1
 """The longest that a live run waits without looking up."""
 _RECENT = 120
+_LONG_START = 1.0
+"""Seconds. A first frame that takes longer, as when it compiles kernels, is not held for all that time."""
 
 
 class Delays:
@@ -142,4 +144,6 @@ class Pacer:
             last, fps = self._last, self._plan.timeline.fps
             now = last.stamp + max(round((due.since - last.since) * fps), 1) / fps if last else 0
             self._origin = self._leader, due.stamp - now
+        if self._last and not self._last.stamp and self.delays.most > _LONG_START:
+            self._origin = self._leader, due.stamp - 1 / self._plan.timeline.fps
         return Due(due.stamp - self._origin[1], due.since)

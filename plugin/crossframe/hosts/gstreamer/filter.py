@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ...errors import PipelineError
 from ...formats import Image
-from ...gl.caller import CallerContext
 from ...interop.gl_device import is_software
 from ...interop.machine import Machine
 from ...pipeline.editable import EditableRun
@@ -19,6 +18,7 @@ from ...spec.nodes import input_nodes
 from ...spec.settings import read_settings
 from ..ends import final_picture
 from ..variables import read_variables
+from .context import StreamContext
 from .textures import BufferTextures
 
 
@@ -31,7 +31,7 @@ class TextureFilter:
         self._has_rate = document.data.get("fps") is not None
         self._stream: tuple[tuple[int, int], Fraction | None] | None = None
         with ExitStack() as undo:
-            context = undo.enter_context(CallerContext(keeps_defaults=True))
+            context = undo.enter_context(StreamContext())
             self._machine = Machine("auto", read_settings(document).route, context=context)
             undo.pop_all()
         self._textures = BufferTextures(by_rows=is_software(context))

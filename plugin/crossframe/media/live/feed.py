@@ -17,7 +17,6 @@ from .stamps import Stamps
 
 _CLOSEST = Fraction(1, 500)
 """Frames that are any closer would get the same stamp in a container that counts milliseconds."""
-_FIRST_FRAMES = 16
 _FIRST_PATIENCE = 3.0
 """Seconds for which the first frame waits for a decoder to catch up with its source."""
 _OUT_OF_STEP = 0.05
@@ -63,8 +62,8 @@ class Feed:
 
     @property
     def is_under_way(self) -> bool:
-        """Whatever wants the sound has had time to open it."""
-        return self._shown > _FIRST_FRAMES
+        """The first frame is done, so whatever wants the sound has opened it."""
+        return self._shown > 1
 
     def add(self, due: Due, picture: Any) -> None:
         with self._changed:

@@ -7,7 +7,7 @@ from fractions import Fraction
 MOST_BEHIND = Fraction(1, 4)
 """Seconds by which it may stay behind its latest frame."""
 _WINDOW = 5
-"""Seconds for which frames must have come early before the source catches up with them."""
+"""Seconds for which frames must have come early before the source catches up, to within one of them."""
 
 
 class Following:
@@ -26,6 +26,6 @@ class Following:
             self._zero = newest - at
         self._least_ahead = min(self._least_ahead, newest - at - self._zero)
         if at - self._since >= _WINDOW:
-            self._zero += max(self._least_ahead // period, 0) * period
+            self._zero += max(self._least_ahead // period - 1, 0) * period
             self._least_ahead, self._since = MOST_BEHIND, at
         return at + self._zero + period / 2
