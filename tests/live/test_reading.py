@@ -43,7 +43,7 @@ def taken(address, count, *, size=None, **keys):
 
 
 def assert_in_step(played, *, is_relayed=False):
-    """Each picture is at its own time, and so is the sound. An RTSP server stamps the two anew, and may correct that."""
+    """Each picture is at its own time, and so is the sound. An RTSP server stamps the two anew as it goes."""
     errors = np.abs(np.diff(played.times[1:]) - np.diff(played.numbers[1:]) / FPS)
     assert len(errors) > 10
     assert np.sort(errors)[-3 if is_relayed else -1] < 0.003

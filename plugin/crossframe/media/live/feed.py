@@ -92,7 +92,9 @@ class Feed:
             self.health.dropped += since >= self._counts_from
 
     def _drop_late(self) -> None:
+        """What came during the first frame is late too, or the run would begin with no time to spare."""
         shots, oldest = self._shots, time.monotonic() - float(LATE_AFTER * self.period)
+        oldest = max(oldest, self._counts_from) if self._shown else oldest
         while len(shots) > 1 and shots[0].due.since < oldest:
             self.count_dropped(shots.popleft().due.since)
 
