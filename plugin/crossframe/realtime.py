@@ -37,7 +37,7 @@ class LiveSource(Protocol):
     def wait(self, seconds: float) -> Due | None:
         """For the leader: the next frame, or None if none comes in that time. It stays the next until `show`.
 
-        Raises `EOFError` at the end. The others are asked once, before the first frame, and may take time to get ready.
+        Raises `EOFError` at the end. The others are asked before the first two frames, and may take time to get ready.
         """
 
     def show(self, time: Fraction, since: float) -> None:

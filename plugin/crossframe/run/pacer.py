@@ -134,6 +134,8 @@ class Pacer:
                 self._ask(name, source, "show", *due)
         except EOFError:
             raise EndOfStream from None
+        if not self._last:
+            self._unready = [name for name in self.sources if name != self._live.leader]
         self._last = due
         return due
 

@@ -17,8 +17,8 @@ from .stamps import Stamps
 
 _CLOSEST = Fraction(1, 500)
 """Frames that are any closer would get the same stamp in a container that counts milliseconds."""
-_FIRST_PATIENCE = 3.0
-"""Seconds for which the first frame waits for a decoder to catch up with its source."""
+_FIRST_PATIENCE, _SECOND_PATIENCE = 3.0, 1.0
+"""Seconds for which those frames wait for a decoder to catch up with its source."""
 _OUT_OF_STEP = 0.05
 """Seconds, beyond one frame, by which sound may drift from its picture before it jumps."""
 
@@ -40,7 +40,7 @@ class Feed:
         """The one that is shown."""
         self._started: float | None = None
         """When pictures began to be decoded."""
-        self._lateness, self._newest = math.inf, Fraction(0)
+        self._caught_up_for, self._newest = -1, Fraction(0)
         self._each_tick = 1
         """How many of its frames pass in one of the pipeline's. Those that a lower rate leaves out are not late."""
         self._following = Following(self.period)
@@ -68,7 +68,7 @@ class Feed:
     def add(self, due: Due, picture: Any) -> None:
         with self._changed:
             self._shots.append(Shot(due, picture))
-            self._lateness, self._newest = time.monotonic() - due.since, due.stamp
+            self._newest = due.stamp
             while self._shots[0].due.stamp < due.stamp - MOST_BEHIND - self.period:
                 self.count_dropped(self._shots.popleft().due.since)
             self._changed.notify_all()
@@ -99,14 +99,18 @@ class Feed:
             self.count_dropped(shots.popleft().due.since)
 
     def _catch_up(self) -> None:
+        """Starting the decoder leaves it behind its source, and so may all that the first frame loads."""
         self._begin()
+        if self._started and self._caught_up_for < min(self._shown, 1):
+            self._caught_up_for = self._shown
+            patience = _SECOND_PATIENCE if self._shown else self._started + _FIRST_PATIENCE - time.monotonic()
+            self._changed.wait_for(self._is_abreast, patience)
         if self._shown:
             self._counts_from = min(self._counts_from, time.monotonic())
-        elif self._started and not self._offered:
-            self._changed.wait_for(self._is_abreast, self._started + _FIRST_PATIENCE - time.monotonic())
 
     def _is_abreast(self) -> bool:
-        return bool(self._end or (self._shots and self._lateness < LATE_AFTER * self.period))
+        is_fresh = self._shots and time.monotonic() - self._shots[-1].due.since < LATE_AFTER * self.period
+        return bool(is_fresh or self._end or self.health.away)
 
     def wait(self, seconds: float) -> Due | None:
         deadline = time.monotonic() + seconds
