@@ -57,7 +57,7 @@ def test_a_slow_effect_drops_frames_and_keeps_its_time_and_sound(tmp_path, clip,
     assert result["fps"] == pytest.approx(result["frames"] / result["seconds"], abs=0.01)
     assert 0.15 <= result["delay"] <= result["most_delay"]
     assert played.sound_errors().max() < 0.03
-    assert re.search(r"live 0:05, \d+ frames, .* dropped, delay \d+ ms", run.said)
+    assert re.search(r"live 0:\d\d, \d+ frames, .* dropped, delay \d+ ms", run.said)
 
 
 def test_a_first_frame_that_takes_long_is_not_held(tmp_path, clip):

@@ -335,7 +335,7 @@ def test_another_fps_is_kept_by_the_wall_clock(clip):
     with UdpSource(clip) as source:
         file = {"fps": 5, "nodes": {"cam": {"type": "read", "path": source.address}}}
         with crossframe.open_pipeline(file) as pipeline:
-            frames = list(pipeline.frames("cam", frames=range(8)))
+            frames = list(pipeline.frames("cam", frames=range(12)))[3:]  # the sender here stalls during the first
     first, last = (number_in(crossframe.to_numpy(frame.array)) for frame in (frames[1], frames[-1]))
     assert all((frame.time * 5).denominator == 1 for frame in frames)
     assert (last - first) / FPS == pytest.approx(float(frames[-1].time - frames[1].time), abs=0.4)
