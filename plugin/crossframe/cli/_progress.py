@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import math
 import sys
 import time
@@ -41,11 +42,14 @@ def status_line(run: Run) -> Iterator[Callable[[int, int | None], None]]:
     from rich.live import Live
     from rich.text import Text
 
-    on_terminal, started, shown = sys.stderr.isatty(), time.monotonic(), 0
+    on_terminal, started, shown, is_swept = sys.stderr.isatty(), time.monotonic(), 0, False
     line = Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
 
     def show(done: int, total: int | None) -> None:
-        nonlocal shown
+        nonlocal shown, is_swept
+        if done and not is_swept:  # or all that the first frame imported would be searched during a later one
+            is_swept = True
+            gc.collect()
         seconds = time.monotonic() - started
         if shown < (count := math.floor(seconds / (_ON_A_TERMINAL if on_terminal else _IN_A_LOG))):
             shown, text = count, f"live {int(seconds) // 60}:{int(seconds) % 60:02}, {done} frames, {run.status}"

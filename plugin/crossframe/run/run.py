@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import itertools
 import warnings
 from collections import deque
@@ -284,7 +283,6 @@ class Run:
         if self.pacer and left:
             if not self.frames:  # opening the outputs is part of starting
                 self.drain()
-                gc.collect()  # or all that was imported for it would be searched during one of the next frames
             self.pacer.delays.note(left[0].since)
             report_failures(self.plan, self._live_writers)
         self._observer.turned()
