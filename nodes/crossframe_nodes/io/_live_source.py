@@ -36,11 +36,10 @@ class LiveInput:
         from crossframe.media import LiveReader
 
         self._address, self._params, self._is_described = address, params, False
-        self._options = {name: str(int(it) if isinstance(it, bool) else it) for name, it in params.options.items()}
         reconnect = params.reconnect and address.kind != "pipe"
         self.reader: LiveReader = LiveReader(address, reconnect=reconnect, timeout=params.timeout)
         if address.kind in ("rtsp", "rtmp", "udp"):
-            self.reader.connect(self._options)
+            self.reader.connect(params.options)
 
     def download(self, ctx: NodeContext) -> Any:
         """A copy, with a `path` and a `version`, if the address is that of a file. Otherwise None."""
@@ -72,7 +71,7 @@ class LiveInput:
             asked["framerate"] = str(params.fps)
         if size and kind == "camera":
             asked["video_size"] = "{}x{}".format(*size)
-        self.reader.connect(asked | self._options)
+        self.reader.connect(asked | params.options)
         keys = {key: getattr(params, key) for key in ("fit", "deinterlace", "matrix", "range", "field_order")}
         self.reader.describe(size=size, fps=params.fps, **keys)
         self._is_described = True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,10 @@ def logged(level: int = av.logging.ERROR) -> Iterator[list[tuple[int, str, str]]
         finally:
             av.logging.set_level(before[0])
             av.logging.set_skip_repeated(before[1])
+
+
+def as_text(options: Mapping[str, Any]) -> dict[str, str]:
+    return {name: str(int(value) if isinstance(value, bool) else value) for name, value in options.items()}
 
 
 def open_input(path: Path, hwaccel: Any = None) -> Any:

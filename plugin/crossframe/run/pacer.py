@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import statistics
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from ..errors import CrossframeError
@@ -93,7 +94,7 @@ class Pacer:
             for name in plan.live.sources
         }
         self.sources = {name: source.live for name, source in found.items() if source and source.live}
-        self._unready = [] if self._last else [name for name in self.sources if name != plan.live.leader]
+        self._unready = [] if self._last else self._followers
         if plan.live.leader:
             self.clock = None
         elif not (self.clock and self.clock.fps == plan.timeline.fps):
@@ -109,18 +110,25 @@ class Pacer:
 
     def _wait(self, seconds: float) -> Due | None:
         while self._unready:
-            name = self._unready.pop()
-            self._ask(name, self.sources[name], "wait", 0)
-        return self._ask(self._live.leader, self._leader, "wait", seconds)
+            with self._blaming(name := self._unready.pop()):
+                self.sources[name].wait(0)
+        with self._blaming(self._live.leader):
+            return self._leader.wait(seconds)
 
-    def _ask(self, name: str | None, source: LiveSource, method: str, *arguments: object) -> Due | None:
+    @contextlib.contextmanager
+    def _blaming(self, name: str | None) -> Iterator[None]:
+        """A source's end is no fault, and the wall clock has no node."""
         try:
-            return getattr(source, method)(*arguments)
+            yield
         except Exception as error:
             if name is None or isinstance(error, EOFError):
                 raise
             with blame(self._plan.whole[name].spec):
                 raise
+
+    @property
+    def _followers(self) -> list[str]:
+        return [name for name in self.sources if name != self._live.leader]
 
     def take(self, given: Fraction | None) -> Due:
         """The next frame, with the pipeline's time for its stamp. One whose time is `given` is due at once."""
@@ -131,11 +139,12 @@ class Pacer:
             if self.clock and given is None:
                 self.clock.show(*due)
             for name, source in self.sources.items():
-                self._ask(name, source, "show", *due)
+                with self._blaming(name):
+                    source.show(*due)
         except EOFError:
             raise EndOfStream from None
         if not self._last:
-            self._unready = [name for name in self.sources if name != self._live.leader]
+            self._unready = self._followers
         self._last = due
         return due
 

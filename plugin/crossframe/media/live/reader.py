@@ -16,6 +16,7 @@ from ...arrays import Array
 from ...errors import CrossframeWarning
 from ...realtime import Due
 from ..convert import Layout, Margins
+from ..ffmpeg import as_text
 from ..fit import FitMode
 from ..sound.layouts import usual_layout
 from ..video_in.video_probe import Codes, Header, Overrides, Picture
@@ -29,6 +30,7 @@ from .inputs import Track
 from .pictures import BLACK, LivePictures
 from .probe import Found, probe
 from .sound import LiveSound
+from .stamps import to_the_millisecond
 from .web import Download, file_or_response
 
 if TYPE_CHECKING:
@@ -63,9 +65,9 @@ class LiveReader:
         self._response = found
         return None
 
-    def connect(self, options: Mapping[str, str]) -> None:
+    def connect(self, options: Mapping[str, Any]) -> None:
         if not self._leave:
-            connection = Connection.join(self._inbox, self.address, options, self._timeout, self._response)
+            connection = Connection.join(self._inbox, self.address, as_text(options), self._timeout, self._response)
             self._leave = weakref.finalize(self, connection.leave, self._inbox)
 
     def describe(
@@ -109,7 +111,7 @@ class LiveReader:
         self.pictures.use(device, self._found.joined.video.codec, hardware, is_data)
         self.feed.expect_pictures(fps)
         if not self._inbox.joined:
-            self.feed.add(Due(Fraction(round(now := time.monotonic(), 3)).limit_denominator(1000), now), BLACK)
+            self.feed.add(Due(to_the_millisecond(now := time.monotonic()), now), BLACK)
         self._decoding = Decoding(self.address, self._inbox, self.feed, self.pictures, device)
 
     def _start_sound(self) -> None:

@@ -24,7 +24,6 @@ from .connection import PAUSES
 from .faults import Lost, cause_of, tls_options
 from .whip import Relay
 
-_FORMATS = {"rtsp": "rtsp", "rtmp": "flv", "udp": "mpegts", "web": "whip"}
 _AT_ONCE = {"flush_packets": "1", "max_delay": "0", "max_interleave_delta": "1"}
 _OPTIONS = {
     "rtsp": {"rtsp_transport": "tcp"},
@@ -57,8 +56,8 @@ class _Packet(NamedTuple):
 class Sender:
     """It stands in for an output container of PyAV's, with the video first. No call waits for the server."""
 
-    def __init__(self, address: Address, health: Health, warn: Callable[[str], None]) -> None:
-        self._address, self._health, self._warn = address, health, warn
+    def __init__(self, address: Address, container: str, health: Health, warn: Callable[[str], None]) -> None:
+        self._address, self._container, self._health, self._warn = address, container, health, warn
         self._encoders: Any = av.open("-", "w", "null")
         self.add_stream = self._encoders.add_stream
         self._changed = threading.Condition()
@@ -78,7 +77,7 @@ class Sender:
         self._waits = bool(audio) and address.kind in ("rtsp", "web")
         self._request = {
             "url": address.url,
-            "format": _FORMATS[address.kind],
+            "format": self._container,
             "options": _AT_ONCE | _OPTIONS[address.kind] | tls,
             "timeout": _TIMEOUT,
             "lead": _LEAD * self._waits,

@@ -47,7 +47,7 @@ class Stamps:
         if -_JUMP / 2 < step <= 0:
             return None
         if self.shift is None or not 0 < step < came - last_came + max(_JUMP, self.patience):
-            self.shift = max(_exact(self.at(came)), last + _exact(self.patience / 8)) - stamp
+            self.shift = max(to_the_millisecond(self.at(came)), last + to_the_millisecond(self.patience / 8)) - stamp
             self._least, self._since, step = math.inf, math.inf, 0
         self._lag -= _HASTE * step * (self._pace != "as it comes")
         late = self.at(came) - float(stamp + self.shift)
@@ -66,10 +66,10 @@ class Stamps:
         """Take frames that are so late for punctual. Past `patience` the picture was held, so that time has gone."""
         assert self.shift is not None
         if seconds > self.patience:
-            self.shift += _exact(seconds)
+            self.shift += to_the_millisecond(seconds)
         else:
             self._lag += seconds
 
 
-def _exact(seconds: float) -> Fraction:
+def to_the_millisecond(seconds: float) -> Fraction:
     return Fraction(round(seconds * 1000), 1000)

@@ -18,6 +18,7 @@ from ..files import failing_as
 from ..sound.decoder import PRE_ROLL, open_audio, seek_audio
 from ..sound.sound import Sound
 from ..sound.stream import NotYet
+from .video_codecs import PROTOCOLS
 
 _APPLE = {"aac", "mp3", "ac3", "eac3", "alac"}
 _PCM = {"pcm_u8", "pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_s32le", "pcm_f32le"}
@@ -29,12 +30,11 @@ _CONTAINERS = {
     "hls": ({"aac"}, "aac"),
 }
 """What players take in each, which is less than FFmpeg will write, and the encoder for the rest."""
-_SENT = ("rtsp", "flv", "mpegts", "whip")
 _BLOCK, _LIVE_BLOCK = 4096, 1024
 
 
 def holds_audio(container: str) -> bool:
-    return container in _CONTAINERS or container in _SENT
+    return container in _CONTAINERS or any(container == name for name, _ in PROTOCOLS.values())
 
 
 def add_audio(

@@ -17,7 +17,7 @@ from ...errors import suggest
 from ...formats import Image
 from ..color import Color, MatrixName, RangeName
 from ..convert import Layout
-from ..ffmpeg import logged
+from ..ffmpeg import as_text, logged
 from ..surfaces import SURFACES, ToSurface, in_our_context, pattern_comes_through
 from ..yuv import Planes, ToPlanes
 from .audio_writer import holds_audio
@@ -29,7 +29,6 @@ from .video_codecs import (
     PROTOCOLS,
     Y4M,
     YUV420,
-    as_text,
     cpu_options,
     nvenc_fault,
     nvenc_options,

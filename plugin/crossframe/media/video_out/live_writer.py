@@ -55,7 +55,7 @@ class LiveVideoWriter(VideoWriter):
         warn: Callable[[str], None],
     ) -> None:
         self.health = Health(connections=int(isinstance(target, Path)))
-        self._sender = Sender(target, self.health, warn) if isinstance(target, Address) else None
+        self._sender = Sender(target, encoding.container, self.health, warn) if isinstance(target, Address) else None
         self._fps, self._next_key, self._held = fps, start, None
         path = target if isinstance(target, Path) else Path(target.name)
         super().__init__(path, encoding, fps, tick=None if encoding.is_y4m else _TICK, start=start, audio=audio)

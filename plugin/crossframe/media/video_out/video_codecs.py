@@ -9,6 +9,7 @@ from typing import Any
 
 from ...errors import PipelineError
 from ..convert import Layout
+from ..ffmpeg import as_text
 
 DEFAULT_QUALITY = 70
 Y4M = "yuv4mpegpipe"
@@ -113,10 +114,6 @@ class EncodingError(PipelineError):
     def __init__(self, key: str, cause: str, fix: str | None = None) -> None:
         super().__init__(cause, fix=fix)
         self.key = key
-
-
-def as_text(options: Mapping[str, Any]) -> dict[str, str]:
-    return {name: str(int(value) if isinstance(value, bool) else value) for name, value in options.items()}
 
 
 def mentions(options: Mapping[str, Any], pattern: str | re.Pattern[str]) -> bool:
