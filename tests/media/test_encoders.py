@@ -15,6 +15,7 @@ from crossframe.media.convert import Layout
 from crossframe.media.video_out.video_codecs import nvenc_options
 from crossframe_nodes.io._video_sink import VideoSink
 from media.clips import decode, make, noise, write, yuv
+from support import run_python
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,30 @@ def test_options_and_quality_mean_the_same(tmp_path, grain, name, keys, options)
     by_quality = decode(write(grain, tmp_path / name, hardware=False, **keys))
     by_options = decode(write(grain, tmp_path / name, **{**keys, "quality": None}, options=options))
     np.testing.assert_array_equal(*([frame.to_ndarray() for frame in each] for each in (by_quality, by_options)))
+
+
+def test_hevc_that_is_one_block_wide_is_the_same_each_time(tmp_path):
+    source, files = make(tmp_path / "in.mkv", [noise("yuv420p", (64, 128), seed) for seed in range(6)], "ffv1"), set()
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        [random.bytes(size) for size in random.integers(100, 90_000, 50)]  # what x265 finds in fresh memory
+        files.add(write(source, tmp_path / "a.mp4", codec="hevc", hardware=False).read_bytes())
+    assert len(files) == 1
+
+
+def test_narrow_hevc_leaves_the_heap_whole(tmp_path):
+    """glibc's checking allocator ends a process that has written past a block."""
+    code = """
+        import crossframe
+        for width in 16, 34, 48, 50:
+            nodes = {"a": {"type": "noise", "size": f"{width}x48"}}
+            nodes["b"] = {"type": "write", "input": "a", "path": f"{width}.mp4", "codec": "hevc", "hardware": False}
+            with crossframe.open_pipeline({"frames": 8, "nodes": nodes}) as pipeline:
+                pipeline.render()
+    """
+    result = run_python(code, cwd=tmp_path, env={"LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": "3"})
+    assert result.returncode == 0, result.stderr
+    assert [len(decode(path)) for path in tmp_path.glob("*.mp4")] == [8] * 4
 
 
 def test_a_quality_that_options_override_is_a_warning(tmp_path, grain):

@@ -237,7 +237,7 @@ def choose_encoding(
     if quality and sets_rate(options):
         warnings.append("`quality` has no effect, because `options` set the rate or the quality. Remove one.")
     color = meaning.color(layout, container, image.size, matrix, range, options)
-    settings = cpu_options(name, layout, order, quality, options)
+    settings = cpu_options(name, image.size, layout, order, quality, options)
     encoding = Encoding(container, name, CODECS[name].encoder, image.size, layout, color, aspect, settings)
     return dataclasses.replace(encoding, field_order=order, to_srgb=meaning.to_srgb, warnings=tuple(warnings))
 

@@ -130,7 +130,12 @@ def sets_rate(options: Mapping[str, Any]) -> bool:
 
 
 def cpu_options(
-    name: str, layout: Layout, field_order: str | None, quality: int | None, own: Mapping[str, Any]
+    name: str,
+    size: tuple[int, int],
+    layout: Layout,
+    field_order: str | None,
+    quality: int | None,
+    own: Mapping[str, Any],
 ) -> dict[str, str]:
     for option in own.keys() & _OWN_KEYS:
         cause = f"the option '{option}' would not convert the pixels"
@@ -143,12 +148,21 @@ def cpu_options(
         options["profile"] = 4
     options |= own
     lists = {}
-    if name == "hevc":  # without `info=0` the headers would differ with the machine's cores
-        lists["x265-params"] = "log-level=none:info=0"
+    if name == "hevc":
+        lists["x265-params"] = _x265_params(*size)
     if name == "h264" and field_order == "bb":  # from the frames alone, x264 learns it too late for the first ones
         lists["x264-params"] = "bff=1"
     options |= {key: f"{ours}:{own.get(key, '')}".rstrip(":") for key, ours in lists.items()}
     return as_text(options)
+
+
+def _x265_params(width: int, height: int) -> str:
+    params = ["log-level=none", "info=0"]  # with `info` the headers would differ with the machine's cores
+    if width <= 48:  # x265's cuTree writes past the end of so short a row, which corrupts the heap
+        params.append("cutree=0")
+    if width == 64 and height >= 64:  # a picture that is one block wide is encoded differently from run to run
+        params.append("ctu=32")
+    return ":".join(params)
 
 
 def nvenc_options(name: str, device: int, quality: int | None, own: Mapping[str, Any]) -> dict[str, str]:
