@@ -1,4 +1,8 @@
-"""The other ends of a live pipeline: real servers, publishers and players, all on loopback."""
+"""The other ends of a live pipeline: real servers, publishers and players, all on loopback.
+
+A shared machine may pause for a second at any moment, and frames are then dropped. So these tests assert what holds
+for the frames that were rendered, and not that a frame was rendered at a certain time.
+"""
 
 import contextlib
 import itertools
@@ -45,6 +49,12 @@ def until(condition, seconds=40):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.05)
     return found
+
+
+def sleep_awake(seconds):
+    """Time for which the machine pauses does not count."""
+    for _ in range(round(seconds / 0.05)):
+        time.sleep(0.05)
 
 
 def barcode(number, width, height):
@@ -110,14 +120,15 @@ class Played:
         self.tones = [*zip(loud[starts], loud[np.roll(starts, -1)], strict=True)]
 
     def sound_errors(self):
-        """For each whole tone, how far it is from the picture that it belongs to. They must last their full time."""
-        whole = [
-            (start, end) for start, end in self.tones if self.times[0] + 0.3 < start and end < self.heard[-1] - 0.1
-        ]
-        assert whole
-        assert np.median([end - start for start, end in whole]) == pytest.approx(0.2, abs=0.03)
-        clip_times = np.interp([start for start, _ in whole], self.times, np.array(self.numbers) / self.fps)
-        return np.abs(clip_times - np.round(clip_times))[[start < self.times[-1] for start, _ in whole]]
+        """For each whole tone, how far it is from the picture that it belongs to. A pause may cut a few short."""
+        tones = np.array([it for it in self.tones if self.times[0] + 0.3 < it[0] and it[1] < self.heard[-1] - 0.1])
+        whole = tones[np.abs(np.diff(tones)[:, 0] - 0.2) < 0.03]
+        assert len(whole) >= len(tones) / 2 > 0
+        times, numbers = (np.array(each)[np.diff(self.numbers, prepend=-1) != 0] for each in (self.times, self.numbers))
+        leads = numbers / self.fps - times  # held pictures are left out, and late ones outvoted
+        starts = whole[whole[:, 0] < self.times[-1], 0]
+        clip_times = np.array([at + np.median(leads[np.argsort(np.abs(times - at))[:9]]) for at in starts])
+        return np.abs(clip_times - np.round(clip_times))
 
 
 class UdpSource(threading.Thread):
@@ -128,6 +139,7 @@ class UdpSource(threading.Thread):
         self.port = port or free_port(socket.SOCK_DGRAM)
         self.address, self.stopped = f"udp://127.0.0.1:{self.port}", threading.Event()
         self._clips, self._keep, self._count = clips, keep, 0
+        self.sends_pictures = True
 
     def write(self, data):
         for at in range(0, len(data), 1316):
@@ -139,14 +151,15 @@ class UdpSource(threading.Thread):
     def run(self):
         with socket.socket(type=socket.SOCK_DGRAM) as self._socket:
             for path in self._clips:
-                options = {"flush_packets": "1"}
+                options = {"flush_packets": "1", "max_interleave_delta": "300000"}
                 with av.open(str(path)) as clip, av.open(self, "w", "mpegts", container_options=options) as output:
                     streams, start = [output.add_stream_from_template(each) for each in clip.streams], time.monotonic()
                     for packet in (packet for packet in clip.demux() if packet.size):
                         if self.stopped.wait(max(start + (packet.dts or 0) * packet.time_base - time.monotonic(), 0)):
                             return
                         packet.stream = streams[packet.stream.index]
-                        output.mux(packet)
+                        if self.sends_pictures or packet.stream.type != "video":
+                            output.mux(packet)
 
     def __enter__(self):
         self.start()

@@ -12,8 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crossframe
+from crossframe.media.live.feed import Feed
 from crossframe.media.live.following import Following
 from crossframe.media.live.probe import rate_of
+from crossframe.media.live.sound import LiveSound
 from crossframe.media.live.stamps import Stamps
 from live.peers import FPS, Played, Render, UdpSource, free_port, make_clip
 from support import cli, render, write
@@ -27,8 +29,20 @@ def test_generated_pictures_and_files_keep_to_the_clock(tmp_path):
     with crossframe.open_pipeline({"live": True, "nodes": nodes}) as pipeline:
         summary = pipeline.render()
     assert summary.seconds > 1.8
-    assert 2 * FPS - 3 <= summary.frames + summary.dropped <= 2 * FPS + 3
+    assert summary.frames + summary.dropped == 2 * FPS
     assert Played(tmp_path / "out.mkv").numbers[:2] == [0, 1]
+
+
+def test_frames_that_are_skipped_just_before_the_end_are_counted():
+    def pause(image, frame):
+        time.sleep(frame.index == 1)
+        return image
+
+    nodes = {"a": {"type": "solid", "size": "8x8"}, "fx": {"type": "python", "function": pause, "input": "a"}}
+    nodes["out"] = {"type": "discard", "input": "fx"}
+    with crossframe.open_pipeline({"live": True, "fps": 10, "frames": "0.7s", "nodes": nodes}) as pipeline:
+        summary = pipeline.render()
+    assert (summary.frames, summary.dropped) == (2, 5)
 
 
 def test_frames_that_are_only_looked_at_are_not_paced_or_dropped():
@@ -53,7 +67,8 @@ def test_a_slow_effect_drops_frames_and_keeps_its_time_and_sound(tmp_path, clip,
     assert [line["index"] for line in run.lines] == list(range(result["frames"]))
     assert np.diff(played.numbers[1:]) == pytest.approx(np.diff([line["time"] * FPS for line in run.lines[1:]]))
     assert result["frames"] <= 5.5 / 0.15 + 3
-    assert result["frames"] + result["dropped"] == pytest.approx((5.5 - run.lines[1]["time"]) * FPS, abs=12)
+    offered = (result["frames"] + result["dropped"]) / FPS
+    assert 5.5 - run.lines[1]["time"] - 0.6 <= offered <= result["seconds"] + 0.6
     assert result["fps"] == pytest.approx(result["frames"] / result["seconds"], abs=0.01)
     assert 0.15 <= result["delay"] <= result["most_delay"]
     assert played.sound_errors().max() < 0.03
@@ -98,15 +113,15 @@ def test_state_and_time_maps_work_beside_a_live_source(tmp_path, clip):
         nodes = {
             "cam": {"type": "read", "path": source.address},
             "logo": {"type": "solid", "size": "8x8", "color": "#00ff00"},
-            "short": {"type": "retime", "input": "logo", "duration": 0.5},
+            "short": {"type": "retime", "input": "logo", "duration": 1.5},
             "over": {"type": "composite", "inputs": ["cam", "short"], "at": 0.5},
             "count": {"type": "python", "function": Count, "input": "over"},
         }
-        with crossframe.open_pipeline({"frames": "1.5s", "nodes": nodes}) as pipeline:
+        with crossframe.open_pipeline({"frames": "2.5s", "nodes": nodes}) as pipeline:
             frames = list(pipeline.frames("count"))
     assert [frame.meta["count"] for frame in frames] == list(range(len(frames)))
     green = [bool((crossframe.to_numpy(frame.array)[..., :3] == (0, 255, 0)).all(-1).any()) for frame in frames]
-    assert green == [0.5 <= frame.time < 1 for frame in frames]
+    assert green == [0.5 <= frame.time < 2 for frame in frames]
     assert any(green)
 
 
@@ -175,6 +190,16 @@ def test_stamps_that_stood_still_catch_up_with_the_clock():
 def test_segments_are_played_evenly():
     dues = [due for _, due in placed([(stamp, 100 + stamp // 2 * 2.1) for stamp, _ in STEADY], "buffered")]
     assert np.sort(np.diff(dues))[:-1] == pytest.approx(0.04, abs=0.001)
+
+
+@pytest.mark.parametrize(("late", "jumps"), [(range(30, 40), []), (range(30, 100), [55]), (range(1, 100), [1])])
+def test_sound_alone_jumps_only_when_the_leader_stays_late(late, jumps):
+    feed, zeros = Feed(None, False, lambda: None), []
+    feed.sound = LiveSound("mono", feed.stamps)
+    for index, (at, came) in enumerate(STEADY):
+        feed.show(at, came + 0.4 * (index in late))
+        zeros.append(float(feed.sound.zero))
+    assert zeros == pytest.approx([100 + 0.4 * any(index >= jump for jump in jumps) for index in range(100)])
 
 
 def followed(arrivals, step=1):

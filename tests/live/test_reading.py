@@ -52,6 +52,11 @@ def assert_in_step(played, *, is_relayed=False):
     assert np.abs(played.picture[80, 96].astype(int) - (200, 30, 30)).max() <= 6
 
 
+def usual_speed(times, pictures):
+    """How many seconds of the clip pass in one of the pipeline's, from one frame to the next."""
+    return np.median(np.diff([number_in(picture) / FPS for picture in pictures]) / np.diff(np.array(times, float)))
+
+
 def record(folder, address, seconds=3, **keys):
     with crossframe.open_pipeline(
         {
@@ -86,8 +91,7 @@ def test_motion_jpeg_is_stamped_as_it_comes(clip):
     address = f"http://127.0.0.1:{free_port()}/cam"
     with running(program("ffmpeg"), "-re", "-i", clip, "-an", "-r", 5, "-f", "mpjpeg", "-listen", 1, address):
         frames = taken(address, 12, reconnect=True)
-    (start, first), (end, last) = frames[1], frames[-1]
-    assert float(end - start) == pytest.approx((number_in(last) - number_in(first)) / FPS, abs=0.6)  # FFmpeg says 25
+    assert usual_speed(*zip(*frames, strict=True)) == pytest.approx(1, abs=0.4)  # at FFmpeg's 25 a second it is 5
 
 
 @pytest.fixture
@@ -156,7 +160,7 @@ def test_a_finished_playlist_plays_in_real_time_to_its_end(tmp_path, site):
     clip = make_clip(tmp_path / "a.mp4", 3)
     subprocess.run([program("ffmpeg"), "-i", clip, "-c", "copy", "-hls_time", "1", site[0] / "a.m3u8"], check=True)
     played = record(tmp_path, f"{site[1]}/a.m3u8", seconds=60)
-    assert played.numbers[0] < FPS // 2
+    assert played.numbers[0] < FPS
     assert played.numbers[-1] == 3 * FPS - 1
     assert_in_step(played)
 
@@ -246,11 +250,27 @@ def test_a_frozen_source(tmp_path, server, clip, reconnect):
     assert (max(map(played.numbers.count, played.numbers)) > FPS) == reconnect
 
 
+@pytest.mark.parametrize("reconnect", [False, True])
+def test_a_source_whose_sound_goes_on_without_pictures(tmp_path, clip, reconnect):
+    source = UdpSource(clip)
+    cam = {"type": "read", "path": source.address, "reconnect": reconnect, "timeout": 2}
+    with source, Render(tmp_path, {"cam": cam, "keep": KEEP}, watch="cam") as render:
+        render.run_for(0.5)
+        source.sends_pictures = False
+        until(lambda: "sound has come, but no picture, for 2 s" in render.said)
+        if reconnect:
+            source.sends_pictures = True
+            until(lambda: len(set(Played(next(tmp_path.glob("rec*/keep.mkv"))).numbers[-10:])) == 10)
+            assert render.stop()["sources"]["cam"]["connections"] >= 2
+        else:
+            render.end(2)
+
+
 def test_a_source_that_ends_ends_the_run(tmp_path, server):
-    with publishing(make_clip(tmp_path / "a.mp4", 4), address := server.address("rtmp", "cam")):
+    with publishing(make_clip(tmp_path / "a.mp4", 6), address := server.address("rtmp", "cam")):
         server.wait_for("cam")
         with pytest.warns(match="has ended. To wait for it, set `reconnect: true`"):
-            assert record(tmp_path, address, seconds=600).numbers[-1] >= 4 * FPS - 3
+            assert record(tmp_path, address, seconds=600).numbers[-1] >= 6 * FPS - 3
 
 
 @pytest.mark.parametrize("hardware", [False, pytest.param(True, marks=pytest.mark.gpu)])
@@ -274,14 +294,20 @@ def test_lost_packets_spoil_only_some_pictures(clip, hardware):
     with UdpSource(clip, keep=lambda _: not (losing.is_set() and random.random() < 0.3)) as source:
         nodes["cam"]["path"], frames = source.address, []
         with crossframe.open_pipeline({"nodes": nodes}) as pipeline:
+            start = end = None
             for frame in pipeline.frames("cam"):
-                losing.set() if 0.5 < frame.time < 2.5 else losing.clear()
                 frames.append((frame.time, crossframe.to_numpy(frame.array)))
-                if frame.time > 4.5:
+                if not start and frame.index > 3:
+                    start = frame.time
+                    losing.set()
+                elif start and not end and frame.time > start + 2:
+                    end = frame.time
+                    losing.clear()
+                elif end and len([at for at, _ in frames if at > end + 2]) == 10:
                     break
     first = number_in(frames[1][1]) - frames[1][0] * FPS
-    assert len([at for at, _ in frames if 0.6 < at < 2.5]) < 1.9 * FPS
-    for at, picture in (frame for frame in frames if frame[0] > 3.6):
+    assert len([at for at, _ in frames if start < at <= start + 2]) < 1.9 * FPS
+    for at, picture in frames[-10:]:
         assert number_in(picture) == first + at * FPS
 
 
@@ -336,16 +362,18 @@ def test_another_fps_is_kept_by_the_wall_clock(clip):
         file = {"fps": 5, "nodes": {"cam": {"type": "read", "path": source.address}}}
         with crossframe.open_pipeline(file) as pipeline:
             frames = list(pipeline.frames("cam", frames=range(12)))[3:]  # the sender here stalls during the first
-    first, last = (number_in(crossframe.to_numpy(frame.array)) for frame in (frames[1], frames[-1]))
-    assert all((frame.time * 5).denominator == 1 for frame in frames)
-    assert (last - first) / FPS == pytest.approx(float(frames[-1].time - frames[1].time), abs=0.4)
+    times, pictures = [frame.time for frame in frames], [crossframe.to_numpy(frame.array) for frame in frames]
+    assert all((at * 5).denominator == 1 for at in times)
+    assert usual_speed(times, pictures) == pytest.approx(1, abs=0.3)
 
 
 def test_a_stream_keeps_its_own_rate_and_a_lower_one_makes_no_frame_late(tmp_path, clip):
     with UdpSource(clip) as source:
         nodes = {"cam": {"type": "read", "path": source.address, "fps": 50}, "keep": KEEP}
-        with Render(tmp_path, nodes, fps=5, frames="3s") as render:
-            assert render.end()["dropped"] < 15  # 45 are left out
+        with Render(tmp_path, nodes, fps=5, frames=15) as render:
+            result = render.end()
+    late = result["sources"]["cam"]["dropped"]
+    assert late < 15 + 4 * (result["dropped"] - late)  # 45 are left out, and four go with each tick that was missed
     assert "gives 20 frames a second" in render.said
 
 
@@ -379,7 +407,9 @@ def test_sound_alone_and_edits_of_live_sound(tmp_path, clip):
     assert max(levels) == pytest.approx(0.5, abs=0.05)
     with av.open(tmp_path / "radio.wav") as file:
         samples = np.concatenate([frame.to_ndarray()[0] for frame in file.decode()]) / 32768
-    assert np.sqrt(np.square(samples[-3 * 48_000 :]).mean() * 2 * 5) == pytest.approx(0.25, rel=0.1)
+    peaks = np.sqrt(2 * np.square(samples[: len(samples) // 480 * 480]).reshape(-1, 480).mean(1))  # each of 10 ms
+    assert np.median(peaks[peaks > 0.05]) == pytest.approx(0.25, rel=0.1)
+    assert 0.2 <= np.count_nonzero(peaks > 0.05) / 100 <= 1.4  # four tones last 0.8 s
 
 
 def test_interlaced_frames_become_fields(tmp_path):

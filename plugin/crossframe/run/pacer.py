@@ -74,6 +74,12 @@ class WallClock:
         self.health.dropped += self._offered - self._next
         self._next = self._offered = self._offered + 1
 
+    def stop(self, end: Fraction) -> None:
+        """The frames between the last one shown and `end` came too late as well."""
+        count = max(math.ceil(end * self.fps), self._next)
+        self.health.dropped += count - self._next
+        self._next = count
+
 
 class Pacer:
     """It outlives a run's plans, so time goes on through an edit."""
@@ -135,6 +141,8 @@ class Pacer:
         try:
             due = self._next() if given is None else Due(given, time.monotonic())
             if self._live.end is not None and due.stamp >= self._live.end:
+                if self.clock and given is None and self._origin:
+                    self.clock.stop(self._live.end + self._origin[1])
                 raise EOFError
             if self.clock and given is None:
                 self.clock.show(*due)

@@ -16,6 +16,7 @@ from .address import Address
 from .faults import Lost, cause_of
 from .inbox import Arrival, Inbox, Item, Joined
 from .inputs import Input, Track
+from .probe import KEY_PATIENCE
 from .web import FAILURES
 
 PAUSES = (0.25, 0.5, 1.0)
@@ -106,6 +107,8 @@ class Connection:
             self._put(joined)
         if self._pass_on(source, source.container.demux(streams)):
             return None
+        if self._is_frozen(source):
+            return Lost(f"sound has come, but no picture, for {source.timeout:g} s")
         if source.failures and not self._has_waited_long(source):
             raise source.failures[-1]
         # Silence is the only end that UDP has.
@@ -115,6 +118,7 @@ class Connection:
     def _pass_on(self, source: Input, packets: Iterator[Any]) -> bool:
         """True if it stops because nobody is left. A server's hanging up is an end like any other."""
         self._asked = time.monotonic()
+        self._without_picture: float = -KEY_PATIENCE  # a server may hold pictures back until its next key frame
         try:
             for packet in packets:
                 if not self._inboxes:
@@ -122,10 +126,13 @@ class Connection:
                 if self._has_waited_long(source):  # FFmpeg has given up, and empties its parsers
                     break
                 if packet.size:
-                    now = time.monotonic()
+                    now, is_video = time.monotonic(), packet.stream is source.video
+                    self._without_picture = 0.0 if is_video else self._without_picture + now - self._asked
+                    if self._is_frozen(source):
+                        break
                     if not source.has_stamps:
                         packet.time_base, packet.pts = _MICROSECOND, round(now / _MICROSECOND)
-                    self._put(Arrival(packet, packet.stream is source.video, now))
+                    self._put(Arrival(packet, is_video, now))
                     source.failures.clear()
                     self._asked = time.monotonic()
         except (av.ExitError, IndexError):  # the second is PyAV's at the end, if more streams have turned up
@@ -137,6 +144,10 @@ class Connection:
 
     def _has_waited_long(self, source: Input) -> bool:
         return source.timeout is not None and time.monotonic() - self._asked >= source.timeout
+
+    def _is_frozen(self, source: Input) -> bool:
+        """Only the time spent waiting for the source counts, and not that for room in an inbox."""
+        return bool(source.video) and source.timeout is not None and self._without_picture >= source.timeout
 
     def _put(self, item: Item) -> None:
         for inbox in self._inboxes:

@@ -21,6 +21,8 @@ _FIRST_PATIENCE, _SECOND_PATIENCE = 3.0, 1.0
 """Seconds for which those frames wait for a decoder to catch up with its source."""
 _OUT_OF_STEP = 0.05
 """Seconds, beyond one frame, by which sound may drift from its picture before it jumps."""
+_SOUND_PATIENCE = 1
+"""Seconds for which sound with no picture of its own must stay so far out."""
 
 
 class Shot(NamedTuple):
@@ -52,6 +54,8 @@ class Feed:
         self._offered: Shot | None = None
         """What `wait` gave. One that holds has no picture."""
         self._shown = 0
+        self._out_since: Fraction | None = None
+        """When the sound fell out of step, in the pipeline's time."""
         self._counts_from = math.inf
         """Frames that came before the pipeline had rendered its first were never wanted."""
 
@@ -143,10 +147,19 @@ class Feed:
             self._shown += 1
         if shot:
             self.picture = shot.picture
-        if self.sound and (shot or not self._started):
-            zero = (shot.due.stamp if shot else Fraction(self.stamps.at(since))) - at
-            if self.sound.zero is None or abs(zero - self.sound.zero) > _OUT_OF_STEP + self.period:
-                self.sound.zero = zero
+        if self.sound and shot:
+            self._keep_in_step(self.sound, shot.due.stamp - at, at, 0)
+        elif self.sound and not self._started:  # `since` is as uneven as the leader's frames, which is no cause to jump
+            patience = _SOUND_PATIENCE * (self._shown > 2)
+            self._keep_in_step(self.sound, Fraction(self.stamps.at(since)) - at, at, patience)
+
+    def _keep_in_step(self, sound: LiveSound, zero: Fraction, at: Fraction, patience: int) -> None:
+        if sound.zero is not None and abs(zero - sound.zero) <= _OUT_OF_STEP + self.period:
+            self._out_since = None
+            return
+        self._out_since = at if self._out_since is None else self._out_since
+        if at - self._out_since >= patience:
+            sound.zero, self._out_since = zero, None
 
     def _take(self, shot: Shot) -> Shot | None:
         self._led = shot.due.stamp

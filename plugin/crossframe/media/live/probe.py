@@ -16,7 +16,7 @@ from .faults import Lost
 from .inbox import Inbox, Joined
 
 _ENOUGH_STAMPS, _ENOUGH_SECONDS = 8, 1.5
-_KEY_PATIENCE = 30
+KEY_PATIENCE = 30
 """Seconds for which packets may come without a picture that decodes."""
 _USUAL = tuple(map(Fraction, (24, 25, 30, 50, 60)))
 
@@ -42,8 +42,8 @@ def probe(inbox: Inbox, is_device: bool) -> Found | Lost:
             is_enough = len(stamps) >= _ENOUGH_STAMPS or time.monotonic() > began + _ENOUGH_SECONDS
             if (is_enough or is_device or lost) and (frame := _first_frame(inbox, joined)):
                 return Found(joined, frame, rate_of([] if is_device else stamps, joined.video.rates))
-            if time.monotonic() > began + _KEY_PATIENCE:
-                return Lost(f"no picture has decoded in {_KEY_PATIENCE} s", "Have it send key frames more often.")
+            if time.monotonic() > began + KEY_PATIENCE:
+                return Lost(f"no picture has decoded in {KEY_PATIENCE} s", "Have it send key frames more often.")
         if lost:
             return lost if lost.cause else Lost("it ended before its first picture")
         time.sleep(0.02)
