@@ -3,19 +3,18 @@
 import resource
 import signal
 import subprocess
-import time
 
 import av
 import numpy as np
 import pytest
 
 import crossframe
-from live.peers import FPS, Played, Render, Server, free_port, until
+from live.peers import FPS, Played, Render, Server, free_port, sleep_awake, until
 from support import run_python, write
 
 KINDS = ["a.mp4", "a.mkv", "a.mov", "a.webm", "b.mkv", "c.mp4"]
 CODECS = {"b.mkv": {"codec": "hevc"}, "c.mp4": {"codec": "av1", "bitrate": "200k"}}
-FAILS = "def fails(image, frame, after):\n    assert frame.time < after\n    return image"
+FAILS = "def fails(image, frame, after):\n    assert frame.index < after\n    return image"
 
 
 def recording(clip, *names):
@@ -99,7 +98,7 @@ def test_an_existing_file_is_never_lost_to_a_failure(tmp_path, clip, fault):
         "type": "python",
         "function": "fx.py:fails",
         "input": "cam",
-        "params": {"after": int(fault == "later")},
+        "params": {"after": 8 * (fault == "later")},
     }
     nodes["fx"] = {"type": "shader", "code": "nonsense", "input": "cam"} if fault == "shader" else nodes["fx"]
     nodes["a_mp4"]["input"] = "fx"
@@ -109,7 +108,7 @@ def test_an_existing_file_is_never_lost_to_a_failure(tmp_path, clip, fault):
     assert len(files(tmp_path)) == 1 + (fault == "later")
     for kept in tmp_path.glob("out/*/a.mp4"):
         assert f"what was recorded so far is in {kept}" in render.said
-        assert Played(kept).times[-1] > 0.5
+        assert len(Played(kept).times) == 8
 
 
 def test_nor_to_a_source_that_never_came(tmp_path):
@@ -136,25 +135,32 @@ def test_a_refused_stream_does_not_keep_a_recording_from_its_name(tmp_path, clip
 
 def test_a_run_goes_on_when_nobody_reads_its_log(tmp_path, clip):
     keys = {"stderr": subprocess.PIPE}
-    with Render(tmp_path, recording(clip, "a.mp4"), live=True, fps=2, frames="6.5s", popen=keys) as render:
+    with Render(tmp_path, recording(clip, "a.mp4"), live=True, fps=2, frames=13, popen=keys) as render:
         render.process.stderr.close()
         render.process.wait(60)
-    assert Played(tmp_path / "out/a.mp4").times[-1] >= 5.5
+    assert len(Played(tmp_path / "out/a.mp4").times) == 13  # the first status line is due at the tenth
 
 
 def test_a_second_signal_ends_a_run_that_hangs_and_keeps_the_recording(tmp_path, clip):
-    write(
-        tmp_path / "fx.py",
-        "import time\ndef fx(image, frame):\n    time.sleep(600 * (frame.time > 1))\n    return image",
-    )
+    code = """
+        import pathlib, time
+        def fx(image, frame):
+            if frame.index == 8:
+                pathlib.Path("hangs").touch()
+                while True:
+                    time.sleep(0.05)
+            return image
+    """
+    write(tmp_path / "fx.py", code)
     nodes = recording(clip, "a.mp4") | {"fx": {"type": "python", "function": "fx.py:fx", "input": "cam"}}
     with Render(tmp_path, nodes, live=True, watch="fx") as render:
-        render.run_for(0.8)
+        until((tmp_path / "hangs").exists)
         for _ in range(2):
-            time.sleep(0.6)
+            assert render.process.poll() is None
             render.process.send_signal(signal.SIGINT)
+            sleep_awake(1)
         render.end(130)
-    assert Played(tmp_path / "out/a.mp4").times[-1] >= 0.7
+    assert len(Played(tmp_path / "out/a.mp4").times) >= 8
 
 
 def test_a_program_gets_its_interrupt_once_the_files_are_closed(tmp_path):

@@ -5,7 +5,7 @@ import time
 import pytest
 
 import crossframe
-from live.peers import Played, Server, UdpSource, make_clip, number_in
+from live.peers import Played, Server, UdpSource, make_clip, number_in, sleep_awake
 
 SHADER = "void mainImage(out vec4 o, vec2 p) { o = texelFetch(iChannel0, ivec2(p), 0); if (p.y < 50.) o.rgb = COLOUR; }"
 PIPELINE = """
@@ -47,7 +47,7 @@ def test_without_outputs_it_shows_the_present_and_writes_nothing(studio, camera)
     play(player, lambda: player.picture, 2)
     before = number_in(player.picture.read())
     player.play(False)
-    time.sleep(1)
+    sleep_awake(1)
     assert not player.behind
     player.play(True)
     player.work()
