@@ -119,13 +119,17 @@ class Played:
         starts = np.r_[True, np.diff(loud) > 0.01][: len(loud)]
         self.tones = [*zip(loud[starts], loud[np.roll(starts, -1)], strict=True)]
 
+    def leads(self):
+        """When each picture first shows, and by how much its own time is ahead then. It may be held after that."""
+        times, numbers = (np.array(each)[np.diff(self.numbers, prepend=-1) != 0] for each in (self.times, self.numbers))
+        return times, numbers / self.fps - times
+
     def sound_errors(self):
         """For each whole tone, how far it is from the picture that it belongs to. A pause may cut a few short."""
         tones = np.array([it for it in self.tones if self.times[0] + 0.3 < it[0] and it[1] < self.heard[-1] - 0.1])
         whole = tones[np.abs(np.diff(tones)[:, 0] - 0.2) < 0.03]
         assert len(whole) >= len(tones) / 2 > 0
-        times, numbers = (np.array(each)[np.diff(self.numbers, prepend=-1) != 0] for each in (self.times, self.numbers))
-        leads = numbers / self.fps - times  # held pictures are left out, and late ones outvoted
+        times, leads = self.leads()
         starts = whole[whole[:, 0] < self.times[-1], 0]
         clip_times = np.array([at + np.median(leads[np.argsort(np.abs(times - at))[:9]]) for at in starts])
         return np.abs(clip_times - np.round(clip_times))
