@@ -62,6 +62,10 @@ def usual_speed(frames):
     return np.median(np.diff(list(shown)) / FPS / np.diff(list(shown.values())))
 
 
+def until_the_recording_moves(folder):
+    until(lambda: len(set(Played(next(folder.glob("rec*/keep.mkv"))).numbers[-10:])) == 10)
+
+
 def record(folder, address, seconds=3, **keys):
     with crossframe.open_pipeline(
         {
@@ -246,7 +250,7 @@ def test_a_frozen_source(tmp_path, server, clip, reconnect):
             if reconnect:
                 render.run_for(3)
                 publisher.send_signal(signal.SIGCONT)
-                until(lambda: len(set(Played(next(tmp_path.glob("rec*/keep.mkv"))).numbers[-10:])) == 10)
+                until_the_recording_moves(tmp_path)
                 render.stop()
             else:
                 render.end(2)
@@ -267,7 +271,7 @@ def test_a_source_whose_sound_goes_on_without_pictures(tmp_path, clip, reconnect
         until(lambda: "sound has come, but no picture, for 2 s" in render.said)
         if reconnect:
             source.sends_pictures = True
-            until(lambda: len(set(Played(next(tmp_path.glob("rec*/keep.mkv"))).numbers[-10:])) == 10)
+            until_the_recording_moves(tmp_path)
             assert render.stop()["sources"]["cam"]["connections"] >= 2
         else:
             render.end(2)

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from crossframe import Colorimetry, FallbackWarning, Frame, Image, NodeContext, NodeError, Part, format_for
 from crossframe.media import (
@@ -27,6 +27,9 @@ from .._values import is_hdr, tagged
 from ._sink import Recoding, Sink
 from ._soundtrack import mastered, named_sound, own_sound
 from ._write_params import WriteParams
+
+if TYPE_CHECKING:
+    from crossframe.media import LiveVideoWriter
 
 PIPE = Path("-")
 W = TypeVar("W", bound=VideoWriter)
@@ -89,6 +92,7 @@ class VideoSink(Sink):
         self._writer: VideoWriter | None = None
         self._last: Fraction | None = None
         self._began: float | None = None
+        self._live_kind: type[LiveVideoWriter] | None = None
         if not address:
             ctx.will_write(params.path)
         if encoding.container == "hls":
@@ -195,8 +199,8 @@ class VideoSink(Sink):
         timeline = self.ctx.timeline
         if self._writer is None:
             in_segments = self.ctx.is_part and not self._encoding.is_y4m
-            if timeline.live or self.params.address:
-                self._writer = self._open_live(frame.time)
+            if self._live_kind:
+                self._writer = self._open_live(self._live_kind, frame.time)
             else:
                 self._writer = self._open(SegmentWriter if in_segments else VideoWriter, frame.time)
         writer = self._writer
@@ -241,9 +245,9 @@ class VideoSink(Sink):
             return path
         return path if path == PIPE else ctx.output_file(path)
 
-    def _open_live(self, start: Fraction) -> VideoWriter:
+    def _open_live(self, kind: type[LiveVideoWriter], start: Fraction) -> VideoWriter:
         target, fps = self.params.address or self._file(), self.ctx.timeline.fps
-        writer = self._live_kind(target, self._encoding, fps, start=start, audio=self._audio, warn=self.warn)
+        writer = kind(target, self._encoding, fps, start=start, audio=self._audio, warn=self.warn)
         self.health = writer.health
         return writer
 

@@ -11,14 +11,12 @@ import numpy as np
 
 from .edits import Edit
 from .loudness import measure
-from .stream import Cue, Filter, Samples, Stream, earliest, pieces
+from .stream import LIVE_BLOCK, Cue, Filter, Samples, Stream, earliest, pieces
 
 _CEILING = 10 ** (-1 / 20)
 """With a loudness, peaks stay 1 dB below full scale, which leaves an encoder some room."""
 _LOOK_AHEAD = 0.02
 """Seconds over which the gain falls before a peak, and rises after it."""
-_LIVE_BLOCK = 1024
-"""Samples. A block cannot be given until all of it has come."""
 _MOST_MISSED = 0.5
 """In LU."""
 _TOO_LOUD = "the sound passes full scale, so its peaks are limited. Lower a `sound` node's `volume`, or set `loudness`."
@@ -73,7 +71,7 @@ class _Limiter(Filter):
     ) -> None:
         super().__init__(source)
         self._rate, self._gain, self._ceiling, self._on_limit = cue.rate, gain, ceiling, on_limit
-        self._size = _LIVE_BLOCK if cue.waits else cue.rate
+        self._size = LIVE_BLOCK if cue.waits else cue.rate
         self._block = functools.lru_cache(2)(self._limited)
 
     def fill(self, target: Samples, first: int) -> None:

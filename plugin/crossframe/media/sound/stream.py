@@ -16,6 +16,8 @@ FAR = 2**62
 """A sample number that is never reached."""
 CLICKLESS = Fraction(1, 250)
 """Seconds of a fade that is too short to hear and long enough to hide a cut."""
+LIVE_BLOCK = 1024
+"""Samples. A block of a live sound cannot be given until all of it has come."""
 
 
 class NotYet(Exception):

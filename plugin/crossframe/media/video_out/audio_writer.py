@@ -17,7 +17,7 @@ from ..audio import AudioReader, AudioTrack, WaitingReader
 from ..files import failing_as
 from ..sound.decoder import PRE_ROLL, open_audio, seek_audio
 from ..sound.sound import Sound
-from ..sound.stream import NotYet
+from ..sound.stream import LIVE_BLOCK, NotYet
 from .video_codecs import PROTOCOLS
 
 _APPLE = {"aac", "mp3", "ac3", "eac3", "alac"}
@@ -30,7 +30,7 @@ _CONTAINERS = {
     "hls": ({"aac"}, "aac"),
 }
 """What players take in each, which is less than FFmpeg will write, and the encoder for the rest."""
-_BLOCK, _LIVE_BLOCK = 4096, 1024
+_BLOCK = 4096
 
 
 def holds_audio(container: str) -> bool:
@@ -138,7 +138,7 @@ class AudioEncoder:
             usual = {3: "3.0", 4: "4.0" if codec == "aac" else "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
             layout = usual.get(own.channels, layout)
         self._stream = output.add_stream(codec, rate, layout=layout, time_base=Fraction(1, rate))
-        reader, self._block = (WaitingReader, _LIVE_BLOCK) if live else (AudioReader, _BLOCK)
+        reader, self._block = (WaitingReader, LIVE_BLOCK) if live else (AudioReader, _BLOCK)
         self._output, self._reader = output, reader(sound, rate, layout, np.float64, repeatable=repeatable)
         if codec in ("aac", "libopus", "libmp3lame"):
             self._stream.bit_rate = min(96_000, 4 * rate) * self._reader.channels
