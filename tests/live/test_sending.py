@@ -8,6 +8,7 @@ import time
 
 import av
 import numpy as np
+import psutil
 import pytest
 
 import crossframe
@@ -165,6 +166,20 @@ def test_a_server_that_never_answers_stalls_nothing(tmp_path, scheme):
             result = render.end()
     assert np.diff([line["time"] for line in render.lines]).max() < 4  # a server is waited for five seconds
     assert result["outputs"]["send"]["connections"] == 0
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_a_run_that_ends_before_its_server_has_answered_waits_for_it(tmp_path, server, live):
+    """The server's answer takes longer than the two seconds that a connected output gets at the end."""
+    nodes = {"a": {"type": "solid", "size": "64x64"}}
+    nodes["send"] = {"type": "write", "input": "a", "path": server.address("rtsp", "a")}
+    server.process.send_signal(signal.SIGSTOP)
+    with Render(tmp_path, nodes, live=live, frames=3) as render:
+        until(psutil.Process(render.process.pid).children)
+        time.sleep(2.6)
+        server.process.send_signal(signal.SIGCONT)
+        render.end()
+    assert "away" not in render.said
 
 
 @pytest.mark.parametrize("live", [True, False])

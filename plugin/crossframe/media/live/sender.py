@@ -41,6 +41,7 @@ stamps, so there the pictures' are put so many seconds before all else."""
 _MOST_AHEAD = Fraction(1, 10)
 """Seconds by which RTP's pictures may go out before their sound: some servers match the two by when they come."""
 _GOODBYE = 2.0
+"""Seconds that a server gets at the end to take what is left."""
 
 
 class _Packet(NamedTuple):
@@ -177,14 +178,16 @@ class Sender:
             return cause_of(self._address, (relay and relay.failure) or text or "timed out")
 
     def close(self) -> None:
-        """Send what is left, unless that takes long."""
+        """Send what is left, unless that takes long. A first attempt to connect keeps its whole `_TIMEOUT`."""
         with self._changed:
             self._closing = True
             self._changed.notify()
         deadline = time.monotonic() + _GOODBYE
         while self._thread.is_alive():
             self._thread.join(0.1)
-            if self._process and time.monotonic() > deadline:
+            if not (self._health.connections or self._health.away):
+                deadline = time.monotonic() + _GOODBYE
+            elif self._process and time.monotonic() > deadline:
                 self._process.kill()
         self._encoders.close()
         if refusal := self._refusal:
