@@ -1,6 +1,17 @@
 import pytest
 
+from live.pauses import MachinePaused, blaming_pauses
 from live.peers import Server, make_clip
+
+
+def pytest_itemcollected(item):
+    item.add_marker(pytest.mark.flaky(reruns=2, only_rerun=[MachinePaused.__name__]))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    with blaming_pauses():
+        return (yield)
 
 
 @pytest.fixture(scope="session")

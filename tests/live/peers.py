@@ -1,7 +1,8 @@
 """The other ends of a live pipeline: real servers, publishers and players, all on loopback.
 
 A shared machine may pause for a second at any moment, and frames are then dropped. So these tests assert what holds
-for the frames that were rendered, and not that a frame was rendered at a certain time.
+for the frames that were rendered, and not that a frame was rendered at a certain time. One that a pause spoils all the
+same is run again.
 """
 
 import contextlib
