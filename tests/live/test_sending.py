@@ -38,20 +38,16 @@ def assert_plays(played, codecs=("h264", "aac"), slack=0.08):
 
 @pytest.mark.parametrize("kind", ["rtsp", "rtmp", "webrtc"])
 def test_a_server_gets_picture_and_sound(tmp_path, server, clip, kind):
-    """The server stamps RTSP anew, as it comes. A pause shifts that for a whole connection, so it gets three."""
+    """The server stamps RTSP anew, as it comes, so its sound gets more slack."""
     back, slack = ("rtmp", 0.08) if kind == "rtmp" else ("rtsp", 0.2)
-    for name in "abc":
-        (tmp_path / name).mkdir()
-        with (
-            UdpSource(clip) as camera,
-            Render(tmp_path / name, restream(camera.address, server.address(kind, name)), watch="cam") as render,
-        ):
-            render.run_for(1.5)
-            server.wait_for(name)
-            played = Played(server.address(back, name), 3, rtsp_transport="tcp")
-            result = render.stop()
-        if back == "rtmp" or played.sound_errors().max() < slack:
-            break
+    with (
+        UdpSource(clip) as camera,
+        Render(tmp_path, restream(camera.address, server.address(kind, "show")), watch="cam") as render,
+    ):
+        render.run_for(1.5)
+        server.wait_for("show")
+        played = Played(server.address(back, "show"), 3, rtsp_transport="tcp")
+        result = render.stop()
     assert_plays(played, sorted(["h264", "opus" if kind == "webrtc" else "aac"], key=played.codecs.index), slack)
     assert result["outputs"]["send"]["connections"] == 1
     assert "warning" not in render.said
@@ -152,7 +148,7 @@ def test_a_consumer_that_stops_reading_stalls_nothing_and_is_connected_again(tmp
             until((tmp_path / "second.flv").exists)
             result = render.stop()
     assert times[-1] - times[0] > 4
-    assert np.diff(times).max() < 4  # a server is waited for five seconds
+    assert np.diff(times).max() < 2
     assert result["outputs"]["send"]["connections"] == 2
     assert result["outputs"]["send"]["dropped"] > 10
 
@@ -164,7 +160,7 @@ def test_a_server_that_never_answers_stalls_nothing(tmp_path, scheme):
         nodes = {"a": {"type": "solid", "size": "64x64"}, "send": {"type": "write", "input": "a", "path": path}}
         with Render(tmp_path, nodes, live=True, fps=10, frames=30, watch="a") as render:
             result = render.end()
-    assert np.diff([line["time"] for line in render.lines]).max() < 4  # a server is waited for five seconds
+    assert np.diff([line["time"] for line in render.lines]).max() < 1.5
     assert result["outputs"]["send"]["connections"] == 0
 
 
@@ -232,6 +228,7 @@ def test_a_slow_output_drops_only_its_own_frames(tmp_path):
         result = render.end()
     assert result["outputs"]["slow"]["dropped"] > 15
     assert len(render.lines) + result["outputs"]["log"]["dropped"] == 40
+    assert render.time < 5
 
 
 @pytest.mark.parametrize(
