@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, create_model
 
 from crossframe import Animated, AnyPath, Array, Frame, Lender, NodeContext, NodeError, UserCode, users_code
 
@@ -77,8 +77,13 @@ class UserFunction:
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in named)
         self._require([*named, *from_params] if not takes_any else from_params, params, takes_any)
         self._model = self._params_model([*named, *from_params], takes_any)
+        self._named = [each for each in (*named, *from_params) if each.kind not in _VARIADIC]
         self._started = False
         self._bind(params)
+
+    def schema(self) -> dict[str, dict[str, Any]]:
+        """Each parameter's JSON Schema, from its annotation and its default."""
+        return {each.name: _schema(self._type_of(each), each.default) for each in self._named}
 
     def _init_parameters(self) -> list[inspect.Parameter]:
         """Those of a class's `__init__` that have no default."""
@@ -202,6 +207,15 @@ class UserFunction:
             self._bind(params)
         keywords = {**self._keywords, self._frame_name: frame} if self._wants_frame else self._keywords
         self._lender.call(self._call, arrays, keywords, use_result)
+
+
+def _schema(kind: Any, default: Any) -> dict[str, Any]:
+    is_plain = isinstance(default, int | float | str | list | tuple)
+    try:
+        schema = TypeAdapter(kind).json_schema()
+    except PydanticUserError:  # a type of the user's own
+        schema = {}
+    return {**schema, "default": default} if is_plain else schema
 
 
 def _plain_floats(value: Any) -> Any:

@@ -114,6 +114,9 @@ class Launch:
         }
         return create_model(self._name, __config__=ConfigDict(extra="forbid"), **fields)
 
+    def schema(self) -> dict[str, dict[str, Any]]:
+        return self._model.model_json_schema()["properties"]
+
     def _bind(self, params: Mapping[str, Any]) -> None:
         values = self._ctx.check(self._model, params, "params").model_dump().values()
         packed = {it.name: it.pack(value) for it, value in zip(self._from_params, values, strict=True)}

@@ -89,6 +89,9 @@ class Kernel(Node[KernelParams], type="kernel"):
             self.history = None if self._cpu.stateful else 0
         return outputs
 
+    def params_schema(self) -> dict[str, dict[str, Any]]:
+        return self._launch.schema()
+
     def setup(self, ctx: NodeContext) -> None:
         if self._cpu:
             self._cpu.start()

@@ -62,6 +62,9 @@ class Python(Node[PythonParams], type="python"):
         self.history = None if self._function.stateful else 0
         return outputs
 
+    def params_schema(self) -> dict[str, dict[str, Any]]:
+        return self._function.schema()
+
     def setup(self, ctx: NodeContext) -> None:
         self._function.start()
 

@@ -148,6 +148,9 @@ class OwnShaders:
         self._filters = [Sampling("nearest" if image.exact else "linear").sampler(ctx.gl) for image in pictures]
         return Raster(ctx, self._program, gather, params.blend, depth=params.tests_depth, own=True), list(head)
 
+    def schema(self) -> dict[str, dict[str, Any]]:
+        return self._uniforms.schema()
+
     def uniforms(self, params: DrawParams, view: View | None) -> dict[str, Any]:
         width, height = self._ctx.outputs[0].size
         to_clip = np.array([[2 / width, 0, 0, -1], [0, -2 / height, 0, 1], [0, 0, 1, 0], [0, 0, 0, 1]])

@@ -51,6 +51,9 @@ class Draw(PixelEffect[DrawParams], type="draw"):
             self._view()
         return image
 
+    def params_schema(self) -> dict[str, dict[str, Any]]:
+        return self._shaders.schema() if isinstance(self._shaders, OwnShaders) else {}
+
     def _view(self) -> View | None:
         try:
             return View.of(self.params.camera, self._size, _CUBE) if self.params.camera else None

@@ -38,7 +38,7 @@ class WriteParams(Params):
     """The encoder's own options, such as {preset: slow, crf: 16}; for images, OpenImageIO's attributes."""
     audio: bool = True
     """Whether a video takes its source's sound."""
-    audio_from: str | list[str] | None = None
+    audio_from: str | list[str] | None = Field(None, json_schema_extra={"control": "link"})
     """The node whose sound to take in place of the first input's, or a list to mix. Their pictures need not be used."""
     loudness: float | None = Field(None, ge=-70, le=-5)
     """The integrated loudness to bring the sound to, in LUFS, such as -16."""

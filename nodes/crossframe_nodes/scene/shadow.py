@@ -15,7 +15,7 @@ from ._params import Light
 
 
 class ShadowParams(Params):
-    mesh: str
+    mesh: str = Field(json_schema_extra={"control": "link"})
     """The `mesh` node whose surfaces cast and catch the shadows."""
     light: Light | None = None
     """A point [x, y, z], or the direction to a distant light [x, y, z, 0]. By default the mesh's own light."""

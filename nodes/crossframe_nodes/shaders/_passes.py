@@ -150,6 +150,7 @@ class PassesNode(Node[P]):
     uniforms: Uniforms
     passes: Sequence[Pass] = ()
     _applied: object = None
+    _filled: Collection[str] = ()
 
     def apply(self) -> None:
         """Hand the parameters to the passes. Called before the first frame, and whenever they change."""
@@ -158,7 +159,12 @@ class PassesNode(Node[P]):
     def warn_of_unset(self, *filled: str) -> None:
         """Call this once `passes` is set. `filled` are the uniforms that the node sets by itself."""
         used = {name for step in self.passes for name in step.unclocked()}
+        self._filled = {*filled, *(name for step in self.passes for name in step.runner.uniforms.keys() - used)}
         self.uniforms.warn_of_unset(used, {*self.params.params, *filled})
+
+    def params_schema(self) -> dict[str, dict[str, Any]]:
+        """Once it is set up, those that it fills by itself are left out."""
+        return {name: schema for name, schema in self.uniforms.schema().items() if name not in self._filled}
 
     def set_all(self, values: Mapping[str, Any]) -> None:
         for step in self.passes:

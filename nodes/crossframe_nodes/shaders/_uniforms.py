@@ -14,6 +14,7 @@ from crossframe import Animated, NodeContext, PipelineError, suggest
 
 from .._values import Colour
 from .._warnings import warn
+from ._controls import control
 from ._glsl.module import Module, Variable
 from ._glsl.names import safe_name
 
@@ -67,6 +68,9 @@ class Uniforms:
                         raise module.tokens[variable.at].error(
                             f"'{variable.name}' is a {variable.type} here and a {first.type} in another pass"
                         )
+
+    def schema(self) -> dict[str, dict[str, Any]]:
+        return {name: control(module, it, shape_of(it.type)) for name, (module, it) in self._declared.items()}
 
     def check(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """What to set, by the names that GL knows."""

@@ -73,6 +73,9 @@ class Isf(PassesNode[IsfParams], type="isf"):
         self._images(output, self._values())
         return output
 
+    def params_schema(self) -> dict[str, dict[str, Any]]:
+        return {item.name: item.control() for item in self._header.inputs if item.glsl_type}
+
     def _locate(self, text: str) -> Location:
         """The line of the header that holds this string."""
         before, found, _ = self._code.text.partition(f'"{text}"')

@@ -173,6 +173,13 @@ class Joinable(Protocol):
         """
 
 
+class OwnParameters(Protocol):
+    """The node takes a mapping `params` whose keys depend on the user's code. The studio makes controls for them."""
+
+    def params_schema(self) -> Mapping[str, Mapping[str, Any]]:
+        """After `describe`: each key's JSON Schema. A number may have a slider's `range`, as in `[0, 10]`."""
+
+
 class CallerInput(Protocol):
     """A program gives the node its frames, through `Processor.submit` or `Pipeline.process`."""
 

@@ -52,6 +52,6 @@ def read_colour(value: Any) -> tuple[float, ...]:
 Colour = Annotated[
     tuple[float, ...],
     PlainValidator(read_colour),
-    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array"}, {"type": "number"}]}),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array"}, {"type": "number"}], "control": "colour"}),
 ]
 """RGBA with straight alpha, from a hex code, a name, a grey level, or three or four numbers."""

@@ -18,6 +18,7 @@ from ..plan.schedule import Schedule, select_frames
 from ..run.calls import Caller
 from ..run.frames import FrameInFlight
 from ..run.instances import Instances
+from ..run.observer import Observer
 from ..run.run import Run
 from ..spec.document import Document
 from ..spec.nodes import input_nodes
@@ -32,10 +33,18 @@ class EditableRun:
     A turn moves every stage on by one window of frames.
     """
 
-    def __init__(self, document: Document, request: Request, machine: Machine, *, caller: Caller) -> None:
+    def __init__(
+        self,
+        document: Document,
+        request: Request,
+        machine: Machine,
+        *,
+        caller: Caller,
+        observer: Observer | None = None,
+    ) -> None:
         self.document, self.request = document, request
         self._caller = caller
-        self.run = Run(machine, Instances(machine), caller=caller)
+        self.run = Run(machine, Instances(machine), caller=caller, observer=observer)
         self._flat: Flat
         """`document`, flattened, while a plan is loaded."""
         self._resume: Schedule | None = None

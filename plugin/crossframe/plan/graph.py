@@ -261,7 +261,7 @@ class Graph:
 
     def in_step(self, roots: Iterable[str]) -> set[str]:
         """The roots, and all whose frames they take with no time map between."""
-        return _reachable(roots, lambda name: self[name].in_step)
+        return reachable(roots, lambda name: self[name].in_step)
 
     def reads_other_clock(self, node: GraphNode) -> bool:
         return any(self[link.node].clock != node.clock for link in node.links)
@@ -272,10 +272,10 @@ class Graph:
         for node in self:
             for name in node.reads:
                 readers[name].append(node.name)
-        return _reachable(roots, readers.__getitem__)
+        return reachable(roots, readers.__getitem__)
 
 
-def _reachable(roots: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:
+def reachable(roots: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:
     found, waiting = set(), list(roots)
     while waiting:
         if (name := waiting.pop()) not in found:

@@ -134,9 +134,8 @@ def make_plan(document: Document, request: Request, machine: Machine, describer:
         if not roots:
             fix = "Add a `write` node, or a `discard` to compute and drop."
             raise PipelineError("the pipeline has no output", fix=fix)
-        if isinstance(settings.frames, Fraction):
-            settings = settings.at_rate(_timeline(whole, settings.model_copy(update={"frames": None}), roots, flat).fps)
-        timeline, is_asked = _timeline(whole, settings, roots, flat), settings.live and request.write
+        settings, timeline = timeline_of(whole, flat, roots)
+        is_asked = settings.live and request.write
         timeline, live = go_live(whole, list(flat.entries), roots, timeline, flat.settings.frames, is_asked)
         request = dataclasses.replace(request, frames=in_frames(request.frames, timeline))
         counted = dataclasses.replace(timeline, frames=live.frames) if live else timeline
@@ -201,6 +200,14 @@ def _only_end(graph: Graph) -> str:
             "or `output:` in the file.",
         )
     return ends[0]
+
+
+def timeline_of(whole: Graph, flat: Flat, roots: Sequence[str]) -> tuple[Settings, Timeline]:
+    """The timeline of a run of these nodes, and the file's settings with `frames` as a count at its rate."""
+    settings = flat.settings
+    if isinstance(settings.frames, Fraction):
+        settings = settings.at_rate(_timeline(whole, settings.model_copy(update={"frames": None}), roots, flat).fps)
+    return settings, _timeline(whole, settings, roots, flat)
 
 
 def _timeline(whole: Graph, settings: Settings, roots: Sequence[str], flat: Flat) -> Timeline:

@@ -3,12 +3,27 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from ..formats import FORMATS, Image
 from ..gl import Code, Context, PixelPass, Texture
 
 UNIT = (0.0, 1.0)
 _SHARES = Image(128, 128, FORMATS["rgba32f"], "data")
+
+
+def displayed() -> Code:
+    return Code.read(Path(__file__).parent / "glsl" / "displayed.glsl")
+
+
+def display_uniforms(image: Image, levels: tuple[float, float]) -> dict[str, Any]:
+    """Those of `displayed`."""
+    return {
+        "range": levels,
+        "isLinear": image.colorspace == "linear" and levels == UNIT,
+        "isPremultiplied": image.premultiplied,
+        "isOpaque": image.colorspace == "data",
+    }
 
 
 class Levels:
@@ -23,11 +38,15 @@ class Levels:
         is_data = image.colorspace == "data" or image.format.channels == 1
         if not (image.exact or (is_data and image.format.is_float)):
             return UNIT
-        self._pass.run([picture], self._shares)
-        shares = self._shares.read()
-        least, most = float(shares[..., 0].min()), float(shares[..., 1].max())
+        least, most = self.extremes(picture)
         if least > most or (not image.exact and least >= 0 and most <= 1):
             return UNIT
         if least == most:
             least, most = min(least, 0.0), max(most, 0.0)
         return (least, most) if least < most else UNIT
+
+    def extremes(self, picture: Texture) -> tuple[float, float]:
+        """The least and the greatest finite value, without alpha. With none, the first is the greater."""
+        self._pass.run([picture], self._shares)
+        shares = self._shares.read()
+        return float(shares[..., 0].min()), float(shares[..., 1].max())

@@ -7,8 +7,9 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from ..errors import CrossframeError
-from ..gl import Texture
+from ..errors import CrossframeError, Location
+from ..formats import Image
+from ..gl import Context, Texture
 from ..interop.machine import Machine
 from ..node.loader import forget_modules
 from ..node.node import EndOfStream
@@ -26,6 +27,16 @@ from .views import CONVERT, Views
 from .watch import Watch, saved_since
 
 
+def fitted(texture: Texture | None, context: Context, image: Image) -> Texture:
+    """This texture if it can hold the image, or else a new one in its place."""
+    if texture is None or texture.image != image:
+        earlier, texture = texture, Texture(context, image)
+        if earlier:
+            earlier.close()
+    texture.image = image
+    return texture
+
+
 class _Picture(CallersFrames):
     """Keeps the latest result in one texture."""
 
@@ -33,12 +44,17 @@ class _Picture(CallersFrames):
     texture: Texture | None = None
 
     def take(self, position: int, frame: Texture) -> None:
-        if self.texture is None or self.texture.image != frame.image:
-            earlier, self.texture = self.texture, Texture(frame.context, frame.image)
-            if earlier:
-                earlier.close()
-        self.texture.image = frame.image
+        self.texture = fitted(self.texture, frame.context, frame.image)
         self.texture.copy_from(frame)
+
+
+def places(error: CrossframeError) -> list[Location]:
+    """Where an error is said to be, and then each line of Python that led to it, the innermost last."""
+    found = [error.where] if error.where else []
+    if cause := error.show_cause and error.__cause__:
+        found += [Location(frame.filename, frame.lineno) for frame in traceback.extract_tb(cause.__traceback__)]
+        found += [Location(cause.filename, cause.lineno)] if isinstance(cause, SyntaxError) and cause.filename else []
+    return found
 
 
 class Player:
@@ -71,7 +87,10 @@ class Player:
         self._written: set[Path] = set()
         """Those that did so twice in a row. A node writes them itself, so they are not watched."""
         self._read_since = time.time_ns()
-        self._document = document = load()
+        self._begin(node)
+
+    def _begin(self, node: str | None) -> None:
+        self._document = document = self._load()
         self._new_processor()
         try:
             self.views = self._views(document)
@@ -173,7 +192,7 @@ class Player:
         if self._edited:
             self._reread()
         processor, wanted = self._processor, self.playhead.index
-        processor.seek(wanted)
+        self._go_to(wanted)
         index = (processor.replay or [wanted])[0]
         reading = self._mouse_at(index, is_wanted=index == wanted)
         meta = {"mouse": reading} if reading else None
@@ -189,9 +208,13 @@ class Player:
         if index == wanted:
             self.shown, self._stale = (self.view, index), False
 
+    def _go_to(self, index: int) -> None:
+        self._processor.seek(index)
+
     def _reread(self) -> None:
         self._read_since = time.time_ns()
-        self._edit(self._load())
+        self._document = self._load()
+        self._edit(self._document)
 
     def _note_first_frame(self) -> None:
         """The user's functions may import when they are first called."""
@@ -220,6 +243,9 @@ class Player:
         document, link = self.views.showing(document, self.view)
         request = Request((Wanted(link, "gl"),), self._outputs, endless=True, lockstep=True)
         self._editable.update(document, request, self._check)
+        self._take_up_plan()
+
+    def _take_up_plan(self) -> None:
         plan = self._editable.run.plan
         self.is_stream = any(node.traits.stream for node in plan.graph) or bool(plan.live)
         self.may_skip = all(clock.history == 0 for clock in plan.clocks) and not self.is_stream
@@ -234,13 +260,9 @@ class Player:
 
     def _fail(self, error: CrossframeError) -> None:
         """Keep the error, and watch the whole folder: a graph that did not load cannot say which files it reads."""
-        error.node = None if error.node == CONVERT else error.node
+        error.node = None if (error.node or "").startswith(CONVERT) else error.node
         self.error, self._edited, self._stale = error, True, True
-        named = [error.where.file] if error.where else []
-        if cause := error.show_cause and error.__cause__:
-            named += [frame.filename for frame in traceback.extract_tb(cause.__traceback__)]
-            named += [cause.filename] if isinstance(cause, SyntaxError) and cause.filename else []
-        self._files |= set(map(Path, named))
+        self._files |= {Path(place.file) for place in places(error)}
         self._follow(self._document.folder)
 
     def _follow(self, below: Path | None = None) -> None:

@@ -10,7 +10,7 @@ from ..formats import FORMATS, Image
 from ..gl import GL, Code, Context, Program, Texture
 from ..gl.draw import draw, fullscreen_vertex
 from . import lettering
-from .levels import UNIT, Levels
+from .levels import UNIT, Levels, display_uniforms, displayed
 
 _FONT_SIZE = 14
 _RED, _GREY = (0.45, 0.05, 0.05), (0.1, 0.1, 0.1)
@@ -46,7 +46,9 @@ class Screen:
         self._font_size = round(_FONT_SIZE * scale)
         self._column, self.bar_height = lettering.cell(self._font_size)
         fragment = Code.read(Path(__file__).parent / "glsl" / "screen.frag")
-        self._program = Program(context, vertex=[fullscreen_vertex()], fragment=[fragment])
+        self._program = Program(
+            context, vertex=[fullscreen_vertex()], fragment=[Code("#version 450 core"), displayed(), fragment]
+        )
         self._program.set("square", round(8 * scale))
         self._levels = Levels(context)
         self._textures: dict[str, Texture] = {}
@@ -74,10 +76,7 @@ class Screen:
         image = picture.image if picture else bar.image
         uniforms = {
             "area": self.area(image, size) if picture else (0, 0, 0, 0),
-            "range": levels,
-            "isLinear": image.colorspace == "linear" and levels == UNIT,
-            "isPremultiplied": image.premultiplied,
-            "isOpaque": image.colorspace == "data",
+            **display_uniforms(image, levels),
             "played": played,
             "noticeFrom": height - len(lines) * self.bar_height,
             "noticeColour": _RED if notice.is_error else _GREY,

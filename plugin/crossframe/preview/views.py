@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ..errors import PipelineError, suggest
 from ..formats import Image
 from ..links import SoundType
 from ..node.files import PIPE
-from ..plan.graph import Graph
+from ..plan.graph import Graph, GraphNode
 from ..spec.document import Document
 from ..spec.subgraphs import Flat
 
@@ -16,16 +16,20 @@ CONVERT = "<to linear>"
 _SHOWN_AS_THEY_ARE = ("srgb", "linear", "data")
 
 
+def refuse_pipes(nodes: Iterable[GraphNode]) -> None:
+    for node in nodes:
+        if node.traits.source and getattr(node.spec.params, "path", None) == PIPE:
+            with node.spec.blame("path"):
+                cause = "a preview cannot read standard input, which plays only once"
+                raise PipelineError(cause, fix="Save it to a file, and read that.")
+
+
 class Views:
     """Each picture of each node, in the file's order. A node's first output goes by the node's name."""
 
     def __init__(self, graph: Graph, flat: Flat) -> None:
         nodes, self._resolve = [graph[name] for name in flat.entries], flat.names.resolve
-        for node in nodes:
-            if node.traits.source and getattr(node.spec.params, "path", None) == PIPE:
-                with node.spec.blame("path"):
-                    cause = "a preview cannot read standard input, which plays only once"
-                    raise PipelineError(cause, fix="Save it to a file, and read that.")
+        refuse_pipes(nodes)
         links = {port: port.name if number else node.name for node in nodes for number, port in enumerate(node.outputs)}
         self._arrays = {
             name: port.type
@@ -67,9 +71,13 @@ class Views:
 
     def showing(self, document: Document, link: str) -> tuple[Document, str]:
         """The file and the link that give this view in sRGB, linear light or as data. HDR is tone-mapped."""
-        image = self._images[link]
-        if image.colorspace in _SHOWN_AS_THEY_ARE and not (image.primaries or image.curve):
-            return document, link
-        kind = "tonemap" if image.colorimetry and image.colorimetry.is_hdr else "convert"
-        convert = {"type": kind, "input": link, "colorspace": "linear", "format": "rgba32f"}
-        return document.override({f"nodes.{CONVERT}": convert}, from_file=True), CONVERT
+        return showing(document, link, self._images[link])
+
+
+def showing(document: Document, link: str, image: Image, name: str = CONVERT) -> tuple[Document, str]:
+    """As `Views.showing`. A node that converts gets this name."""
+    if image.colorspace in _SHOWN_AS_THEY_ARE and not (image.primaries or image.curve):
+        return document, link
+    kind = "tonemap" if image.colorimetry and image.colorimetry.is_hdr else "convert"
+    convert = {"type": kind, "input": link, "colorspace": "linear", "format": "rgba32f"}
+    return document.override({f"nodes.{name}": convert}, from_file=True), name

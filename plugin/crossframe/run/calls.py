@@ -84,7 +84,8 @@ class NodeCalls:
     ) -> Step:
         viewpoint = Viewpoint(self._plan, node, np if node.memory == "host" else self._machine.xp)
         if node.traits.batch and (process_batch := ability(instance.node, "process_batch")):
-            return batch_step(viewpoint, instance, instance.guarded(process_batch), inputs, outputs, ragged)
+            process = self._observer.call(node, instance.guarded(process_batch))
+            return batch_step(viewpoint, instance, process, inputs, outputs, ragged)
         process = instance.guarded(instance.node.process)
         if node.executor == "worker":
             process = self._worker(node, instance, viewpoint).process
@@ -94,7 +95,7 @@ class NodeCalls:
             self.gates.append(advance_step(viewpoint, instance.guarded(advance)))
         if node.executor == "inline" and (node.heard or node.mapped) and not node.traits.delayed:
             process, inputs = _in_their_places(self._plan, node, process, inputs), []
-        return node_step(viewpoint, instance, process, inputs, outputs, ragged)
+        return node_step(viewpoint, instance, self._observer.call(node, process), inputs, outputs, ragged)
 
     def fused(self, name: str, inputs: Sequence[Ring], outputs: Sequence[Ring]) -> list[Step]:
         """Each node of a chain keeps its uniforms up to date. The last, which has the output, then runs the pass."""

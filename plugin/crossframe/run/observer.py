@@ -21,6 +21,10 @@ class Observer:
         """What the loop runs in place of this step."""
         return step
 
+    def call(self, node: GraphNode, process: Callable[..., None]) -> Callable[..., None]:
+        """What the loop calls in place of a node's `process` or `process_batch`. A fused node has no such call."""
+        return process
+
     def worker(self, node: GraphNode, process: Callable[..., None]) -> Callable[..., None]:
         """What a host node's threads call in place of its `process`."""
         return process

@@ -51,6 +51,8 @@ class Document:
     """Values for its variables."""
     within: Location | None = None
     """For a sub-graph: where it is included."""
+    left_out: frozenset[str] = frozenset()
+    """Nodes to do without, as an editor does with broken ones. Whatever reads them must be among them."""
     included: dict[Path, Document] = dataclasses.field(default_factory=dict, compare=False)
     """The sub-graphs' files that have been read. All copies share it, so they see each file as it first was."""
 

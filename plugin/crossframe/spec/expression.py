@@ -23,6 +23,8 @@ from .arithmetic import FUNCTIONS, bounded, evaluator, noise
 from .names import DURATION, Curve, Names, Passed, Values
 
 _NAMES = {"time": 0.0, "frame": 0, "pi": math.pi, "tau": math.tau}
+OWN_NAMES = frozenset(_NAMES)
+"""These never stand for a node."""
 MEASURES = frozenset({"width", "height", "duration"})
 """A node or a variable of the same name wins over these."""
 _STAND_IN = Extent(1280, 720, Fraction(30), 10.0)

@@ -67,7 +67,8 @@ def flatten(document: Document) -> Flat:
     flat = Flat(document, check_settings(document))
     top = _File(flat, budget, document, flat.settings, variables)
     flat.names = top.names
-    top.note_wirings()
+    if not document.left_out:
+        top.note_wirings()
     return flat
 
 
@@ -97,6 +98,8 @@ class _File:
         self._input_nodes = []
         for name, values in settings.nodes.items():
             entry = Entry(name, document, self.names)
+            if entry.name in flat.document.left_out:
+                continue
             if kind := type_with("is_subgraph", values):
                 self._include(entry, kind.params_model)
             elif parent and type_with("describe_given", values):

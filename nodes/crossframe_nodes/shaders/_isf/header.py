@@ -39,6 +39,7 @@ class Input(_Model):
     max: Numbers = None
     values: list[FiniteFloat] = Field(default_factory=list)
     labels: list[str] = Field(default_factory=list)
+    label: Any = ""
 
     @property
     def glsl_type(self) -> str | None:
@@ -60,6 +61,19 @@ class Input(_Model):
             return int([*numbers, *self.values, low or 0][0])
         low = min(high or 0.0, 0.0) if low is None else low
         return numbers[0] if numbers else (low + (max(low, 1.0) if high is None else high)) / 2
+
+    def control(self) -> dict[str, Any]:
+        """As a JSON Schema."""
+        schema: dict[str, Any] = {"description": str(self.label), "default": self.start()}
+        if self.type == "long" and self.labels:
+            named = dict(zip(self.values or range(len(self.labels)), self.labels, strict=False))
+            return schema | {"enum": self.labels, "default": named.get(self.start())}
+        if isinstance(self.min, float) and isinstance(self.max, float):
+            schema["range"] = [self.min, self.max]
+        if self.type == "color":
+            schema["control"] = "colour"
+        kinds = {"long": "integer", "float": "number", "point2D": "array", "color": "array"}
+        return schema | {"type": kinds.get(self.type, "boolean")}
 
 
 class Target(_Model):

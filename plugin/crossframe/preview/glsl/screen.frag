@@ -1,27 +1,16 @@
-#version 450 core
 // The whole window: the picture over a checkerboard, the bar below it and a notice at the top. All in window pixels.
 layout(binding = 0) uniform sampler2D picture;
 layout(binding = 1) uniform sampler2D bar;
 layout(binding = 2) uniform sampler2D notice;
 uniform vec4 area;      // left, bottom, width and height of the picture
-uniform vec2 range;     // the values to show as black and as white
-uniform bool isLinear, isPremultiplied, isOpaque;
 uniform int square;     // of the checkerboard
 uniform float played;   // how much of the bar is lit
 uniform int noticeFrom; // its lowest row
 uniform vec3 noticeColour;
 layout(location = 0) out vec4 colour;
 
-vec3 encode(vec3 c) {
-    return mix(1.055 * pow(c, vec3(1.0 / 2.4)) - 0.055, c * 12.92, lessThanEqual(c, vec3(0.0031308)));
-}
-
 vec3 texel(ivec2 at, vec3 behind) {
-    vec4 value = texelFetch(picture, clamp(at, ivec2(0), textureSize(picture, 0) - 1), 0);
-    value = mix(value, vec4(0.0), isnan(value));
-    if (isPremultiplied && value.a > 0.0) value.rgb /= value.a;
-    vec3 c = clamp((value.rgb - range.x) / (range.y - range.x), 0.0, 1.0);
-    return mix(behind, isLinear ? encode(c) : c, isOpaque ? 1.0 : clamp(value.a, 0.0, 1.0));
+    return displayed(texelFetch(picture, clamp(at, ivec2(0), textureSize(picture, 0) - 1), 0), behind);
 }
 
 // Enlarged pixels stay sharp, and a reduced picture is averaged.

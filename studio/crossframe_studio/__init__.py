@@ -1,0 +1,1 @@
+"""The studio: a pipeline in the browser. It has no public names; `crossframe studio` starts it."""

@@ -1,0 +1,1 @@
+"""Changing the user's files: each edit touches only its own text, and can be undone."""

@@ -1,0 +1,36 @@
+"""Whether a new wire suits the node that it leads to."""
+
+from __future__ import annotations
+
+import warnings
+from pathlib import Path
+
+from crossframe.errors import CrossframeError
+from crossframe.plan.describer import Describer
+from crossframe.plan.files import real_path
+
+from ..editing.lines import as_text
+from ..outline import Outline, document_of
+from .player import with_stand_ins
+from .pruning import owner, prune
+
+
+def refusal_of_wire(pipeline: Path, file: Path, text: str, link: str, node: str, describer: Describer) -> str | None:
+    """`text` is `file` with the wire. Only a fault of the wire's own refuses it: the node may still lack other keys."""
+
+    def read(path: Path) -> str:
+        return text if path == file else as_text(path.read_bytes())
+
+    outline, errors = Outline(pipeline, read), list[CrossframeError]()
+    document = document_of(read(real_path(pipeline)), pipeline)
+    document.included.update({path: document_of(text, path) for path in outline.spelled if real_path(path) == file})
+    with warnings.catch_warnings(action="ignore"):
+        prune(with_stand_ins(document), outline, describer, errors)
+    name = link.partition(".")[0]
+    for error in errors:
+        is_named = any(f"'{each}'" in error.cause for each in (link, name)) or f"/{link}'" in error.cause
+        is_here = f"{owner(error)}/".startswith(f"{node}/")
+        cycle = error.cause.partition("form a cycle: ")[2].split(" -> ")
+        if (is_named and is_here) or any(f"{each}/".startswith(f"{node}/") for each in cycle):
+            return f"{error.cause[0].upper()}{error.cause[1:]}. {error.fix or ''}".strip()
+    return None
