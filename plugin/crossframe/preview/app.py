@@ -64,7 +64,7 @@ def _open_window() -> WindowContext:
     try:
         return WindowContext(size=(_LEAST_WIDTH, 360))
     except MachineError as error:
-        fix = "A preview needs a desktop with OpenGL 4.5. Without one, use `crossframe render`."
+        fix = "A preview needs a desktop with OpenGL 4.5. Without one, use `crossframe studio` or `crossframe render`."
         raise MachineError(error.cause, fix=fix) from None
 
 

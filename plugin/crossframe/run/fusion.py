@@ -84,7 +84,7 @@ class Fusion:
     @functools.cached_property
     def _effects(self) -> dict[str, Any]:
         plain = (node for node in self._nodes if not (node.heard or self._graph.reads_other_clock(node)))
-        running = (node for node in plain if node.memory == "gl" and node.executor == "inline")
+        running = (node for node in plain if node.memory == "gl" and node.executor == "inline" and node.outputs)
         nodes = {it.name: self._instances[it.name].node for it in running if it.has_instance and not it.is_constant}
         return {name: node for name, node in nodes.items() if is_one_function(node)}
 

@@ -15,12 +15,13 @@ def as_text(content: bytes) -> str:
 
 
 def as_bytes(text: str, before: bytes) -> bytes:
-    """Lines that are as they were keep their bytes. New ones end as the first line does."""
+    """Lines that are as they were keep their bytes. Others end as the line in their place did."""
     mark = codecs.BOM_UTF8 * before.startswith(codecs.BOM_UTF8)
     lines = before.removeprefix(mark).splitlines(keepends=True)
-    ending = (lines[0][len(lines[0].rstrip(b"\r\n")) :] if lines else b"") or b"\n"
-    for change in reversed(list(_changes(_lines(as_text(before)), _lines(text)))):
-        lines[change.start : change.end] = [it.encode(errors="replace").replace(b"\n", ending) for it in change.lines]
+    endings = [ending for line in lines if (ending := line[len(line.rstrip(b"\r\n")) :])] or [b"\n"]
+    for start, end, new in reversed(list(_changes(_lines(as_text(before)), _lines(text)))):
+        ending = endings[min(max(start, end - 1), len(endings) - 1)]
+        lines[start:end] = [line.encode(errors="replace").replace(b"\n", ending) for line in new]
     return mark + b"".join(lines)
 
 

@@ -134,4 +134,4 @@ class Chains:
 
 
 def _is_gl(node: GraphNode) -> bool:
-    return node.has_instance and node.memory == "gl"
+    return bool(node.outputs) and node.memory == "gl"

@@ -35,16 +35,23 @@ class Taps(Observer):
 
     def begin(self, plan: Plan, machine: Machine) -> None:
         self._profile, self._frames = Profile() if self.is_timing else None, 0
+        self._graph = plan.graph
         if self._profile:
             self._profile.begin(plan, machine)
 
     def call(self, node: GraphNode, process: Callable[..., None]) -> Callable[..., None]:
+        at = self._shown_output(node)
+
         def call(frame: Any, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
             process(frame, inputs, outputs)
             if outputs:
-                self._passed = (frame[0], outputs[0][0]) if isinstance(frame, list) else (frame, outputs[0])
+                self._passed = (frame[0], outputs[at][0]) if isinstance(frame, list) else (frame, outputs[at])
 
         return call
+
+    def _shown_output(self, node: GraphNode) -> int:
+        """The first that is read, since a node need not fill the others."""
+        return next((at for at, port in enumerate(node.outputs) if self._graph.readers(port)), 0)
 
     def step(self, step: Step, side: StageSide) -> Step:
         """The copy for the thumbnail is not counted in the node's time."""
@@ -65,9 +72,9 @@ class Taps(Observer):
         if not frame.warmup or node.is_constant or node.clock:
             params = self._instances()[node.name].node.params
             driven = {".".join(map(str, key)): _value_at(params, key) for key in node.spec.curves}
-            rows = frame._rows.get(0)
-            facts = {"time": frame.seconds, "index": frame.index, "driven": driven, "rows": rows}
-            self._thumbnails.take(node.spec.own_name, node.outputs[0].type, output, facts)
+            port = node.outputs[at := self._shown_output(node)]
+            facts = {"time": frame.seconds, "index": frame.index, "driven": driven, "rows": frame._rows.get(at)}
+            self._thumbnails.take(node.spec.own_name, port.type, output, {**facts, "label": port.label * bool(at)})
 
     def worker(self, node: GraphNode, process: Callable[..., None]) -> Callable[..., None]:
         """A worker outlives plans, and so asks each time."""

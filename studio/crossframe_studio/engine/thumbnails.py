@@ -1,4 +1,4 @@
-"""`Thumbnails`: a small copy of each node's first output, taken as the frame passes and sent when there is time."""
+"""`Thumbnails`: a small copy of each node's output, taken as the frame passes and sent when there is time."""
 
 from __future__ import annotations
 

@@ -58,7 +58,7 @@ class Editor:
                 raise Refusal(f"{error.cause[0].upper()}{error.cause[1:]}.") from None
         name = ".".join(map(str, key[key[0] == "nodes" :]))
         with self._editing(graph, f"{'resetting' if value is None else 'setting'} {name}") as text:
-            if key[0] == "nodes" and len(key) > 1:
+            if key[0] == "nodes" and len(key) > 2:
                 text.node(str(key[1]))
             text.unset(key) if value is None else text.set(key, value)
 

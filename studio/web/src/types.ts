@@ -131,7 +131,8 @@ export interface Thumbnail {
   time: number;
   index: number;
   driven: Mapping;
-  rows: number | null;
+  /** The output that it shows, unless that is the first. */
+  label: string;
   values?: string[];
   picture?: ImageBitmap;
 }

@@ -1,13 +1,14 @@
 import {
   Background,
   type FinalConnectionState,
+  getViewportForBounds,
   type Node,
   type NodeChange,
   ReactFlow,
   useReactFlow,
   useStore,
 } from "@xyflow/react";
-import { type KeyboardEvent, useEffect, useRef } from "react";
+import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import { addNode, focusPanel } from "../frame/keys";
 import { Button } from "../frame/widgets";
 import { usePart } from "../server";
@@ -18,13 +19,23 @@ import { useCards } from "./useCards";
 
 const NODE_TYPES = { card: NodeCard };
 const EDGE_TYPES = { wire: Wire };
-const FIT = { padding: "24px", maxZoom: 1.25 } as const;
 const WAYS: Record<string, [number, number]> = {
   ArrowLeft: [-1, 0],
   ArrowRight: [1, 0],
   ArrowUp: [0, -1],
   ArrowDown: [0, 1],
 };
+
+// These reach every card, so they must be the same functions each time.
+const stepInto = (_: unknown, node: Node) => enter(`${usePage.getState().scope}${node.id}/`);
+/** React Flow complains of a wire whose handle comes a moment later. */
+const ignore = () => {};
+
+function boundsOf(nodes: Node[]) {
+  const [across = [], down = []] = (["x", "y"] as const).map((axis) => nodes.map((node) => node.position[axis]));
+  const [x, y] = [Math.min(...across), Math.min(...down)];
+  return { x, y, width: Math.max(...across) - x + CARD.width, height: Math.max(...down) - y + CARD.height };
+}
 
 /** The nearest card that lies that way. */
 function neighbour(nodes: Node[], from: Node | undefined, [x, y]: [number, number]): Node | undefined {
@@ -59,39 +70,35 @@ function finishWire(event: MouseEvent | TouchEvent, state: FinalConnectionState)
 }
 
 export function GraphPanel() {
-  const { nodes, edges, onNodesChange, onEdgesChange, keepPlaces, shape } = useCards();
+  const { nodes, edges, onNodesChange, onEdgesChange, keepPlaces } = useCards();
   const scope = usePage((state) => state.scope);
   const selected = usePage((state) => state.selected);
   const unreadable = usePart("pipeline", (pipeline) => pipeline?.unreadable);
   const flow = useReactFlow();
   const box = useRef<HTMLDivElement>(null);
-  const room = useStore((state) => `${state.width} ${state.height}`);
-  const isMovedByHand = useRef(false);
-  const fit = () => {
-    isMovedByHand.current = false;
-    flow.fitView(FIT);
-  };
-
-  // biome-ignore lint/correctness/useExhaustiveDependencies: another graph starts in full view
+  const width = useStore((state) => state.width);
+  const height = useStore((state) => state.height);
+  const isFar = useStore((state) => state.transform[2] < 0.55);
+  // Until it is moved by hand, the whole graph stays in view.
+  const [movedIn, setMovedIn] = useState<string | null>(null);
+  const fit = () => setMovedIn(null);
+  const bounds = JSON.stringify(movedIn === scope || !nodes.length ? null : boundsOf(nodes));
   useEffect(() => {
-    isMovedByHand.current = false;
-  }, [scope]);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: it follows the layout and the panel's size
-  useEffect(() => {
-    if (!isMovedByHand.current) flow.fitView(FIT);
-  }, [shape, room, flow]);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: a new card has a place only after the layout
+    const own = JSON.parse(bounds);
+    if (own && width && height) flow.setViewport(getViewportForBounds(own, width, height, 0.05, 1.25, "20px"));
+  }, [bounds, width, height, flow]);
+  const latestName = nodes.find((node) => node.id === selected.at(-1))?.id;
   useEffect(() => {
     const timer = setTimeout(() => {
-      const place = flow.getNode(selected.at(-1) ?? "")?.position;
+      const place = flow.getNode(latestName ?? "")?.position;
       const [x, y] = [(place?.x ?? 0) + CARD.width / 2, (place?.y ?? 0) + CARD.height / 2];
       const { x: left, y: top } = flow.flowToScreenPosition({ x, y });
       const seen = box.current?.getBoundingClientRect();
       if (place && seen && (left < seen.left || left > seen.right || top < seen.top || top > seen.bottom))
         flow.setCenter(x, y, { zoom: flow.getZoom(), duration: 150 });
-    }, 50);
+    }, 100);
     return () => clearTimeout(timer);
-  }, [selected, shape, flow]);
+  }, [latestName, flow]);
 
   const change = (changes: NodeChange<Node<Card>>[]) => {
     onNodesChange(changes);
@@ -102,7 +109,7 @@ export function GraphPanel() {
   };
 
   const actionFor = (event: KeyboardEvent): (() => unknown) | undefined => {
-    const chosen = nodes.filter((node) => node.selected).map((node) => node.id);
+    const chosen = selected.filter((name) => nodes.some((node) => node.id === name));
     const last = flow.getNode(selected.at(-1) ?? "");
     const way = WAYS[event.key];
     if (event.ctrlKey || event.metaKey)
@@ -131,18 +138,18 @@ export function GraphPanel() {
         fit={fit}
         tidy={() => {
           keepPlaces([]);
-          setTimeout(fit);
+          fit();
         }}
       />
       <div
         ref={box}
-        className={unreadable ? "flow stale" : "flow"}
+        className={`flow ${unreadable ? "stale" : ""} ${isFar ? "far" : ""}`}
         role="application"
         aria-label="Nodes and wires. The arrow keys select."
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it takes keys for all the cards
         tabIndex={0}
         data-first
-        onPointerDownCapture={() => box.current?.focus()}
+        onPointerDownCapture={() => box.current?.focus({ focusVisible: false })}
         onKeyDown={(event) => {
           const action = actionFor(event);
           if (action) event.preventDefault();
@@ -158,11 +165,10 @@ export function GraphPanel() {
           onEdgesChange={onEdgesChange}
           onConnectEnd={finishWire}
           onNodeDragStop={(_event, _node, dragged) => keepPlaces(dragged)}
-          onNodeDoubleClick={(_, node) => enter(`${scope}${node.id}/`)}
-          onMoveStart={(event) => {
-            isMovedByHand.current ||= Boolean(event);
-          }}
-          onError={() => {}}
+          onNodeDoubleClick={stepInto}
+          onNodeDragStart={() => setMovedIn(scope)}
+          onMove={(event) => event && setMovedIn(scope)}
+          onError={ignore}
           minZoom={0.05}
           maxZoom={2.5}
           connectionRadius={24}

@@ -21,7 +21,8 @@ const SIDES: Record<string, [string, string]> = {
   sound: ["sound", "It is pulled on the CPU, and has no frames"],
 };
 
-const along = (at: number, count: number) => ({ top: `${(100 * (at + 1)) / (count + 1)}%` });
+/** Handles stand beside the thumbnail. */
+const along = (at: number, count: number) => ({ top: 23 + (94 * (at + 0.5)) / count });
 
 export const NodeCard = memo(
   function NodeCard({ id, data: card }: NodeProps<Node<Card>>) {
@@ -29,7 +30,7 @@ export const NodeCard = memo(
     const side = SIDES[card.side];
     const output = card.outputs[0];
     const slots = card.inputs.length + Number(card.hasRoom);
-    const handles = `${slots} ${card.outputs.length} ${card.isDriven}`;
+    const handles = `${slots} ${card.hasRoom} ${card.outputs.length} ${card.isDriven}`;
     const measured = useRef(handles);
     const measure = useUpdateNodeInternals();
     useEffect(() => {
@@ -70,7 +71,7 @@ export const NodeCard = memo(
             type="target"
             position={Position.Left}
             className={at < card.inputs.length ? "" : "spare"}
-            style={along(at, slots)}
+            style={at === card.inputs.length && at ? { top: 128 } : along(at, card.inputs.length || 1)}
           >
             {card.inputs[at] && <span>{card.inputs[at]}</span>}
           </Handle>
@@ -118,6 +119,7 @@ function Thumbnail({ name }: { name: string }) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const isShown = usePage((state) => state.showsThumbnails);
   const values = usePart(`thumbnail:${name}`, (thumbnail) => thumbnail?.values?.join("  "));
+  const label = usePart(`thumbnail:${name}`, (thumbnail) => thumbnail?.label);
   useEffect(() => {
     const draw = () => {
       const picture = latest(`thumbnail:${name}`)?.picture;
@@ -131,6 +133,7 @@ function Thumbnail({ name }: { name: string }) {
   return (
     <>
       <canvas ref={canvas} hidden={!isShown || values !== undefined} />
+      {isShown && label && <small>{label}</small>}
       {isShown && values !== undefined && (
         <span className={values.length < 12 ? "values one" : "values"}>{values || "no rows"}</span>
       )}

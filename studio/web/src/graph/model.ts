@@ -131,8 +131,10 @@ export function wiresOf(graph: Graph, scope: string, known: Known): Edge<WireDat
 export function layOut(names: string[], wires: [string, string][]): Map<string, XYPosition> {
   const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 22, ranksep: 76 });
   const numbers = new Map(names.map((name, at) => [name, `n${at}`]));
-  for (const number of numbers.values()) graph.setNode(number, { ...CARD });
-  for (const [from, to] of wires) if (from !== to) graph.setEdge(numbers.get(from) ?? "", numbers.get(to) ?? "", {});
+  // Among equally good orders, dagre takes the reverse of the one that it is given.
+  for (const number of [...numbers.values()].reverse()) graph.setNode(number, { ...CARD });
+  for (const [from, to] of wires.toReversed())
+    if (from !== to) graph.setEdge(numbers.get(from) ?? "", numbers.get(to) ?? "", {});
   dagre.layout(graph);
   return new Map([...numbers].map(([name, number]) => [name, { x: graph.node(number).x, y: graph.node(number).y }]));
 }

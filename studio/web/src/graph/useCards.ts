@@ -56,5 +56,5 @@ export function useCards() {
     setMoved(all);
     remembered.set(store, all.length ? all : undefined);
   };
-  return { nodes, edges, onNodesChange, onEdgesChange, keepPlaces, shape };
+  return { nodes, edges, onNodesChange, onEdgesChange, keepPlaces };
 }

@@ -4,7 +4,7 @@ import { useEffect, useRef, useState } from "react";
 import { Field } from "../frame/widgets";
 import { ask } from "../server";
 import type { Schema, Value } from "../types";
-import { allows, amount, asYaml, choices, has, isUntyped, itemOf, span } from "./schema";
+import { allows, amount, asYaml, choices, has, isUntyped, itemOf, span, usual } from "./schema";
 
 export interface ControlProps {
   label: string;
@@ -23,8 +23,7 @@ export interface ControlProps {
 
 export function Control(props: ControlProps) {
   const { label, schema, value, size, commit } = props;
-  const isPlace = /^(position|center)$/.test(label) && size;
-  const shown = value ?? schema.default ?? (isPlace ? size.map((side) => Math.round(side / 2)) : undefined);
+  const shown = value ?? usual(label, schema, size);
   const listed = choices(schema) ?? (isUntyped(schema) && typeof shown === "boolean" ? [true, false] : undefined);
   if (typeof value === "string" && value.includes("${")) return <Text {...props} />;
   if (listed?.every((each) => typeof each === "boolean") && typeof shown === "boolean")
@@ -45,11 +44,8 @@ export function Control(props: ControlProps) {
   }
   if (has(schema, "colour")) return <Colour {...props} shown={shown} />;
   const takesNumber = allows(schema, "number", "integer") || isUntyped(schema);
-  if (Array.isArray(shown) && shown.length <= 4 && shown.length > 1 && shown.every(amount)) {
-    const isOne =
-      value === undefined && allows(schema, "number") && /^(sigma|scale|gain|gamma|bright|margin)/.test(label);
-    return isOne ? <Slider {...props} shown={shown[0]} /> : <Sliders {...props} shown={shown} />;
-  }
+  if (Array.isArray(shown) && shown.length <= 4 && shown.length > 1 && shown.every(amount))
+    return <Sliders {...props} shown={shown} />;
   const isBounded =
     schema.range || (allows(schema, "number", "integer") && !allows(schema, "string", "null", "boolean"));
   return takesNumber && (amount(shown) || (isBounded && shown === undefined)) ? (

@@ -1,5 +1,6 @@
 // The selected node's inputs and keys, or with none selected the file's own.
 
+import { useState } from "react";
 import { ProblemText } from "../code/Problems";
 import { focusPanel } from "../frame/keys";
 import { Button, Field, Prose } from "../frame/widgets";
@@ -53,7 +54,11 @@ function Rows(props: {
   without?: string[];
 }) {
   const { owner, under = [], keys, values, typed, without = [] } = props;
-  const names = [...new Set([...Object.keys(keys), ...Object.keys(values)])].filter((name) => !without.includes(name));
+  // Those that the file had come first. One that is set now stays where it is.
+  const [first] = useState(() => Object.keys(values).filter((name) => !under.length && name in keys));
+  const names = [...new Set([...first, ...Object.keys(keys), ...Object.keys(values)])].filter(
+    (name) => !without.includes(name) && (name in keys || name in values),
+  );
   return names.map((name) => (
     <Row
       key={name}

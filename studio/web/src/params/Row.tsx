@@ -7,7 +7,7 @@ import { isAnimation, keyframeAt, keyframesOf, withKeyframe } from "../time/keyf
 import { seek } from "../time/transport";
 import { isMapping, type Key, type Mapping, type Schema, type Value } from "../types";
 import { Control, type ControlProps } from "./Control";
-import { allows, amount, asYaml, has, isUntyped, itemOf, options, rounded } from "./schema";
+import { allows, amount, asYaml, has, isUntyped, itemOf, options, rounded, usual } from "./schema";
 
 const EASINGS = [
   "linear",
@@ -133,7 +133,9 @@ function Kind({ owner, at, schema, value, commit }: Props & Pick<ControlProps, "
   if (!isNumeric && !isText) return null;
   const change = (to: string) => {
     const driven = latest(`thumbnail:${owner.name}`)?.driven[at.join(".")];
-    const now = rounded((kind === "value" ? value : driven) ?? schema.default ?? (isNumeric ? 0 : ""));
+    const now = rounded(
+      (kind === "value" ? value : driven) ?? usual(String(at.at(-1)), schema, owner.size) ?? (isNumeric ? 0 : ""),
+    );
     const one = Array.isArray(now) ? now[0] : now;
     const starts: Mapping = {
       value: now,

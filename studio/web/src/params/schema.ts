@@ -32,6 +32,15 @@ export function itemOf(schema: Schema, at: number): Schema {
   return { range: schema.range, default: usual, ...own };
 }
 
+/** Where a control starts. A key that is mostly one number for all its parts starts as one. */
+export function usual(name: string, schema: Schema, size?: number[] | null): Value | undefined {
+  const own = schema.default;
+  if (own == null)
+    return size && /^(position|center)$/.test(name) ? size.map((side) => Math.round(side / 2)) : undefined;
+  const isOne = Array.isArray(own) && allows(schema, "number") && /^(sigma|scale|gain|gamma|bright|margin)/.test(name);
+  return isOne ? own[0] : own;
+}
+
 /** A number, with its unit if it was written with one. */
 export function amount(value: Value | undefined): { number: number; unit: string } | undefined {
   const match = typeof value === "string" ? /^(-?\d*\.?\d+)(%|s|dB)?$/.exec(value) : null;
@@ -52,7 +61,7 @@ export function span(name: string, schema: Schema, value: number, unit: string, 
   if (schema.range) ends = schema.range;
   else if (unit === "%") ends = [0, 100];
   else if (unit === "dB") ends = [-60, 12];
-  else if (most - least <= 100) ends = [least, most];
+  else if (most - least <= 20) ends = [least, most];
   else if (/^(rotat|hue|angle)/.test(name)) ends = [-180, 180];
   else if (name === "exposure") ends = [-4, 4];
   else if (/^(sigma|radius|margin|outline|feather|shadow|gap|border)/.test(name) && (!usual || usual >= 1))
