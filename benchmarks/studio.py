@@ -1,13 +1,17 @@
-"""The studio in Chromium on this machine: from a slider and from a save to the picture, and dragging 200 nodes."""
+"""The studio, with its browser here: from a slider and from a save to the picture, dragging 200 nodes, a slow link."""
 
 from __future__ import annotations
 
 import contextlib
 import importlib.util
+import itertools
+import math
 import shutil
+import socket
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +21,7 @@ import crossframe
 from harness import Row, Unavailable, seconds
 
 ROOT, ROUNDS = Path(__file__).parents[1], 15
+sys.path.append(str(ROOT / "tests" / "studio"))
 PIPELINE = """
 size: 640x360
 frames: 48
@@ -71,7 +76,6 @@ def mark(offset: int) -> str:
 def opened(file: Path) -> Iterator[Any]:
     from playwright.sync_api import sync_playwright
 
-    sys.path.append(str(ROOT / "tests" / "studio"))
     from served import Served
 
     with Served(file, "--device", "cpu") as server, sync_playwright() as playwright:
@@ -165,11 +169,56 @@ def dragging(folder: Path, count: int) -> tuple[float, float]:
     return statistics.mean(one), statistics.mean(whole)
 
 
+@contextlib.contextmanager
+def narrowed(port: int, rate: float) -> Iterator[int]:
+    """A port for one connection, which passes the server's bytes on at this rate. Its buffer has no limit."""
+
+    def carry(source: socket.socket, target: socket.socket, rate: float) -> None:
+        with contextlib.suppress(OSError):
+            while data := source.recv(1400):
+                time.sleep(len(data) / rate)
+                target.sendall(data)
+
+    def join() -> None:
+        with listener.accept()[0] as near, socket.create_connection(("127.0.0.1", port)) as far:
+            for end in (near, far):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            threading.Thread(target=carry, args=(near, far, math.inf), daemon=True).start()
+            carry(far, near, rate)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=join, daemon=True).start()
+        yield listener.getsockname()[1]
+
+
+def slow_link(folder: Path) -> Row:
+    """While it plays over a link of 1 Mbit/s, which is too slow for its pictures and thumbnails."""
+    from served import Client, Served
+
+    (folder / "mark.glsl").write_text(mark(0))
+    with Served(folder / "p.yaml", "--device", "cpu") as server, narrowed(server.port, 125_000) as port:
+        server.host, delays = f"127.0.0.1:{port}", []
+        with Client(server) as page:
+            page.until(lambda: page["view:0"])
+            page.tell("play", playing=True)
+            end, levels = time.monotonic() + 30, itertools.cycle(greys())
+
+            def slide(grey: int) -> None:
+                page.tell("drag", key="mark.params.level", value=grey)
+                page.until(lambda: abs(int((it := page.picture())[len(it) // 2, it.shape[1] // 2, 0]) - grey) <= 6)
+
+            while time.monotonic() < end:
+                delays.append(1000 * seconds(lambda: slide(next(levels))))
+    first, last = statistics.median(delays[: len(delays) // 6]), statistics.median(delays[-len(delays) // 6 :])
+    return Row("A slider at 1 Mbit/s, after 30 s of playing", "at the start", last, first, "ms", 0.8)
+
+
 def run() -> list[Row]:
     if not (shutil.which("chromium") and all(map(importlib.util.find_spec, ("playwright", "crossframe_studio")))):
         raise Unavailable("it needs the studio, playwright and Chromium")
     with tempfile.TemporaryDirectory() as name:
         rows, many, few = latencies(Path(name)), dragging(Path(name), 200), dragging(Path(name), 4)
+        rows.append(slow_link(Path(name)))
     works = "Dragging one of 200 nodes", "Dragging the whole graph of 200"
     return rows + [
         Row(work, "with 4 nodes", *pair, "ms a frame", 0.5) for work, *pair in zip(works, many, few, strict=True)

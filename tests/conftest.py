@@ -70,7 +70,7 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.get_closest_marker("gpu") and item.config.getoption("--require-gpu"):
         report.outcome = "failed"
         report.longrepr = f"--require-gpu: this test was skipped: {report.longrepr[-1]}"
-    needs_peers = item.path.parent.name in ("live", "hosts") or item.path.name == "test_live.py"
+    needs_peers = item.path.parent.name in ("live", "hosts", "studio") or item.path.name == "test_live.py"
     if (
         report.skipped
         and needs_peers

@@ -21,6 +21,8 @@ from crossframe.testing.spec import load_tests
 from .messages import Parent
 
 _GAP = 0.1
+_IN_THE_PAGE = "<style>h1, .made, .accept, #index, .back { display: none }</style>"
+"""The page has these parts of the report itself."""
 
 
 def render(parent: Parent, file: str, device: str, route: str) -> dict[str, Any]:
@@ -57,7 +59,7 @@ def test(parent: Parent, file: str, device: str, report: str, accept: str | None
 
     parent.send("progress", {"done": 0, "total": total})
     run_paths(results, [path], Options(pictures=True, device=device), (), done)
-    save(Path(report), to_html(results))
+    save(Path(report), to_html(results).replace("</head>", f"{_IN_THE_PAGE}</head>", 1))
     tests = [
         {"name": it.name, "status": it.status, "why": "" if it.ok else it.headline(), "canAccept": bool(it.accept)}
         for it in results.results

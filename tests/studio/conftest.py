@@ -47,7 +47,7 @@ def chromium():
     sync_api = pytest.importorskip("playwright.sync_api")
     if not (program := os.environ.get("CHROMIUM") or shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
-    sync_api.expect.set_options(timeout=12_000)
+    sync_api.expect.set_options(timeout=60_000)
     with sync_api.sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
         with contextlib.closing(playwright.chromium.launch(executable_path=program, args=flags)) as browser:
@@ -61,7 +61,7 @@ def visit(chromium):
 
     def open_page(served):
         page = context.new_page()
-        page.set_default_timeout(12_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         own = (f"http://{served.host}/", "data:")

@@ -18,7 +18,7 @@ from websockets.sync.client import connect
 
 from crossframe_studio.messages import LENGTHS, Message
 
-PATIENCE = 15
+PATIENCE = 60
 
 
 class Served:

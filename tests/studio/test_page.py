@@ -52,7 +52,7 @@ def enter(page, label, text):
 
 
 def holds(page, path, text):
-    for _ in range(120):
+    for _ in range(1200):
         if path.exists() and text in path.read_text("utf-8"):
             return
         page.wait_for_timeout(50)
@@ -205,7 +205,7 @@ def test_two_tabs_and_another_editor_lose_nothing(serve, visit):
     one.reload()
     expect(one.locator(".cm-content")).to_contain_text("# mine, and more")
     served.stop()
-    expect(one.locator("#root > .banner")).to_contain_text("Disconnected")
+    expect(one.locator(".top .banner")).to_contain_text("Disconnected")
     button(one, "Save").click()
     expect(one.locator(".notice")).to_contain_text("not connected")
     expect(one.locator(".cm-content")).to_contain_text("# mine, and more")

@@ -193,7 +193,9 @@ class Profile(Observer):
         self.overhead += time.perf_counter() - started
 
     def finished(self) -> None:
-        self._read(keep=0)
+        """`costs` are then whole. More frames may follow."""
+        self._pending.append([])
+        self._read(keep=1)
         for name, busy in self._sources.items():
             self._cost(name, OWN).cpu = busy()
         if self.trace_file:

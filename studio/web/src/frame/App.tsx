@@ -8,7 +8,7 @@ import { useTopic } from "../server";
 import { act, usePage } from "../state";
 import { Timeline } from "../time/Timeline";
 import { Viewer } from "../viewer/Viewer";
-import { Banner, Header } from "./Header";
+import { Header } from "./Header";
 import { JobDialog } from "./JobDialog";
 import { KEYS } from "./keys";
 import { Splitter } from "./Splitter";
@@ -20,7 +20,6 @@ export function App() {
   return (
     <>
       <Header />
-      <Banner />
       {!pipeline ? <p className="placeholder busy">Connecting…</p> : pipeline.isNew ? <Welcome /> : <Panels />}
       {dialog?.name === "add" && <AddNode after={dialog.after} />}
       {dialog?.name === "job" && <JobDialog />}

@@ -30,6 +30,7 @@ export function Header() {
         />
       ))}
       <span className="machine">{machine && `${machine.gl.replace(/ \(.*|\/.*/, "")} · ${machine.arrays}`}</span>
+      <Banner />
       {job && (
         <Button className="job-state" onClick={() => usePage.setState({ dialog: { name: "job" } })}>
           {jobInWords(job)}
@@ -59,7 +60,7 @@ function Theme() {
 }
 
 /** Says when the server or the engine is away. */
-export function Banner() {
+function Banner() {
   const connection = useTopic("connection");
   const engine = useTopic("engine");
   const where = engine?.node ? ` in '${engine.node}'` : "";
