@@ -75,7 +75,6 @@ def mark(offset: int) -> str:
 @contextlib.contextmanager
 def opened(file: Path) -> Iterator[Any]:
     from playwright.sync_api import sync_playwright
-
     from served import Served
 
     with Served(file, "--device", "cpu") as server, sync_playwright() as playwright:

@@ -20,7 +20,7 @@ class Use(NamedTuple):
     """A key whose text names other nodes."""
 
     key: Key
-    kind: Literal["input", "link", "expr", "template"]
+    kind: Literal["wire", "link", "expr", "template"]
     text: str
 
     def links(self, nodes: Collection[str], variables: Collection[str]) -> list[str]:
@@ -47,7 +47,7 @@ class Use(NamedTuple):
 
 def inputs_of(entry: Mapping[str, Any]) -> list[Use]:
     key = "input" if entry.get("input") is not None else "inputs"
-    return list(names_in(entry.get(key), (key,), "input"))
+    return list(names_in(entry.get(key), (key,)))
 
 
 def uses_of(entry: Mapping[str, Any]) -> list[Use]:
@@ -56,7 +56,7 @@ def uses_of(entry: Mapping[str, Any]) -> list[Use]:
     kind = installed(entry)
     for key, schema in keys_of(kind.params_model).items() if kind else ():
         if schema.get("control") == "link":
-            uses += names_in(entry.get(key), (key,), "link")
+            uses += names_in(entry.get(key), (key,))
     for place, animation in find_animations(entry):
         for word in ("link", "expr", "template"):
             if isinstance(animation.get(word), str):
@@ -64,14 +64,14 @@ def uses_of(entry: Mapping[str, Any]) -> list[Use]:
     return uses
 
 
-def names_in(value: Any, key: Key, kind: Any) -> Iterator[Use]:
+def names_in(value: Any, key: Key = ()) -> Iterator[Use]:
     """One link, or a list or a mapping of them."""
     if isinstance(value, Mapping | list):
         for part, item in value.items() if isinstance(value, Mapping) else enumerate(value):
             if not isinstance(item, Mapping | list):
-                yield from names_in(item, (*key, part), kind)
+                yield from names_in(item, (*key, part))
     elif value is not None:
-        yield Use(key, kind, str(value))
+        yield Use(key, "wire", str(value))
 
 
 def node_of(link: str, nodes: Collection[str]) -> str:

@@ -25,6 +25,10 @@ _CODE_FILE = re.compile(r"(.+\.(?:py|glsl|frag|vert|comp|fs|vs|cu|cuh|ya?ml|json
 _parse = functools.lru_cache(16)(parse)
 
 
+def is_code(name: str) -> bool:
+    return bool(_CODE_FILE.fullmatch(name))
+
+
 def document_of(text: str, path: Path) -> Document:
     data, marks = _parse(text, str(path))
     return Document(data if isinstance(data, dict) else {}, path, marks, path.parent)
@@ -60,7 +64,8 @@ class Outline:
         self.graphs[prefix] = {
             "file": file,
             "settings": {key: value for key, value in data.items() if key != "nodes" and not key.startswith("x-")},
-            "outputs": [_output_label(use.key, use.text) for use in names_in(data.get("output"), (), "input")],
+            "variables": {name: _variable(value) for name, value in section(data, "vars").items()},
+            "outputs": [_output_label(use.key, use.text) for use in names_in(data.get("output"))],
             "nodes": [self._node(name, document, nodes, entry) for name, entry in entries(filled).items()],
         }
         for node in self.graphs[prefix]["nodes"]:
@@ -95,6 +100,12 @@ class Outline:
             ],
             "files": files,
         }
+
+
+def _variable(default: Any) -> dict[str, Any]:
+    """Its JSON Schema. A variable has the type of its default."""
+    types = {bool: "boolean", int: "integer", float: "number", list: "array"}
+    return {"type": types.get(type(default), "string"), "default": default}
 
 
 def _output_label(key: tuple[str | int, ...], link: str) -> str:

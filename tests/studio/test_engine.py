@@ -129,6 +129,7 @@ def test_errors_have_their_line_and_node_and_the_rest_goes_on(client, device):
     page.until_colour(223, 191, 159)
     page.until(lambda: page["thumbnail:net"])
     good = (folder / "gain.glsl").read_text()
+    page.do("open", file="gain.glsl")
     page.do("save", file="gain.glsl", base=good, text=good.replace("* tint", "* tnt"))
     (error,) = page.until(page.errors)
     assert (error["node"], error["places"]) == ("lit", [{"file": "gain.glsl", "line": 5}])
@@ -155,6 +156,9 @@ def test_errors_have_their_line_and_node_and_the_rest_goes_on(client, device):
     page.until(lambda: page["pipeline"]["unreadable"] and "not valid YAML" in page.errors()[0]["cause"])
     assert page["graphs"] == graphs
     assert "Mend it" in page.ask("add", graph="", type="blur")["refusal"]
+    for text, cause in {"node: {}\n": "unknown key 'node'", "nodes: [a]\n": "a mapping"}.items():
+        write(page.served.file, text)
+        page.until(lambda cause=cause: cause in page.errors()[0]["cause"])
 
 
 def test_a_wire_of_the_wrong_type_is_refused_with_the_reason(client):
@@ -170,6 +174,9 @@ def test_a_wire_of_the_wrong_type_is_refused_with_the_reason(client):
     page.edit("wire", link="a", node="mix")
     page.edit("add", type="blur", after="rows")
     assert page.served.file.read_text().endswith("  mix: {type: composite, input: a}\n  blur: {type: blur}\n")
+    page.edit("add", type="sharpen", after="neg", between=True)
+    page.edit("add", type="discard", after="sharpen", between=True)
+    assert "out: {type: write, input: sharpen," in page.served.file.read_text()
 
 
 def test_a_sub_graph_is_seen_and_edited_in_its_own_file(client):
@@ -252,6 +259,29 @@ def test_an_edit_shows_its_clips_keeps_its_length_and_is_heard(client, tmp_path,
     page.until(lambda: page["thumbnail:b"]["index"] > 0)
     page.tell("view", links=["tone"])
     page.until(lambda: page["view:0"]["table"]["shape"] == [3])
+
+
+def test_a_node_behind_an_edit_has_its_own_time_with_or_without_thumbnails(client):
+    nodes = """
+        size: 8x6
+        fps: 10
+        nodes:
+          a: {type: solid}
+          one: {type: retime, input: a, duration: 1}
+          long: {type: retime, input: a, duration: 2}
+          two: {type: transform, input: long, translate: {keyframes: {0: [0%, 0], 2: [40%, 8]}}}
+          cut: {type: sequence, inputs: [one, two]}
+    """
+    page = client(nodes)
+    page.tell("options", times=False, thumbnails=False)
+    page.until(lambda: page["moment:two"]["time"] is None)
+    page.tell("seek", index=15)
+    page.until(
+        lambda: page["moment:two"] == {"time": 0.5, "fps": 10, "isOwn": True, "driven": {"translate": ["10%", 2]}}
+    )
+    for link, index in (("one", 9), ("cut", 15)):
+        page.tell("view", links=[link])
+        page.until(lambda link=link, index=index: (page["view:0"]["link"], page["view:0"]["index"]) == (link, index))
 
 
 def test_a_live_pipeline_plays_and_takes_a_drag(client, tmp_path):
@@ -348,7 +378,8 @@ def test_cuda_errors_have_their_line_and_a_faulting_kernel_ends_only_the_engine(
     page = client('size: 64x36\nnodes:\n  a: {type: solid, color: "#404040"}\n')
     page.edit("add", type="kernel", after="a")
     page.until_colour(96, 96, 96)
-    good = page.do("open", file="kernel.cu") and page["file:kernel.cu"]["text"]
+    page.do("open", file="kernel.cu")
+    good = page["file:kernel.cu"]["text"]
     page.do("save", file="kernel.cu", base=good, text=(wrong := good.replace("c = source", "c = sorce")))
     (error,) = page.until(page.errors)
     assert (error["node"], error["places"]) == ("kernel", [{"file": "kernel.cu", "line": 5}])

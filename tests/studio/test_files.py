@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossframe.limits import MAX_FILE_BYTES
-from crossframe_studio.editing.files import Files
+from crossframe_studio.editing.files import Change, Files
 from crossframe_studio.editing.graph_edits import GraphText
 from crossframe_studio.editing.lines import as_text
 from crossframe_studio.messages import Refusal
@@ -143,6 +143,41 @@ def test_a_save_merges_with_a_later_change_or_else_writes_nothing(tmp_path):
     reply = editor.do_save("p.yaml", PIPELINE, PIPELINE.replace("Hi", "Hey"))
     assert (reply["clashes"], reply["base"], (tmp_path / "p.yaml").read_text("utf-8")) == (True, both, both)
     assert "text: Hey" in reply["text"] and "text: Ho" in reply["text"]
+    with pytest.raises(Refusal, match="marks of a clash"):
+        editor.do_save("p.yaml", both, reply["text"])
+
+
+def test_a_baseline_that_has_gone_does_not_block_undo(tmp_path):
+    editor, files = open_editor(tmp_path)
+    editor.do_set("", ["fps"], 24)
+    files.note(Change("accepting 'a'", {tmp_path / "0000.png": None}, {tmp_path / "0000.png": b"new"}))
+    with pytest.raises(Refusal, match="Skipped accepting 'a'"):
+        editor.do_undo()
+    editor.do_undo()
+    assert contents(tmp_path) == {"p.yaml": SAVED_AS[0]}
+
+
+def test_nodes_that_are_no_mapping_are_not_overwritten(tmp_path):
+    editor, _ = open_editor(tmp_path, b"nodes:\n  - type: solid\n")
+    with pytest.raises(Refusal, match="Mend it"):
+        asyncio.run(editor.do_add("", "solid"))
+
+
+def test_a_variable_keeps_its_type_and_a_starting_point_keeps_comments(tmp_path):
+    editor, files = open_editor(tmp_path, b"# Mine")
+    editor.do_start("empty")
+    editor.do_set("", ["vars", "amount"], 0.5)
+    editor.do_set("", ["vars", "amount"], 2)
+    lines = files.pipeline.read_text().splitlines()
+    assert (lines[0], lines[-1]) == ("# Mine", "vars: {amount: 2.0}")
+
+
+def test_deleting_mends_a_sound_s_link_and_tells_of_a_test(tmp_path):
+    nodes = b"nodes:\n  bed: {type: sound, input: song}\n  out: {type: write, audio_from: bed}\ntests: {bed: 3}\n"
+    editor, files = open_editor(tmp_path, nodes)
+    editor.do_rename("", "bed", "music")
+    assert "The test 'bed'" in editor.do_delete("", ["music"], [])["remark"]
+    assert "audio_from: song" in files.pipeline.read_text()
 
 
 def test_a_new_node_s_file_replaces_none(tmp_path):
@@ -159,12 +194,12 @@ def test_only_the_folder_and_named_files_can_be_reached(tmp_path):
     (folder / "link.py").symlink_to(secret)
     editor, files = open_editor(folder)
     for name in ("../secret.py", str(secret), "link.py", "sub/../../secret.py", "../project2/a", "a\0"):
-        for command in (editor.do_open, lambda file: editor.do_save(file, "mine", "yours")):
+        for command in (files.find, lambda file: editor.do_save(file, "mine", "yours")):
             with pytest.raises(Refusal, match="outside the pipeline's folder"):
                 command(name)
     assert secret.read_text() == "mine"
     files.named = {secret}
-    assert editor.do_open("link.py") == {"file": str(secret)}
+    assert files.find("link.py") == secret
 
 
 @pytest.mark.parametrize(
@@ -173,7 +208,7 @@ def test_only_the_folder_and_named_files_can_be_reached(tmp_path):
     ids=["utf-16", "long"],
 )
 def test_what_is_no_text_is_not_opened(tmp_path, content, why):
-    editor, _ = open_editor(tmp_path)
+    _, files = open_editor(tmp_path)
     (tmp_path / "a.glsl").write_bytes(content)
     with pytest.raises(Refusal, match=why):
-        editor.do_open("a.glsl")
+        files.text(files.find("a.glsl"))

@@ -1,5 +1,7 @@
 """The page, in Chromium, used as a person would."""
 
+import signal
+
 import av
 import numpy as np
 import pytest
@@ -82,12 +84,13 @@ def test_from_no_file_to_a_rendered_video(serve, visit):
     page.get_by_role("button", name="Nothing yet").click()
     enter(page, "size", "64x36")
     holds(page, served.file, "64x36")
-    enter(page, "frames, typed", "11")
+    enter(page, "frames", "11")
     add(page, "solid")
     enter(page, "color", "#ff0000")
     sees(page, 255, 0, 0)
     add(page, "adjust")
-    labelled(page, "What drives gain").select_option("Keyframes")
+    button(page, "What drives gain").click()
+    button(page, "Keyframes").click()
     expect(button(page, "Remove the keyframe at 0 s")).to_be_visible()
     enter(page, "Frame", "10")
     expect(button(page, "Add a keyframe here")).to_be_visible()
@@ -106,11 +109,12 @@ def test_from_no_file_to_a_rendered_video(serve, visit):
     with av.open(str(download.value.path())) as video:
         reds = [frame.to_ndarray(format="rgb24")[18, 32, 0] for frame in video.decode()]
     assert np.abs(reds - np.linspace(255, 0, 11)).max() <= 5
-    assert served.file.read_text() == (
-        "size: 64x36\nframes: 11\nnodes:\n"
+    assert served.file.read_text().partition("\n")[2] == (
+        "nodes:\n"
         '  solid: {type: solid, color: "#ff0000"}\n'
         "  adjust: {type: adjust, input: solid, gain: {keyframes: {0: 1, 0.3333: 0}}}\n"
         "  write: {type: write, path: out/write.mp4, input: adjust}\n"
+        "size: 64x36\nframes: 11\n"
     )
 
 
@@ -127,7 +131,8 @@ def test_a_drag_shows_at_once_and_is_one_step_to_undo(serve, visit):
     assert served.file.read_bytes() == before
     page.mouse.up()
     holds(page, served.file, "params: {gain: 4}}")
-    labelled(page, "What drives gain").select_option("Expression")
+    button(page, "What drives gain").click()
+    button(page, "Expression").click()
     enter(page, "gain, expression", "frame + 2")
     sees(page, 128, 128, 128)
     expect(page.locator(".driven output")).to_have_text("= 2")
@@ -201,6 +206,9 @@ def test_two_tabs_and_another_editor_lose_nothing(serve, visit):
     expect(one.locator(".cm-content")).to_contain_text("# mine, and more=======# theirs")
     assert served.file.read_text().endswith("# theirs")
 
+    type_at_end(two, " again")
+    button(two, "Save").click()
+    holds(two, served.file, "again")
     one.on("dialog", lambda dialog: dialog.accept())
     one.reload()
     expect(one.locator(".cm-content")).to_contain_text("# mine, and more")
@@ -239,7 +247,9 @@ def test_the_keyboard_alone_and_names_that_look_like_markup(serve, visit):
     expect(labelled(page, "Name")).to_have_value("adjust2")
     press("Delete")
     expect(card(page, "adjust2")).to_have_count(0)
-    assert (served.folder / "look.yaml").read_text() == look + "  adjust: {type: adjust, input: b}\n"
+    assert (served.folder / "look.yaml").read_text() == look.replace(
+        "output: b", "output: adjust"
+    ) + "  adjust: {type: adjust, input: b}\n"
     press("Control+z")
     expect(card(page, "adjust2")).to_have_count(1)
     press("Escape", "Escape")
@@ -281,3 +291,22 @@ def test_a_failed_comparison_is_seen_and_accepted(serve, visit):
     button(page, "Test").click()
     expect(page.get_by_role("dialog")).to_contain_text("1 failed")
     expect(page.frame_locator("iframe").locator("canvas")).to_be_visible()
+
+
+def test_edits_that_follow_each_other_before_a_reply_all_count(serve, visit):
+    served = serve("size: 8x6\nnodes:\n  a: {type: solid}\n  b: {type: transform, input: a}\n")
+    page = visit(served)
+    card(page, "b").click()
+    expect(page.locator(".cm-content")).to_contain_text("transform")
+    served.process.send_signal(signal.SIGSTOP)
+    try:
+        enter(page, "translate 1, typed", "11")
+        enter(page, "translate 2, typed", "22")
+        for line in ("# one\n", "# two\n"):
+            page.locator(".cm-content").press("Control+Home")
+            page.keyboard.insert_text(line)
+            page.keyboard.press("Control+s")
+    finally:
+        served.process.send_signal(signal.SIGCONT)
+    holds(page, served.file, "# two\n# one\nsize")
+    assert "translate: [11, 22]" in served.file.read_text()

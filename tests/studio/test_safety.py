@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 
 from crossframe_studio.server.board import Outbox
 from crossframe_studio.server.guard import Guard
-from studio.served import Served
+from studio.served import Client, Served
 from support import cli, write
 
 SOLID = "size: 8x6\nnodes:\n  a: {type: solid, color: [1, 0, 0]}\n"
@@ -136,6 +136,9 @@ def test_a_node_that_hangs_or_crashes_takes_only_the_engine(client):
     page.do("restart")
     page.until(lambda: page["engine"]["state"] == "crashed")
     assert page["engine"] == {"state": "crashed", "why": "it was ended by a signal: Killed", "node": "b"}
+    page.do("restart", without="b")
+    page.until(lambda: "left out" in page.errors()[0]["cause"])
+    page.until_colour(255, 0, 0)
     page.edit("set", key=["nodes", "a", "color"], value="blue")
     page.edit("set", key=["nodes", "b", "params", "how"], value=None)
     page.until_colour(0, 0, 255)
@@ -143,3 +146,11 @@ def test_a_node_that_hangs_or_crashes_takes_only_the_engine(client):
     children = psutil.Process(page.served.process.pid).children()
     assert page.served.stop() == 130
     assert children and not psutil.wait_procs(children, 30)[1]
+
+
+def test_mending_a_module_that_hangs_as_it_loads_restarts_the_engine(serve, tmp_path):
+    files = {"f.py": "import helper\n\ndef keep(image): pass\n", "helper.py": "import time; time.sleep(1000)"}
+    with Client(serve(SOLID + "  b: {type: python, function: f.py:keep, input: a}\n", files)) as page:
+        page.until(lambda: page["engine"]["seconds"] >= 3)
+        write(tmp_path / "helper.py", "")
+        page.until_colour(255, 0, 0)

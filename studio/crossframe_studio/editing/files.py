@@ -118,13 +118,18 @@ class Files:
 
     def undo(self) -> None:
         if self.done:
-            self._put(self.done[-1].after, self.done[-1].before)
-            self.undone.append(self.done.pop())
+            self._step(self.done, self.undone, self.done[-1].after, self.done[-1].before)
 
     def redo(self) -> None:
         if self.undone:
-            self._put(self.undone[-1].before, self.undone[-1].after)
-            self.done.append(self.undone.pop())
+            self._step(self.undone, self.done, self.undone[-1].before, self.undone[-1].after)
+
+    def _step(self, source: list[Change], target: list[Change], expected: Contents, contents: Contents) -> None:
+        """Baselines are not followed. A step whose files have changed since is dropped, or it would block the rest."""
+        if any(path not in self.known and read(path) != content for path, content in expected.items()):
+            raise Refusal(f"Skipped {source.pop().label}: its files have changed since.")
+        self._put(expected, contents)
+        target.append(source.pop())
 
     def _put(self, expected: Contents, contents: Contents) -> None:
         """All files are written beside their places before the first is moved there. The pipeline comes last."""

@@ -106,7 +106,7 @@ class GraphText(YamlText):
         use = next((use for use in uses_of(self.node(name)) if list(use.key) == list(key)), None)
         if use is None:
             raise Refusal(f"'{name}' has no such link any more.")
-        is_driven = len(key) > 1 and use.kind != "input" and key[-1] == use.kind
+        is_driven = use.kind != "wire"
         if is_driven and isinstance(key[-2], int):
             self.set(("nodes", name, *key[:-1]), 0)
         else:
@@ -121,11 +121,23 @@ class GraphText(YamlText):
             self.remove(("nodes", name))
             known = {*self.nodes, name}
             for place, use in reversed(list(self._uses())):
-                if use.kind == "input" and place[:1] != ("tests",) and node_of(use.text, known) == name:
+                if use.kind == "wire" and place[:1] != ("tests",) and node_of(use.text, known) == name:
                     if bypass and "." not in use.text and place != ("nodes", node_of(bypass, known)):
                         self.set((*place, *use.key), bypass)
                     elif place:
                         self.unset((*place, *use.key))
+
+    def put_between(self, link: str, name: str) -> list[str]:
+        """Have what reads a link read this node, and give those nodes."""
+        inputs = ((place, use) for place, use in self._uses() if use.key[0] in ("input", "inputs", "output"))
+        uses = [(place, use) for place, use in inputs if use.text == link and place != ("nodes", name)]
+        for place, use in uses:
+            self.set((*place, *use.key), name)
+        return [place[1] for place, _ in uses if place]
+
+    def tests_of(self, names: Collection[str]) -> list[str]:
+        tests = section(self.data, "tests")
+        return [test for test in tests if node_of(str(section(tests, test).get("node", test)), names) in names]
 
     def rename_node(self, old: str, new: str) -> None:
         """Links, expressions, templates and tests follow."""
@@ -146,8 +158,8 @@ class GraphText(YamlText):
                 if use.kind in ("expr", "template") and (not new.isidentifier() or new in {*OWN_NAMES, *variables}):
                     raise Refusal(f"An expression in '{place[-1]}' reads this node, and could not call it '{new}'.")
                 self.set((*place, *use.key), text)
-        for test, keys in section(self.data, "tests").items():
-            if change(test) != test and "node" not in (keys or {}):  # its name is that of its baselines, and stays
+        for test, keys in (tests := section(self.data, "tests")).items():
+            if change(test) != test and "node" not in section(tests, test):  # its baselines keep its name
                 self.set(("tests", test, "node"), change(test))
             for dotted in section(keys, "set"):
                 if "." in dotted and change(dotted) != dotted and self.get("tests", test, "set", dotted) is not None:
@@ -157,9 +169,9 @@ class GraphText(YamlText):
     def _uses(self) -> Iterator[tuple[tuple[str, ...], Use]]:
         for name, entry in self.nodes.items():
             yield from ((("nodes", name), use) for use in uses_of(entry))
-        yield from (((), use) for use in names_in(self.get("output"), ("output",), "input"))
+        yield from (((), use) for use in names_in(self.get("output"), ("output",)))
         for test in section(self.data, "tests"):
-            yield from ((("tests", test), use) for use in names_in(self.get("tests", test, "node"), ("node",), "input"))
+            yield from ((("tests", test), use) for use in names_in(self.get("tests", test, "node"), ("node",)))
 
 
 def _in_slot(uses: Sequence[Use], slot: str | int | None) -> Use | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from crossframe.errors import CrossframeError, PipelineError
@@ -46,8 +47,13 @@ def files_of(healthy: Healthy, run: Run) -> list[str]:
     """Those that the nodes have read or will write."""
     files = [it.path for node in healthy.graph for it in node.description.files_written if not it.is_pipe]
     for instance in run.instances.everyone():
-        files += [*instance.files_to_watch(), *(path for scope in instance.scopes for path in scope.sources)]
+        files += _files_read(instance)
     return sorted({str(real_path(path)) for path in files})
+
+
+def _files_read(instance: Instance) -> Iterator[Path]:
+    modules = (path for scope in instance.scopes for path, digest in scope.sources.items() if digest)
+    return map(real_path, [*instance.files_to_watch(), *modules])
 
 
 def _node(node: GraphNode, instance: Instance | None) -> dict[str, Any]:
@@ -61,7 +67,7 @@ def _node(node: GraphNode, instance: Instance | None) -> dict[str, Any]:
         ],
         "size": next((port.type.size for port in (*node.outputs, *node.inputs) if isinstance(port.type, Image)), None),
         "params": schema() if schema else None,
-        "reads": [real_path(path) for path in instance.files_to_watch()] if instance else [],
+        "reads": list(_files_read(instance)) if instance else [],
         "type": describe_type(node.spec.kind) if not node.spec.kind.type_name or _is_in_a_file(node) else None,
     }
 

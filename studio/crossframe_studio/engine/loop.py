@@ -15,6 +15,7 @@ from crossframe.interop.machine import Machine
 from ..messages import Message
 from .display import Display, Look
 from .facts import Chains, facts_of, files_of, plan_render
+from .moments import moments
 from .player import StudioPlayer
 from .problems import Warnings, as_problem
 from .pruning import Healthy
@@ -42,8 +43,8 @@ class Engine:
         self._path, self._machine, self._send, self._enter = path, machine, send, enter
         display = Display(machine.gl)
         self._thumbnails = Thumbnails(machine.gl, display, send)
-        self._taps = Taps(self._thumbnails, enter, lambda: self._player.run.instances)
-        self._player: StudioPlayer = StudioPlayer(path, machine, self._taps, self._note_load)
+        self._taps = Taps(self._thumbnails, enter)
+        self._player = StudioPlayer(path, machine, self._taps, self._note_load)
         self._viewer = Viewer(display, self._player.results, send)
         self.speaker, self._chains = Speaker(self._reply), Chains()
         self._warnings = Warnings(self._instance_of)
@@ -82,31 +83,40 @@ class Engine:
             return
         while not commands.empty():
             waiting.append(commands.get())
-        for (topic, value, _), following in zip(waiting, [*waiting[1:], None], strict=True):
-            if not (
-                topic == "drag" and following and (following.topic, following.value.get("key")) == (topic, value["key"])
-            ):
-                getattr(self, f"on_{topic}")(**value)
+        last_drags = {message.value["key"]: message for message in waiting if message.topic == "drag"}
+        for message in waiting:
+            if message.topic != "drag" or message is last_drags[message.value["key"]]:
+                getattr(self, f"on_{message.topic}")(**message.value)
         if any(message.topic in ("drag", "seek", "mouse", "view") for message in waiting):
             self._disturbed = time.monotonic()
 
     def _render(self) -> None:
         player, started = self._player, time.monotonic()
         before = player.rendered
-        self._say("player", self._state(working=True)) if player.is_loading else None
+        if player.is_loading:
+            self._say("player", self._state(working=True))
         player.work()
         self._enter("")
         if player.rendered != before and player.shown:
             self._viewer.show({"index": player.shown[1], "time": player.seconds})
             self._wants_picture = False
+            self._send_moments(player.shown[1])
             if self._taps.is_timing and not self._is_warm:  # a first frame compiles and allocates
                 self._is_warm = True
-                self._taps.times() if player.may_skip else None
-                player.redraw()
+                if player.may_skip:
+                    self._taps.times()
+                    player.redraw()
         self._spare += _THUMBNAIL_SHARE * (time.monotonic() - started)
         if player.error:
             self._report()
             self._require_device()
+
+    def _send_moments(self, index: int) -> None:
+        player = self._player
+        found = dict(moments(player.healthy.graph, player.run, index, player.seconds)) if player.healthy else {}
+        earlier = (topic.removeprefix("moment:") for topic in self._said if topic.startswith("moment:"))
+        for name in {*found, *earlier}:
+            self._say(f"moment:{name}", found.get(name))
 
     def _require_device(self) -> None:
         """After a kernel's fault or a reset of the GPU, only a new process can go on."""
@@ -215,6 +225,9 @@ class Engine:
 
     def on_view(self, links: list[str]) -> None:
         self._player.watch(links[:2])
+
+    def on_skip(self, node: str) -> None:
+        self._player.skip(node)
 
     def on_play(self, playing: bool) -> None:
         self._player.play(playing)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from crossframe.errors import CrossframeError, PipelineError
+from crossframe.errors import CrossframeError, NodeError, PipelineError
 from crossframe.interop.machine import Machine
 from crossframe.node.registry import type_with
 from crossframe.pipeline.editable import EditableRun
@@ -18,6 +18,7 @@ from crossframe.preview.live_player import LivePlayer
 from crossframe.preview.views import Views
 from crossframe.run.run import Run
 from crossframe.spec.document import Document
+from crossframe.spec.settings import read_settings
 from crossframe.spec.yaml import Mark
 
 from ..editing.lines import as_text
@@ -57,6 +58,9 @@ class StudioPlayer(LivePlayer):
         """How many frames have been shown."""
         self._failed: list[CrossframeError] = []
         """Of the nodes that could be described, and failed later."""
+        self._skipped: list[CrossframeError] = []
+        self._beyond: int | None = None
+        """Where the playhead was, while what is on show ends before that."""
         self._needed: set[str] = set()
         self._dragged: dict[str, Any] = {}
         self._default = ""
@@ -94,7 +98,25 @@ class StudioPlayer(LivePlayer):
         self._begin_anew()
 
     def redraw(self) -> None:
-        self._stale |= self.may_skip
+        self._stale = True
+
+    def skip(self, node: str) -> None:
+        """Leave a node out until a file is saved."""
+        self._skipped = [NodeError("it stopped the engine, and is left out", fix="Any edit brings it back.", node=node)]
+        self._begin_anew()
+
+    def poll(self) -> bool:
+        if is_saved := super().poll():
+            self._skipped = []
+        return is_saved
+
+    def seek(self, index: int) -> None:
+        self._beyond = None
+        super().seek(index)
+
+    def play(self, playing: bool) -> None:
+        self._beyond = None
+        super().play(playing)
 
     def _begin_anew(self) -> None:
         super()._begin_anew()
@@ -126,7 +148,7 @@ class StudioPlayer(LivePlayer):
             super()._go_to(index)
 
     def _reread(self) -> None:
-        self.healthy, self.errors, self._needed = None, list(self._failed), set()
+        self.healthy, self.errors, self._needed = None, [*self._skipped, *self._failed], set()
         try:
             super()._reread()
         finally:
@@ -134,7 +156,8 @@ class StudioPlayer(LivePlayer):
 
     def _edit(self, document: Document) -> None:
         self.outline = outline_of(self._path)
-        if not entries(document.data):
+        if document.data.get("nodes") in (None, {}):
+            read_settings(document.override({"nodes": {"any": {}}}, from_file=True))
             raise NothingToShow("there are no nodes")
         document = with_stand_ins(document.override(self._dragged, from_file=True))
         self.healthy = healthy = prune(document, self.outline, self.run.instances, self.errors)
@@ -148,7 +171,9 @@ class StudioPlayer(LivePlayer):
         self._editable.update(document, Request(tuple(wanted), endless=True, lockstep=True))
         self.results.roles, self.results.wanted, self.ports = roles, wanted, ports
         self.view = ports[0].name
+        self.playhead.index = index = self._beyond or self.playhead.index
         self._take_up_plan()
+        self._beyond = index if self.playhead.index < index and not self.playhead.playing else None
         if self.errors:
             self._follow(document.folder)
 

@@ -69,7 +69,7 @@ def _sources(outline: Outline, prefix: str, links: Iterable[str]) -> Iterator[st
         yield (name := prefix + node_of(link, names))
         if inner := outline.graphs.get(f"{name}/"):
             rest = (prefix + link)[len(name) + 1 :]
-            outputs = [use.text for use in names_in(inner["settings"].get("output"), (), "input")]
+            outputs = [use.text for use in names_in(inner["settings"].get("output"))]
             is_a_node = node_of(rest, ()) in _names(outline, f"{name}/") and rest not in inner["outputs"]
             yield from _sources(outline, f"{name}/", [rest] if is_a_node else outputs)
 

@@ -33,10 +33,10 @@ def take_still(
     """Render a node's first frame in a run of its own."""
     results = Results(machine)
     results.wanted = (as_end(healthy.graph[name]),)
-    taps = Taps(thumbnails, enter, lambda: editable.run.instances, only=name)
+    taps = Taps(thumbnails, enter, only=name)
     request = Request(tuple(results.wanted), lockstep=True)
     document = healthy.document.override({"fuse": False}, from_file=True)
-    editable: EditableRun = EditableRun(document, request, machine, caller=results, observer=taps)
+    editable = EditableRun(document, request, machine, caller=results, observer=taps)
     with editable.run:
         try:
             Processor(editable, results).submit()

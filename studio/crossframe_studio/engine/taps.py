@@ -1,18 +1,14 @@
-"""`Taps`: what the studio sees of each node while a frame passes: its output, its parameters and its time."""
+"""`Taps`: what the studio sees of each node while a frame passes: its output and its time."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
-
-from pydantic import BaseModel
 
 from crossframe.interop.machine import Machine
 from crossframe.node.time import Frame
 from crossframe.plan.graph import GraphNode, StageSide
 from crossframe.plan.plan import Plan
-from crossframe.run.instances import Instances
 from crossframe.run.observer import HandOver, Observer
 from crossframe.run.profile import Profile
 from crossframe.run.steps import Step
@@ -23,12 +19,10 @@ from .thumbnails import Thumbnails
 class Taps(Observer):
     """`enter` is told of each node before it runs, so that a hang or a crash can be laid at its door."""
 
-    def __init__(
-        self, thumbnails: Thumbnails, enter: Callable[[str], None], instances: Callable[[], Instances], only: str = ""
-    ) -> None:
+    def __init__(self, thumbnails: Thumbnails, enter: Callable[[str], None], only: str = "") -> None:
         self._only = only
         self.is_timing, self.takes_thumbnails = False, True
-        self._thumbnails, self._enter, self._instances = thumbnails, enter, instances
+        self._thumbnails, self._enter = thumbnails, enter
         self._profile: Profile | None = None
         self._frames = 0
         self._passed: tuple[Frame, Any] | None = None
@@ -70,10 +64,8 @@ class Taps(Observer):
 
     def _take(self, node: GraphNode, frame: Frame, output: Any) -> None:
         if not frame.warmup or node.is_constant or node.clock:
-            params = self._instances()[node.name].node.params
-            driven = {".".join(map(str, key)): _value_at(params, key) for key in node.spec.curves}
             port = node.outputs[at := self._shown_output(node)]
-            facts = {"time": frame.seconds, "index": frame.index, "driven": driven, "rows": frame._rows.get(at)}
+            facts = {"index": frame.index, "rows": frame._rows.get(at)}
             self._thumbnails.take(node.spec.own_name, port.type, output, {**facts, "label": port.label * bool(at)})
 
     def worker(self, node: GraphNode, process: Callable[..., None]) -> Callable[..., None]:
@@ -100,14 +92,3 @@ class Taps(Observer):
             cost.cpu = cost.gpu = 0.0
         self._frames = 0
         return times
-
-
-def _value_at(params: BaseModel, key: Sequence[str | int]) -> Any:
-    def inner(value: Any, part: Any) -> Any:
-        if isinstance(value, Mapping):
-            return value.get(part)
-        is_item = isinstance(value, Sequence) and isinstance(part, int) and part < len(value)
-        return value[part] if is_item else getattr(value, str(part), None)
-
-    value = functools.reduce(inner, key, params)
-    return value.tolist() if hasattr(value, "tolist") else value

@@ -15,7 +15,7 @@ from ..catalog import installed
 from ..editing import starters
 from ..editing.files import Files
 from ..editing.graph_edits import GraphText
-from ..editing.lines import as_bytes, merge
+from ..editing.lines import MINE, as_bytes, merge
 from ..links import inputs_of
 from ..messages import Refusal
 
@@ -32,7 +32,7 @@ class Editor:
     def _text(self, graph: str) -> GraphText:
         text = GraphText(self._files.text(self._file_of(graph)) or "")
         with contextlib.suppress(PipelineError):
-            if isinstance(text.data, dict):
+            if isinstance(text.data, dict) and isinstance(text.get("nodes") or {}, dict):
                 return text
         raise Refusal("The YAML cannot be read as it is. Mend it in the editor first.")
 
@@ -60,19 +60,25 @@ class Editor:
         with self._editing(graph, f"{'resetting' if value is None else 'setting'} {name}") as text:
             if key[0] == "nodes" and len(key) > 2:
                 text.node(str(key[1]))
+            if key[0] == "vars" and type(value) is int and type(text.get(*key)) is float:
+                value = float(value)  # or it would take only whole numbers from now on
             text.unset(key) if value is None else text.set(key, value)
 
-    async def do_add(self, graph: str, type: str, after: str | None = None) -> dict[str, Any]:
-        """It reads the link `after`, if that suits it."""
+    async def do_add(self, graph: str, type: str, after: str | None = None, between: bool = False) -> dict[str, Any]:
+        """It reads the link `after`, if that suits it. With `between`, what read that link then reads the new node."""
         if not (kind := installed({"type": type})):
             raise Refusal(f"There is no node type '{type}'.")
         name, folder = self._text(graph).new_name(type), self._file_of(graph).parent
+        after = after if kind.inputs[1] != 0 else None
         keys, files = starters.for_node(type, name, folder, has_input=bool(after))
         with self._editing(graph, f"adding {name}", files) as text:
-            linked = {"input": after} if after and kind.inputs[1] != 0 else {}
-            text.set(("nodes", name), {"type": type, **linked, **keys})
-            if after and linked and not files and await self._refusal(graph, text, after, name):
+            text.set(("nodes", name), {"type": type, **({"input": after} if after else {}), **keys})
+            if after and not files and await self._refusal(graph, text, after, name):
                 text.remove(("nodes", name, "input"))
+            elif after and between and kind.inputs[0] <= 1 and kind.side != "host":
+                readers = (joined := GraphText(text.text)).put_between(after, name)
+                if files or not any([await self._refusal(graph, joined, name, reader) for reader in readers[:1]]):
+                    text.text = joined.text
         return {"names": [name]}
 
     async def do_wire(self, graph: str, link: str, node: str, slot: str | int | None = None) -> None:
@@ -101,27 +107,27 @@ class Editor:
         with self._editing(graph, f"duplicating {', '.join(nodes)}") as text:
             return {"names": text.duplicate(nodes)}
 
-    def do_delete(self, graph: str, nodes: list[str], wires: list[dict[str, Any]]) -> None:
+    def do_delete(self, graph: str, nodes: list[str], wires: list[dict[str, Any]]) -> dict[str, Any]:
         """Each of `wires` is the `node` that reads it, and its `key` there."""
         with self._editing(graph, f"deleting {', '.join(nodes) or 'a wire'}") as text:
             for node, key in sorted({(wire["node"], tuple(wire["key"])) for wire in wires}, key=_last_first)[::-1]:
                 text.unwire(node, key)
             text.delete(nodes)
+        left = text.tests_of(nodes)
+        return {"remark": f"The test '{left[0]}' names a node that is gone. Change it in the YAML." if left else None}
 
     def do_start(self, starter: str) -> None:
         pipeline = self._files.pipeline
-        if (self._files.text(pipeline) or "").strip():
+        if (comments := GraphText(self._files.text(pipeline) or "")).data is not None:
             raise Refusal(f"{pipeline.name} has been written meanwhile.")
         text, files = starters.for_pipeline(starter, self._files.folder, pipeline.stem)
-        self._save(f"starting {pipeline.name}", pipeline, text, files)
-
-    def do_open(self, file: str) -> dict[str, Any]:
-        self._files.text(path := self._files.find(file))
-        return {"file": self._files.name_of(path)}
+        self._save(f"starting {pipeline.name}", pipeline, f"{comments.text.strip()}\n{text}".lstrip(), files)
 
     def do_save(self, file: str, base: str, text: str) -> dict[str, Any]:
         """`base` is the text that was edited. If the edit clashes with a later one, nothing is written."""
         now = self._files.text(path := self._files.find(file))
+        if MINE in text.split("\n"):
+            raise Refusal("Not saved: the marks of a clash are still there. Keep what you want, and take them out.")
         merged, clashes = (text, False) if now in (None, base) else merge(base, text, now or "")
         if not clashes:
             self._save(f"saving {self._files.name_of(path)}", path, merged)

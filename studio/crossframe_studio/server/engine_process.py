@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +28,14 @@ class EngineProcess:
         self._numbers = itertools.count()
         self._last_heard: float | None = None
         self._ending: str | None = None
+        self._unseen: set[str] | None = None
+        """The suffixes of the files that have changed since it was last heard."""
 
-    def start(self) -> None:
+    def start(self, without: str | None = None) -> None:
         self.stop()
         self._mark.write_bytes(bytes(256))
-        self._last_heard = self._ending = None
-        self._task = asyncio.create_task(self._run())
+        self._last_heard = self._ending = self._unseen = None
+        self._task = asyncio.create_task(self._run(without))
 
     def stop(self) -> None:
         if self._child:
@@ -42,13 +44,13 @@ class EngineProcess:
             self._task.cancel()
         self._child = self._task = None
 
-    async def _run(self) -> None:
+    async def _run(self, without: str | None) -> None:
         self._child = child = await Child.start("engine", *self._arguments, self._mark)
-        for topic, value in self._kept.items():
+        for topic, value in (self._kept | ({"skip": {"node": without}} if without else {})).items():
             child.send(topic, value)
         fatal = None
         async for message in child.messages():
-            self._last_heard = time.monotonic()
+            self._last_heard, self._unseen = time.monotonic(), None
             if message.topic == "fatal":
                 fatal = message.value
             elif message.topic.startswith("reply:"):
@@ -81,9 +83,12 @@ class EngineProcess:
         finally:
             del self._asked[asker]
 
-    def files_changed(self) -> None:
-        """The change may be the cure. An engine that is slow to load, and in no node's frame, is left to it."""
-        if self._ending or (self._silence > _STUCK and self._node):
+    def note(self, changed: Iterable[Path]) -> None:
+        self._unseen = {*(self._unseen or ()), *(path.suffix for path in changed)}
+
+    def start_if_mended(self) -> None:
+        """A change may be the cure. Outside any frame it may be loading a model, which only new Python interrupts."""
+        if self._unseen and (self._ending or (self._silence > _STUCK and (self._node or ".py" in self._unseen))):
             self.start()
 
     @property

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import inspect
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,8 +17,9 @@ from crossframe.errors import CrossframeError
 from ..catalog import catalog
 from ..editing import starters
 from ..editing.files import Files
+from ..editing.graph_edits import GraphText
 from ..messages import Message, Refusal
-from ..outline import Outline
+from ..outline import Outline, is_code
 from .board import Board, Outbox
 from .editor import Editor
 from .engine_process import EngineProcess
@@ -24,6 +27,7 @@ from .jobs import Jobs
 from .signatures import FOR_ENGINE
 
 _POLL = 0.1
+_MOST_FOLLOWED = 200
 
 
 class Studio:
@@ -35,7 +39,10 @@ class Studio:
         self._editor = Editor(self.files, self._file_of, self._try_wire)
         self._outline: Outline | None = None
         self._named_by_engine: set[Path] = set()
-        self._posted: dict[Path, object] = {}
+        self._seen: dict[Path, bytes | None] = {}
+        self._opened: set[Path] = set()
+        """The files whose texts the pages get."""
+        self._is_away = False
         self._editing = asyncio.Lock()
         self._budget = 0
 
@@ -48,7 +55,8 @@ class Studio:
             while True:
                 if not self._editing.locked() and self.files.look():
                     self._post_files()
-                self.board.post("engine", self.engine.state)
+                self.engine.start_if_mended()
+                self._post_engine()
                 await asyncio.sleep(_POLL)
         finally:
             self.engine.stop()
@@ -98,8 +106,7 @@ class Studio:
                 is_saved = any(content != before.get(path, content) for path, content in self.files.known.items())
                 if method.__name__ == "do_set":
                     self.engine.send("release", {"is_saved": is_saved})
-                await asyncio.sleep(0)
-                self._post_files(is_changed=is_saved)
+                self._post_files()
 
     def do_render(self) -> None:
         self.jobs.start("render")
@@ -110,11 +117,19 @@ class Studio:
     def do_cancel(self) -> None:
         self.jobs.cancel()
 
-    def do_restart(self) -> None:
-        self.engine.start()
+    def do_restart(self, without: str | None = None) -> None:
+        self.engine.start(without)
+        self._post_engine()
 
-    def do_list(self) -> dict[str, Any]:
-        return {"files": self.files.listing()}
+    def do_open(self, file: str) -> None:
+        self._post_text(path := self.files.find(file))
+        self._opened.add(path)
+        self._seen.setdefault(path, self.files.known[path])
+
+    def do_list(self, graph: str = "") -> dict[str, Any]:
+        """The folder's files, as this graph's file would name them."""
+        start = self._file_of(graph).parent if graph else self.files.folder
+        return {"files": [os.path.relpath(self.files.folder / name, start) for name in self.files.listing()]}
 
     async def do_listen(self, first: int, count: int) -> Message | None:
         return await self.engine.ask("listen", {"first": first, "count": max(count, 1)})
@@ -147,11 +162,21 @@ class Studio:
     def _name_files(self) -> None:
         self.files.named = self._named_by_engine | (self._outline.files if self._outline else set())
 
+    def _post_engine(self) -> None:
+        """An engine that is away cannot say which code it reads, so from then on all in the folder is followed."""
+        self.board.post("engine", state := self.engine.state)
+        was_away, self._is_away = self._is_away, state["state"] in ("busy", "crashed")
+        if self._is_away and not was_away:
+            for name in list(filter(is_code, self.files.listing()))[:_MOST_FOLLOWED]:
+                with contextlib.suppress(Refusal):
+                    self.files.text(self.files.find(name))
+            self._seen = self.files.known | self._seen
+
     def _post_job(self, state: Any) -> None:
         self.board.post("job", state)
         self._post_history()
 
-    def _post_files(self, *, is_changed: bool = True) -> None:
+    def _post_files(self) -> None:
         """While the YAML cannot be read, the page keeps the graph as it last was."""
         files, unreadable = self.files, None
         try:
@@ -159,18 +184,20 @@ class Studio:
         except (CrossframeError, Refusal) as error:
             unreadable = str(getattr(error, "cause", error))
         self._name_files()
-        is_new = not unreadable and not (files.text(files.pipeline) or "").strip()
+        is_new = not unreadable and GraphText(files.text(files.pipeline) or "").data is None
         about = {"file": files.name_of(files.pipeline), "folder": files.folder, "isNew": is_new}
         self.board.post("pipeline", {**about, "unreadable": unreadable})
         if self._outline:
             self.board.post("graphs", self._outline.for_page(files.name_of))
-        for path, content in files.known.items():
-            if self._posted.get(path, self) != content:
-                self._posted[path] = content
-                self.board.post(f"file:{files.name_of(path)}", {"text": files.text(path)})
+        changed = {path for path, content in files.known.items() if self._seen.get(path, content) != content}
+        self._seen = dict(files.known)
+        self.engine.note(changed)
+        for path in self._opened & changed:
+            self._post_text(path)
         self._post_history()
-        if is_changed:
-            self.engine.files_changed()
+
+    def _post_text(self, path: Path) -> None:
+        self.board.post(f"file:{self.files.name_of(path)}", {"text": self.files.text(path)})
 
     def _post_history(self) -> None:
         undo, redo = (changes[-1].label if changes else None for changes in (self.files.done, self.files.undone))

@@ -1,4 +1,3 @@
 # Nothing yet: An empty graph, to add nodes to.
-size: 640x360
-frames: 4s
+# A clip sets the size and the length. Without one, write them here, as in `size: 640x360` and `frames: 4s`.
 nodes:

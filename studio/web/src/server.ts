@@ -5,6 +5,7 @@ import type { Topics } from "./types";
 
 export interface Reply {
   refusal?: string;
+  remark?: string;
   data?: Uint8Array;
 }
 

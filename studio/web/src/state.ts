@@ -10,9 +10,11 @@ interface State {
   selected: string[];
   isPinned: boolean;
   wipe: string;
+  /** The panel that has all the room. */
+  enlarged: string;
   showsTimes: boolean;
   showsThumbnails: boolean;
-  dialog: { name: "add"; after?: string } | { name: "job" | "keys" } | null;
+  dialog: { name: "add"; after?: string; isBranch?: boolean } | { name: "job" | "keys" } | null;
   /** The file in the editor, and a line to go to. */
   place: { file: string; line?: number | null; takesFocus?: boolean } | null;
   notice: { text: string } | null;
@@ -23,6 +25,7 @@ export const usePage = create<State>(() => ({
   selected: [],
   isPinned: false,
   wipe: "",
+  enlarged: "",
   showsTimes: false,
   showsThumbnails: true,
   dialog: null,
@@ -46,7 +49,8 @@ export function say(text: string) {
 /** A command whose refusal is shown. */
 export async function act<R = object>(command: string, keys: object = {}): Promise<Partial<R> & Reply> {
   const reply = await ask<R>(command, keys);
-  if (reply.refusal) say(reply.refusal);
+  const text = reply.refusal ?? reply.remark;
+  if (text) say(text);
   return reply;
 }
 
@@ -63,6 +67,17 @@ export function view(link: string = viewed, wipe: string = usePage.getState().wi
   viewed = link;
   usePage.setState({ wipe });
   keepTelling("view", { links: wipe ? [link, wipe] : link ? [link] : [] });
+}
+
+/** The viewer follows. */
+export async function rename(node: string, name: string): Promise<boolean> {
+  const { scope, wipe } = usePage.getState();
+  const old = scope + node;
+  const renamed = (link: string) =>
+    link.startsWith(old) && /^($|[./])/.test(link.slice(old.length)) ? scope + name + link.slice(old.length) : link;
+  const isDone = await edit("rename", { node, name });
+  if (isDone) view(renamed(viewed), renamed(wipe));
+  return isDone;
 }
 
 /** One node goes to the viewer, unless that is pinned, and its code to the editor. */
@@ -108,19 +123,24 @@ listen("graphs", () => {
   if (!currentGraph()) usePage.setState({ scope: "", selected: [] });
 });
 
-/** Kept in this browser. It may refuse to keep anything. */
-export const remembered = {
-  get<T>(name: string, usual: T): T {
-    try {
-      return JSON.parse(localStorage.getItem(name) ?? "null") ?? usual;
-    } catch {
-      return usual;
-    }
-  },
-  set(name: string, value: unknown) {
-    try {
-      if (value === undefined) localStorage.removeItem(name);
-      else localStorage.setItem(name, JSON.stringify(value));
-    } catch {}
-  },
-};
+/** The browser may refuse to keep anything. */
+function memory(storage: () => Storage) {
+  return {
+    get<T>(name: string, usual: T): T {
+      try {
+        return JSON.parse(storage().getItem(name) ?? "null") ?? usual;
+      } catch {
+        return usual;
+      }
+    },
+    set(name: string, value: unknown) {
+      try {
+        if (value === undefined) storage().removeItem(name);
+        else storage().setItem(name, JSON.stringify(value));
+      } catch {}
+    },
+  };
+}
+
+export const remembered = memory(() => localStorage);
+export const keptInTab = memory(() => sessionStorage);

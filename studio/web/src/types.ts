@@ -50,6 +50,7 @@ export interface GraphNode {
 export interface Graph {
   file: string;
   settings: Mapping;
+  variables: Record<string, Schema>;
   outputs: string[];
   nodes: GraphNode[];
 }
@@ -128,9 +129,6 @@ export interface View {
 }
 
 export interface Thumbnail {
-  time: number;
-  index: number;
-  driven: Mapping;
   /** The output that it shows, unless that is the first. */
   label: string;
   values?: string[];
@@ -175,6 +173,7 @@ export interface Topics {
   job: Job;
   [view: `view:${number}`]: View;
   [thumbnail: `thumbnail:${string}`]: Thumbnail;
+  [moment: `moment:${string}`]: { time: number | null; fps: number; isOwn: boolean; driven: Mapping };
   [file: `file:${string}`]: { text: string | null };
 }
 

@@ -1,7 +1,7 @@
 import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { EditorView } from "@codemirror/view";
 import { useEffect, useRef } from "react";
-import { Button } from "../frame/widgets";
+import { Button, Enlarge } from "../frame/widgets";
 import { usePart, useTopic } from "../server";
 import { act, useGraph, usePage } from "../state";
 import { discardOpenFile, editor, saveOpenFile, showFile, useDrafts } from "./drafts";
@@ -74,7 +74,9 @@ export function Code() {
             </Button>
           </>
         )}
+        <Enlarge panel="Code" />
       </div>
+      {known?.text === null && <p className="banner warning">There is no such file. Undo brings a removed one back.</p>}
       {behind.includes(file) && (
         <p className="banner warning">The file has changed since you began. Saving keeps both changes.</p>
       )}

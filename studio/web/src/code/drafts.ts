@@ -1,10 +1,10 @@
-// The text of each open file. What is not yet saved is kept in the browser too, so it outlives the page.
+// The text of each open file. What is not yet saved is kept in the tab too, so it outlives a reload.
 
 import { EditorState, Transaction } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import { create } from "zustand";
 import { latest, listen } from "../server";
-import { act, remembered, say } from "../state";
+import { act, keptInTab, say } from "../state";
 import { extensionsFor } from "./extensions";
 
 /** `behind` are the unsaved files that have changed on disk meanwhile. */
@@ -21,6 +21,7 @@ class Draft {
   base: string;
   state: EditorState;
   private isSaving = false;
+  private saved: Promise<void> = Promise.resolve();
 
   constructor(
     readonly file: string,
@@ -75,23 +76,27 @@ class Draft {
           ? [...files, this.file]
           : files.filter((each) => each !== this.file);
     if (isUnsaved || unsaved.includes(this.file)) {
-      const others = remembered.get<[string, Kept][]>(store(), []).filter(([file]) => file !== this.file);
-      remembered.set(store(), isUnsaved ? [...others, [this.file, { base: this.base, text: this.text }]] : others);
+      const others = keptInTab.get<[string, Kept][]>(store(), []).filter(([file]) => file !== this.file);
+      keptInTab.set(store(), isUnsaved ? [...others, [this.file, { base: this.base, text: this.text }]] : others);
     }
     const isBehind = isUnsaved && !this.isSaving && this.base !== (this.onDisk ?? this.base);
     useDrafts.setState({ unsaved: marked(unsaved, isUnsaved), behind: marked(behind, isBehind) });
   }
 
-  async save() {
+  /** It waits for the save before. */
+  save() {
+    this.saved = this.saved.then(() => (this.text === this.base ? undefined : this.send()));
+  }
+
+  private async send() {
     const { file, base, text } = this;
-    if (this.isSaving) return;
     this.isSaving = true;
     const reply = await act<Kept & { clashes: boolean }>("save", { file, base, text });
     this.isSaving = false;
     if (reply.text !== undefined && reply.base !== undefined && [this.text, reply.text].includes(text)) {
       this.base = reply.base;
       if (reply.text !== text) this.replace(reply.text, true);
-    }
+    } else if (reply.clashes === false) this.base = text; // both the file and what was typed since come from that
     if (reply.clashes)
       say(`Not saved: the same lines of ${file} were changed elsewhere. Keep what you want of both, and save again.`);
     this.follow();
@@ -123,7 +128,7 @@ export const discardOpenFile = () => open?.discard();
 
 const stopWaiting = listen("pipeline", () => {
   stopWaiting();
-  for (const [file, kept] of remembered.get<[string, Kept][]>(store(), [])) draftOf(file, kept).follow();
+  for (const [file, kept] of keptInTab.get<[string, Kept][]>(store(), [])) draftOf(file, kept).follow();
 });
 window.addEventListener("beforeunload", (event) => {
   if (useDrafts.getState().unsaved.length) event.preventDefault();

@@ -21,7 +21,7 @@ export function App() {
     <>
       <Header />
       {!pipeline ? <p className="placeholder busy">Connecting…</p> : pipeline.isNew ? <Welcome /> : <Panels />}
-      {dialog?.name === "add" && <AddNode after={dialog.after} />}
+      {dialog?.name === "add" && <AddNode after={dialog.after} isBranch={dialog.isBranch} />}
       {dialog?.name === "job" && <JobDialog />}
       {dialog?.name === "keys" && <Keys />}
       <Notice />
@@ -31,7 +31,7 @@ export function App() {
 
 function Panels() {
   return (
-    <main>
+    <main data-enlarged={usePage((state) => state.enlarged)}>
       <div className="work">
         <div className="upper">
           <Panel name="Viewer">
@@ -90,7 +90,10 @@ function Welcome() {
   return (
     <div className="welcome">
       <h2>Start {useTopic("pipeline")?.file}</h2>
-      <p>Choose a starting point. Its files go into the pipeline's folder, and replace none.</p>
+      <p>
+        {useTopic("history")?.undo && "The file has been emptied or removed, and Undo brings it back. "}
+        Choose a starting point. Its files go into the pipeline's folder, and replace none.
+      </p>
       <div>
         {starters.map(({ name, title, summary }) => (
           <Button key={name} onClick={() => act("start", { starter: name })}>

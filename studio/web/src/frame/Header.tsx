@@ -69,8 +69,8 @@ function Banner() {
       <div className="banner error" role="alert">
         {connection === "lost"
           ? "Disconnected, and trying again. Is the studio running, and the tunnel open?"
-          : "The studio has been started again. Open the new address that it printed."}{" "}
-        Unsaved code is kept in this browser.
+          : "The studio has been started again. Open its new address here."}{" "}
+        Unsaved code is kept in this tab.
       </div>
     );
   if (engine?.state !== "busy" && engine?.state !== "crashed") return null;
@@ -80,8 +80,13 @@ function Banner() {
         ? `The engine has been busy${where} for ${engine.seconds} s.`
         : `The engine stopped${where}: ${engine.why}. Your files are safe, and the next edit starts it again.`}
       <Button className="plain" onClick={() => act("restart")}>
-        Restart the engine
+        Restart
       </Button>
+      {engine.node && (
+        <Button className="plain" onClick={() => act("restart", { without: engine.node })}>
+          Restart without it
+        </Button>
+      )}
     </div>
   );
 }

@@ -43,7 +43,7 @@ export function focusPanel(name: string) {
 }
 
 function nextPanel(steps: number) {
-  const panels = [...document.querySelectorAll<HTMLElement>("[data-panel]")];
+  const panels = [...document.querySelectorAll<HTMLElement>("[data-panel]")].filter((it) => it.checkVisibility());
   const at = panels.findIndex((panel) => panel.contains(document.activeElement));
   focusPanel(panels.at((at + steps) % panels.length)?.dataset.panel ?? "");
 }

@@ -15,6 +15,7 @@ const ICONS = {
   less: "M3 8h10",
   close: "M4 4l8 8M12 4l-8 8",
   fit: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
+  enlarge: "M9.5 2.5h4v4M13.5 2.5L9 7M6.5 13.5h-4v-4M2.5 13.5L7 9",
   tidy: "M2 6h4v4H2zM10 2h4v4h-4zM10 10h4v4h-4zM6 8h2V4h2M8 8v4h2",
   clock: "M8 2a6 6 0 100 12A6 6 0 008 2zM8 5v3l2 1.5",
   picture: "M2 3h12v10H2zM2 11l4-4 3 3 2-1.5 3 2.5",
@@ -92,6 +93,29 @@ export function Field({ value, label, lines, commit, ...rest }: FieldProps) {
     },
   };
   return lines ? <textarea {...shared} placeholder={rest.placeholder} /> : <input {...rest} {...shared} />;
+}
+
+export function Choice(props: { label: string; value: string; all: string[]; commit: (value: string) => unknown }) {
+  return (
+    <select aria-label={props.label} value={props.value} onChange={({ target }) => props.commit(target.value)}>
+      {[...new Set([props.value, ...props.all])].map((each) => (
+        <option key={each}>{each}</option>
+      ))}
+    </select>
+  );
+}
+
+/** Gives a panel all the room above the timeline. */
+export function Enlarge({ panel }: { panel: string }) {
+  const isLarge = usePage((state) => state.enlarged === panel);
+  return (
+    <Button
+      icon="enlarge"
+      label={`Enlarge the ${panel.toLowerCase()}`}
+      pressed={isLarge}
+      onClick={() => usePage.setState({ enlarged: isLarge ? "" : panel })}
+    />
+  );
 }
 
 export function Dialog({ title, className, children }: { title: string; className: string; children: ReactNode }) {

@@ -5,22 +5,34 @@ import { useTopic } from "../server";
 import { edit, usePage } from "../state";
 import type { NodeType } from "../types";
 
+/** What people call a type, where its help does not. */
+const ALSO: Record<string, string> = {
+  read: "clip footage movie file music song audio photo camera load import",
+  write: "output export save encode render",
+  adjust: "grade levels correct",
+  lut: "grade look",
+  sequence: "cut edit join concatenate crossfade dissolve",
+  transition: "crossfade dissolve wipe",
+  retime: "trim speed slow reverse freeze",
+  sound: "music audio volume",
+  text: "title caption label",
+  composite: "over merge blend layer logo",
+  resize: "scale",
+  bloom: "glow",
+};
+
 /** Lower is better. Names come before families, and those before help. */
 function rank(words: string[], name: string, type: NodeType): number {
   const help = `${type.summary} ${Object.keys(type.keys).join(" ")}`.toLowerCase();
-  const ranks = words.map((word) =>
-    [
-      name === word,
-      name.startsWith(word),
-      name.includes(word),
-      type.family.includes(word),
-      help.includes(word),
-    ].indexOf(true),
-  );
+  const also = Object.hasOwn(ALSO, name) ? ` ${ALSO[name]}` : "";
+  const ranks = words.map((word) => {
+    const byName = [name === word, name.startsWith(word), name.includes(word), also.includes(` ${word}`)];
+    return [...byName, type.family.includes(word), help.includes(word)].indexOf(true);
+  });
   return ranks.includes(-1) ? -1 : ranks.reduce((sum, each) => sum + each, 0);
 }
 
-export function AddNode({ after }: { after?: string }) {
+export function AddNode({ after, isBranch }: { after?: string; isBranch?: boolean }) {
   const types = useTopic("catalog")?.types ?? {};
   const [search, setSearch] = useState("");
   const [at, setAt] = useState(0);
@@ -33,7 +45,7 @@ export function AddNode({ after }: { after?: string }) {
   const add = async (type?: string) => {
     if (!type) return;
     usePage.setState({ dialog: null });
-    await edit("add", { type, after });
+    await edit("add", { type, after, between: !isBranch });
     focusPanel("Graph");
   };
   useEffect(() => {

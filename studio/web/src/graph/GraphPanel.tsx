@@ -10,7 +10,7 @@ import {
 } from "@xyflow/react";
 import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import { addNode, focusPanel } from "../frame/keys";
-import { Button } from "../frame/widgets";
+import { Button, Enlarge } from "../frame/widgets";
 import { usePart } from "../server";
 import { currentGraph, edit, enter, scopeOf, select, setOptions, stepOut, usePage } from "../state";
 import { CARD, type Card, slotOf } from "./model";
@@ -27,6 +27,7 @@ const WAYS: Record<string, [number, number]> = {
 };
 
 // These reach every card, so they must be the same functions each time.
+const showAgain = () => select(usePage.getState().selected);
 const stepInto = (_: unknown, node: Node) => enter(`${usePage.getState().scope}${node.id}/`);
 /** React Flow complains of a wire whose handle comes a moment later. */
 const ignore = () => {};
@@ -66,7 +67,8 @@ function finishWire(event: MouseEvent | TouchEvent, state: FinalConnectionState)
   const at = Number(target?.handle?.id ?? Number.POSITIVE_INFINITY);
   if (node && name !== source.node.id)
     edit("wire", { link, node: name, slot: at < node.inputs.length ? slotOf(node, at) : null });
-  else if (under?.matches(".react-flow__pane")) usePage.setState({ dialog: { name: "add", after: link } });
+  else if (under?.matches(".react-flow__pane"))
+    usePage.setState({ dialog: { name: "add", after: link, isBranch: true } });
 }
 
 export function GraphPanel() {
@@ -165,6 +167,7 @@ export function GraphPanel() {
           onEdgesChange={onEdgesChange}
           onConnectEnd={finishWire}
           onNodeDragStop={(_event, _node, dragged) => keepPlaces(dragged)}
+          onNodeClick={showAgain}
           onNodeDoubleClick={stepInto}
           onNodeDragStart={() => setMovedIn(scope)}
           onMove={(event) => event && setMovedIn(scope)}
@@ -230,6 +233,7 @@ function GraphTools({ fit, tidy }: { fit: () => void; tidy: () => void }) {
       />
       <Button icon="tidy" label="Lay out again" onClick={tidy} />
       <Button icon="fit" label="Fit the graph" onClick={fit} />
+      <Enlarge panel="Graph" />
     </div>
   );
 }

@@ -3,6 +3,7 @@
 import { useEffect, useRef, useState } from "react";
 import { Field } from "../frame/widgets";
 import { ask } from "../server";
+import { usePage } from "../state";
 import type { Schema, Value } from "../types";
 import { allows, amount, asYaml, choices, has, isUntyped, itemOf, span, usual } from "./schema";
 
@@ -204,7 +205,9 @@ function Text({ label, schema, value, typed, commit, commitTyped }: ControlProps
         lines={isText && (/^(text|code)$/.test(label) || text.includes("\n"))}
         placeholder={schema.needed ? "needed" : asYaml(schema.default)}
         list={isPath ? `files-${label}` : undefined}
-        onFocus={async () => isPath && setFiles((await ask<{ files: string[] }>("list")).files ?? [])}
+        onFocus={async () =>
+          isPath && setFiles((await ask<{ files: string[] }>("list", { graph: usePage.getState().scope })).files ?? [])
+        }
         commit={(each) => (isText ? commit(each || null) : commitTyped(each))}
       />
       {isPath && (

@@ -3,13 +3,14 @@
 import { useState } from "react";
 import { ProblemText } from "../code/Problems";
 import { focusPanel } from "../frame/keys";
-import { Button, Field, Prose } from "../frame/widgets";
+import { Button, Choice, Field, Prose } from "../frame/widgets";
 import { type Known, linksOf, nodeOf, problemsOf, slotOf, typeOf } from "../graph/model";
 import { useKnown } from "../graph/useKnown";
 import { latest } from "../server";
-import { edit, enter, say, useGraph, usePage } from "../state";
+import { edit, enter, rename, say, useGraph, usePage } from "../state";
 import { type Graph, type GraphNode, isMapping, type Mapping, type Schema } from "../types";
-import { Choice, type Owner, Row } from "./Row";
+import type { Owner } from "./owner";
+import { Row } from "./Row";
 
 export function Parameters() {
   const graph = useGraph();
@@ -39,7 +40,11 @@ function NodeActions({ names }: { names: string[] }) {
   return (
     <>
       <Button icon="copy" label="Duplicate" onClick={() => edit("duplicate", { nodes: names })} />
-      <Button icon="bin" label="Delete" onClick={() => edit("delete", { nodes: names, wires: [] })} />
+      <Button
+        icon="bin"
+        label="Delete"
+        onClick={() => edit("delete", { nodes: names, wires: [] }).then(() => focusPanel("Graph"))}
+      />
     </>
   );
 }
@@ -74,6 +79,9 @@ function Rows(props: {
 function FileKeys({ graph, known }: Props) {
   const owner = { key: [], name: "", isFixed: () => true, arrays: [], links: [] };
   const { vars } = graph.settings;
+  const needed = Object.fromEntries(
+    Object.entries(graph.variables).map(([name, own]) => [name, { ...own, needed: true }]),
+  );
   return (
     <>
       <div className="tools">
@@ -84,7 +92,7 @@ function FileKeys({ graph, known }: Props) {
         {isMapping(vars) && (
           <>
             <h3>Variables</h3>
-            <Rows owner={owner} under={["vars"]} keys={{}} values={vars} />
+            <Rows owner={owner} under={["vars"]} keys={needed} values={vars} />
             <h3>Settings</h3>
           </>
         )}
@@ -108,15 +116,11 @@ function NodeKeys({ node, graph, scope, known }: Props & { node: GraphNode }) {
       String(key[0]) in common ||
       (type?.fixed ?? []).some((fixed) => fixed.split(".").every((part, at) => part === "*" || part === key[at])),
     size: facts?.size,
-    hasOwnTime: facts?.ownTime,
-    arrays: others.filter(({ kind }) => kind === "array").map(({ link }) => link),
+    arrays: others.filter(({ kind }) => kind === "array").flatMap(withItems),
     links: others.map(({ link }) => link),
   };
   // The keys that the user's own code or sub-graph gives it.
-  const defaults = Object.entries(isMapping(inner?.settings.vars) ? inner.settings.vars : {});
-  const [ownKey, own] = inner
-    ? ["vars", Object.fromEntries(defaults.map(([key, value]) => [key, { default: value }]))]
-    : ["params", facts?.params];
+  const [ownKey, own] = inner ? ["vars", inner.variables] : ["params", facts?.params];
   const ownValues = node.values[ownKey];
   const chain = known.chains?.find((each) => each.nodes.includes(name));
   return (
@@ -127,7 +131,7 @@ function NodeKeys({ node, graph, scope, known }: Props & { node: GraphNode }) {
           label="Name"
           value={node.name}
           commit={async (text) => {
-            const isDone = await edit("rename", { node: node.name, name: text });
+            const isDone = await rename(node.name, text.trim());
             if (isDone && document.activeElement?.matches("body, #node-name")) focusPanel("Graph");
             return isDone;
           }}
@@ -179,6 +183,12 @@ function NodeKeys({ node, graph, scope, known }: Props & { node: GraphNode }) {
       </div>
     </>
   );
+}
+
+function withItems({ link, type }: { link: string; type: string }): Owner["arrays"] {
+  const count = Number(/\[([2-8])\]/.exec(type)?.[1] ?? 0);
+  const items = Array.from({ length: count }, (_, at) => ({ link: `${link}[${at}]`, isOne: true }));
+  return [{ link, isOne: type.endsWith("[]") }, ...items];
 }
 
 async function addTest(name: string) {

@@ -1,5 +1,5 @@
 import { memo, useState } from "react";
-import { Button, Field } from "../frame/widgets";
+import { Button, Enlarge, Field } from "../frame/widgets";
 import { ask, usePart, useTopic } from "../server";
 import { view as show, usePage } from "../state";
 import type { View } from "../types";
@@ -9,7 +9,8 @@ import { type Look, Picture } from "./Picture";
 const CHANNELS = { all: "RGBA", colour: "RGB", red: "Red", green: "Green", blue: "Blue", alpha: "Alpha" };
 
 export function Viewer() {
-  const view = useTopic("view:0");
+  const last = useTopic("view:0");
+  const view = usePart("graphs", (graphs) => graphs?.[""]?.nodes.length) ? last : undefined;
   const isPinned = usePage((state) => state.isPinned);
   const [look, setLook] = useState<Look>({ channel: "all", range: null });
   const [showsRange, setShowsRange] = useState(false);
@@ -50,6 +51,7 @@ export function Viewer() {
             </Button>
           </>
         )}
+        <Enlarge panel="Viewer" />
       </div>
       {view?.picture && showsRange && <Range view={view} look={look} set={(range) => setLook({ ...look, range })} />}
       {view?.table ? <ArrayTable table={view.table} /> : view && <Picture view={view} look={look} />}
