@@ -42,8 +42,9 @@ lint: .venv/dev.stamp .venv/studio.stamp
 benchmarks: .venv/dev.stamp .venv/studio.stamp
 	$(BIN)/python benchmarks
 
-docs: .venv/dev.stamp
+docs: .venv/dev.stamp .venv/studio.stamp
 	$(BIN)/python scripts/make_docs.py
+	$(BIN)/python scripts/studio_pictures.py
 
 .venv/demo.stamp: pyproject.toml scripts/system-packages.sh scripts/cuda-extra.sh
 	scripts/system-packages.sh run

@@ -18,6 +18,10 @@ class Refusal(Exception):
     """Why something that the page asked for is not done, in words for the user."""
 
 
+def as_sentence(cause: str) -> str:
+    return cause[:1].upper() + cause[1:]
+
+
 class Message(NamedTuple):
     """A later message on the same topic replaces it."""
 

@@ -186,3 +186,11 @@ def test_a_folder_with_an_odd_name_is_watched(studio, name):
     assert "there is no file" in str(player.error)
     studio.edit("new.glsl", "void mainImage(out vec4 o, vec2 p) { o = vec4(5); }")
     assert studio.pixel()[0] == 5
+
+
+def test_a_sub_graph_that_an_edit_adds_is_watched_too(studio):
+    studio.save("look.yaml", "output: a\nnodes: {a: {type: solid, color: red}}")
+    studio.open("size: 4x4\nnodes: {a: {type: solid}}")
+    studio.edit("p.yaml", "size: 4x4\nnodes: {a: {type: graph, file: look.yaml}}")
+    studio.edit("look.yaml", "output: a\nnodes: {a: {type: solid, color: blue}}")
+    assert studio.pixel() == [0, 0, 255, 255]

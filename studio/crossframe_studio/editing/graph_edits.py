@@ -14,7 +14,7 @@ from crossframe.spec.expression import OWN_NAMES
 
 from ..catalog import installed
 from ..links import Use, entries, inputs_of, names_in, node_of, section, uses_of
-from ..messages import Refusal
+from ..messages import Refusal, as_sentence
 from .yaml_text import Key, YamlText
 
 
@@ -145,7 +145,7 @@ class GraphText(YamlText):
         try:
             check_name(new)
         except PipelineError as error:
-            raise Refusal(f"{error.cause.capitalize()}. {error.fix}") from None
+            raise Refusal(f"{as_sentence(error.cause)}. {error.fix}") from None
         if new in self.nodes:
             raise Refusal(f"There is a node '{new}' already.")
         nodes, variables = self.nodes, section(self.data, "vars")

@@ -10,6 +10,7 @@ from crossframe.plan.describer import Describer
 from crossframe.plan.files import real_path
 
 from ..editing.lines import as_text
+from ..messages import as_sentence
 from ..outline import Outline, document_of
 from .player import with_stand_ins
 from .pruning import owner, prune
@@ -32,5 +33,5 @@ def refusal_of_wire(pipeline: Path, file: Path, text: str, link: str, node: str,
         is_here = f"{owner(error)}/".startswith(f"{node}/")
         cycle = error.cause.partition("form a cycle: ")[2].split(" -> ")
         if (is_named and is_here) or any(f"{each}/".startswith(f"{node}/") for each in cycle):
-            return f"{error.cause[0].upper()}{error.cause[1:]}. {error.fix or ''}".strip()
+            return f"{as_sentence(error.cause)}. {error.fix or ''}".strip()
     return None

@@ -17,7 +17,7 @@ from ..editing.files import Files
 from ..editing.graph_edits import GraphText
 from ..editing.lines import MINE, as_bytes, merge
 from ..links import inputs_of
-from ..messages import Refusal
+from ..messages import Refusal, as_sentence
 
 Trial = Callable[[Path, str, str, str], Awaitable[str | None]]
 """For a file, its text with a new wire, the link and the node's full name: why the wire is refused."""
@@ -31,10 +31,13 @@ class Editor:
 
     def _text(self, graph: str) -> GraphText:
         text = GraphText(self._files.text(self._file_of(graph)) or "")
-        with contextlib.suppress(PipelineError):
+        try:
             if isinstance(text.data, dict) and isinstance(text.get("nodes") or {}, dict):
                 return text
-        raise Refusal("The YAML cannot be read as it is. Mend it in the editor first.")
+            cause = "The file and its `nodes` must be mappings"
+        except PipelineError as error:
+            cause = as_sentence(error.cause)
+        raise Refusal(f"{cause}. Mend it in the editor first.")
 
     @contextlib.contextmanager
     def _editing(self, graph: str, label: str, new_files: dict[Path, bytes] | None = None) -> Iterator[GraphText]:
@@ -55,7 +58,7 @@ class Editor:
             try:
                 value = UnparsedValue(typed.strip()).read("")[0]
             except PipelineError as error:
-                raise Refusal(f"{error.cause[0].upper()}{error.cause[1:]}.") from None
+                raise Refusal(f"{as_sentence(error.cause)}.") from None
         name = ".".join(map(str, key[key[0] == "nodes" :]))
         with self._editing(graph, f"{'resetting' if value is None else 'setting'} {name}") as text:
             if key[0] == "nodes" and len(key) > 2:

@@ -5,6 +5,7 @@ import type { Edge, XYPosition } from "@xyflow/react";
 import type { Facts, Graph, GraphNode, Key, Output, Problem, Topics } from "../types";
 
 export const CARD = { width: 168, height: 140 };
+const GAP = { x: 76, y: 22 };
 
 export type Card = {
   name: string;
@@ -127,14 +128,24 @@ export function wiresOf(graph: Graph, scope: string, known: Known): Edge<WireDat
   );
 }
 
-/** From left to right. */
+/** From left to right. Nodes with no wire stand in rows below the others, since the panel is wide. */
 export function layOut(names: string[], wires: [string, string][]): Map<string, XYPosition> {
-  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 22, ranksep: 76 });
-  const numbers = new Map(names.map((name, at) => [name, `n${at}`]));
+  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: GAP.y, ranksep: GAP.x });
+  const wired = new Set(wires.flat());
+  const numbers = new Map(names.filter((name) => wired.has(name)).map((name, at) => [name, `n${at}`]));
   // Among equally good orders, dagre takes the reverse of the one that it is given.
   for (const number of [...numbers.values()].reverse()) graph.setNode(number, { ...CARD });
   for (const [from, to] of wires.toReversed())
     if (from !== to) graph.setEdge(numbers.get(from) ?? "", numbers.get(to) ?? "", {});
   dagre.layout(graph);
-  return new Map([...numbers].map(([name, number]) => [name, { x: graph.node(number).x, y: graph.node(number).y }]));
+  const places = new Map(
+    [...numbers].map(([name, number]) => [name, { x: graph.node(number).x, y: graph.node(number).y }]),
+  );
+  const [across, down] = [CARD.width + GAP.x, CARD.height + GAP.y];
+  const top = Math.max(0, ...[...places.values()].map(({ y }) => y + down));
+  const loose = names.filter((name) => !wired.has(name));
+  const columns = Math.max(5, Math.ceil(Math.sqrt(2 * loose.length)));
+  for (const [at, name] of loose.entries())
+    places.set(name, { x: CARD.width / 2 + (at % columns) * across, y: top + Math.floor(at / columns) * down });
+  return places;
 }

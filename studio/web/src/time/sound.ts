@@ -13,6 +13,7 @@ export function playSound(): () => void {
   const context = new AudioContext({ sampleRate: RATE });
   let run: { zero: number; next: number; out: GainNode } | undefined;
   let isAsking = false;
+  let known: unknown;
 
   const stop = () => {
     run?.out.disconnect();
@@ -23,7 +24,9 @@ export function playSound(): () => void {
     const player = latest("player");
     if (!player?.playing || !player.hasSound || player.stopped || latest("connection") !== "open") return stop();
     const time = player.time - (player.live ? LIVE_DELAY : 0);
-    if (!run || Math.abs(context.currentTime - run.zero - time) > DRIFT + 1 / player.fps) {
+    const isNews = player !== known; // between two slow frames, the picture's time says nothing
+    known = player;
+    if (!run || (isNews && Math.abs(context.currentTime - run.zero - time) > DRIFT + 1 / player.fps)) {
       stop();
       run = { zero: context.currentTime - time, next: Math.round(Math.max(time, 0) * RATE), out: context.createGain() };
       run.out.connect(context.destination);
