@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import os
 import re
@@ -18,6 +19,7 @@ from crossframe.spec.variables import fill
 from crossframe.spec.yaml import parse
 
 from .catalog import installed
+from .editing.spelling import with_spellings
 from .links import entries, inputs_of, names_in, section, uses_of
 from .messages import Refusal
 
@@ -26,7 +28,7 @@ _parse = functools.lru_cache(16)(parse)
 
 
 def is_code(name: str) -> bool:
-    return bool(_CODE_FILE.fullmatch(name))
+    return name.lower().endswith((".py", ".glsl", ".frag", ".vert", ".comp", ".fs", ".vs", ".cu", ".cuh", ".h"))
 
 
 def document_of(text: str, path: Path) -> Document:
@@ -56,7 +58,9 @@ class Outline:
 
     def _add(self, prefix: str, document: Document, lineage: tuple[Path, ...]) -> None:
         assert document.path
-        file, data, filled = real_path(document.path), document.data, document.data
+        file = real_path(document.path)
+        data = filled = with_spellings(document.data, document.marks)
+        document = dataclasses.replace(document, data=data)
         with contextlib.suppress(CrossframeError):
             filled = fill(document)[0].data
         nodes = entries(data)
@@ -75,11 +79,13 @@ class Outline:
                 self._include(f"{prefix}{node['name']}/", document.folder / os.path.expanduser(inner), (*lineage, file))
 
     def _include(self, prefix: str, path: Path, lineage: tuple[Path, ...]) -> None:
-        if os.path.isfile(path) and real_path(path) not in lineage:
+        """A file that is not there is read too, so that its coming is noticed."""
+        if "\0" not in str(path) and real_path(path) not in lineage:
             self.files.add(real_path(path))
             self.spelled.add(path)
             with contextlib.suppress(CrossframeError, Refusal):  # the engine reports it
-                self._add(prefix, document_of(self._read(real_path(path)) or "", path), lineage)
+                if (text := self._read(real_path(path))) is not None:
+                    self._add(prefix, document_of(text, path), lineage)
 
     def _node(
         self, name: str, document: Document, nodes: Mapping[str, Any], filled: Mapping[str, Any]
@@ -105,7 +111,10 @@ class Outline:
 def _variable(default: Any) -> dict[str, Any]:
     """Its JSON Schema. A variable has the type of its default."""
     types = {bool: "boolean", int: "integer", float: "number", list: "array"}
-    return {"type": types.get(type(default), "string"), "default": default}
+    return {
+        "type": next((name for kind, name in types.items() if isinstance(default, kind)), "string"),
+        "default": default,
+    }
 
 
 def _output_label(key: tuple[str | int, ...], link: str) -> str:

@@ -294,3 +294,69 @@ def test_a_clash_shows_both_sides():
 def test_a_merge_loses_no_line_that_either_side_has_written(base, mine, theirs, ends):
     merged, _ = merge(*("\n".join(lines) + "\n" * ends for lines in (base, mine, theirs)))
     assert {*mine, *theirs} - {*base} <= set(merged.split("\n"))
+
+
+CODE_THEN_COMMENTS = """\
+nodes:
+  a: &bg {type: solid}  # keep dark
+  s:
+    type: shader
+    code: |
+      void main() {}
+    params:
+      gain: 0.5
+      # gain: 0.8
+  fx:
+    type: adjust
+    gain:
+      expr: time
+
+      # expr: sin(time)
+  # The last.
+  z: {<<: *bg, color: 'red'}
+"""
+
+
+def test_comments_inside_what_is_removed_go_with_it_and_never_into_code():
+    def edit(text):
+        text.unset(("nodes", "s", "params", "gain"))
+        text.delete(["fx"])
+
+    lines = CODE_THEN_COMMENTS.splitlines()
+    assert changes(edit, CODE_THEN_COMMENTS) == [f"-{line}" for line in lines[6:15]]
+
+
+def test_a_change_that_would_reach_another_value_is_refused():
+    text = GraphText("nodes:\n  a:\n    text: x\n    size: 4x4\n        # deep\n")
+    with pytest.raises(Refusal, match="cannot be kept"):
+        text.set(("nodes", "a", "size"), "two\nlines\n")
+
+
+def test_names_that_look_like_numbers_keep_their_spelling():
+    text = GraphText(
+        "nodes:\n  01: {type: solid}\n  1.10: {type: solid}\n  cut: {type: sequence, inputs: [01, 1.10]}\n"
+    )
+    text.wire("01", "cut", None)
+    assert 'inputs: [01, 1.10, "01"]' in text.text
+    text.rename_node("01", "first")
+    assert 'inputs: [first, 1.10, "first"]' in text.text
+
+
+@pytest.mark.parametrize(
+    ("before", "named", "shorter"),
+    [
+        ("\n    - a  # one\n    - b  # two", "\n      0: a  # one\n      top: b  # two", "\n    - a  # one"),
+        (" [a,  # one\n      b]  # two", " {0: a,  # one\n      top: b}  # two", " [a,  # one\n      ]  # two"),
+    ],
+)
+def test_a_list_s_comments_outlive_a_name_and_a_removal(before, named, shorter):
+    head = "nodes:\n  c:\n    type: composite\n    inputs:"
+    (text := GraphText(f"{head}{before}\n")).label("c", 1, "top")
+    assert text.text == f"{head}{named}\n"
+    (text := GraphText(f"{head}{before}\n")).set(("nodes", "c", "inputs"), ["a"])
+    assert text.text == f"{head}{shorter}\n"
+
+
+def test_a_letter_that_is_not_utf_8_is_not_lost_by_an_edit_of_its_line():
+    with pytest.raises(Refusal, match="Line 2 has a letter"):
+        as_bytes(as_text(before := b"a\nx = 1 // caf\xe9\n").replace("1", "2"), before)

@@ -7,7 +7,9 @@ import av
 import numpy as np
 import pytest
 
+from crossframe.gl import list_devices
 from live.peers import UdpSource, make_clip
+from studio.served import Client
 from support import write
 
 GAIN = """
@@ -46,7 +48,8 @@ CHAIN = """
       out: {type: write, input: neg, path: out/a.mp4}
 """
 FILES = {"gain.glsl": GAIN, "code.py": CODE}
-ANYWHERE = ["cpu", pytest.param("0", marks=pytest.mark.gpu)]
+NEEDS_MESA = pytest.mark.skipif(not any(it.software for it in list_devices()), reason="there is no software GL")
+ANYWHERE = [pytest.param("cpu", marks=NEEDS_MESA), pytest.param("0", marks=pytest.mark.gpu)]
 
 
 def near(picture, colour):
@@ -296,7 +299,7 @@ def test_a_live_pipeline_plays_and_takes_a_drag(client, tmp_path):
 def test_a_page_that_stops_confirming_is_sent_nothing_more_and_then_the_latest(client):
     page = client("size: 320x180\nframes: 2000\nnodes:\n  a: {type: noise, per_frame: true}\n")
     page.until(lambda: page["view:0"]["lossless"])
-    other = page.enter_context(type(page)(page.served))
+    other = page.enter_context(Client(page.served))
     for index in range(1, 21):
         other.tell("seek", index=index)
         other.until(lambda index=index: other["view:0"]["index"] == index)
@@ -387,3 +390,31 @@ def test_cuda_errors_have_their_line_and_a_faulting_kernel_ends_only_the_engine(
     page.until(lambda: page["engine"]["state"] == "crashed")
     page.do("save", file="kernel.cu", base=page["file:kernel.cu"]["text"], text=good.replace("* gain", "* 2"))
     page.until_colour(128, 128, 128)
+
+
+def test_a_class_that_needs_no_history_is_made_once(client):
+    code = CODE.replace("(self, device)", "(self)")
+    nodes = CHAIN + "      net: {type: python, function: code.py:Model, input: lit, history: 0}\n"
+    page = client(nodes, {**FILES, "code.py": code})
+    page.tell("drag", key="lit.params.gain", value=2)
+    page.until_colour(191, 127, 63)
+    page.edit("set", key=["nodes", "a", "color"], value="black")
+    page.tell("view", links=["net"])
+    page.until_colour(0, 0, 0)
+    assert (page.served.folder / ".loads").read_text() == "x"
+
+
+def test_files_that_come_or_are_mended_later_are_noticed(serve, tmp_path):
+    nodes = "size: 8x6\nnodes:\n  look: {type: graph, file: look.yaml}\n"
+    (tmp_path / "p.yaml").write_text(nodes, encoding="utf-16")
+    with Client(serve()) as page:
+        page.until(lambda: "UTF-16" in page["pipeline"]["unreadable"])
+        write(tmp_path / "p.yaml", nodes)
+        page.until(lambda: page["graphs"][""]["nodes"])
+        write(tmp_path / "look.yaml", "output: a\nnodes: {a: {type: solid, color: blue}}")
+        page.until(lambda: page["graphs"]["look/"])
+        page.until_colour(0, 0, 255)
+        page.tell("drag", key="look/a.color", value="red")
+        page.until_colour(255, 0, 0)
+        page.edit("rename", graph="look/", node="a", name="b")
+        page.until_colour(0, 0, 255)

@@ -123,6 +123,8 @@ FAULTY = """
         while how == "hang":
             time.sleep(1)
         if how == "crash":
+            if not os.fork():  # as a data loader would
+                time.sleep(1000)
             os.kill(os.getpid(), signal.SIGKILL)
         print("this must not reach the server")
 """
@@ -154,3 +156,4 @@ def test_mending_a_module_that_hangs_as_it_loads_restarts_the_engine(serve, tmp_
         page.until(lambda: page["engine"]["seconds"] >= 3)
         write(tmp_path / "helper.py", "")
         page.until_colour(255, 0, 0)
+        assert page["history"]["undo"] is None

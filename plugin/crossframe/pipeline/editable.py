@@ -92,7 +92,7 @@ class EditableRun:
         renew = self._renew
         replaying = run.loaded and bool(run.rest.replay) and not request.write and not self._nodes(_is_stream)
         if replaying or (request.results, request.given) != (self.request.results, self.request.given):
-            renew = renew | self._nodes(_has_state)
+            renew = renew | self._nodes(self.has_state)
         keep = run.instances.keepable(plan, renew)
         if request.write and (lost := {name.partition(".")[0] for name in self._nodes(_has_files)} - keep):
             raise UsageError(
@@ -113,6 +113,10 @@ class EditableRun:
         self.document, self._flat, self.request, self._renew = document, plan.flat, request, set()
         if self._resume:
             self._go_to(self._resume.start, self._resume.following)
+
+    def has_state(self, node: GraphNode) -> bool:
+        """Whether a node is made anew to go back in time."""
+        return _has_state(node)
 
     def _nodes(self, test: Callable[[GraphNode], bool]) -> set[str]:
         """The names of the last plan's nodes that have had a frame, and pass the test."""
@@ -151,7 +155,7 @@ class EditableRun:
         """Make the stateful nodes anew."""
         self._require_open()
         self.flush()
-        self._renew |= self._nodes(_has_state)
+        self._renew |= self._nodes(self.has_state)
         if self._renew and self.run.loaded:
             self.update(self.document, self.request)
 
@@ -229,7 +233,7 @@ class EditableRun:
                 if self.request.write and (not run.plan.live or failed in self._nodes(_has_files)):
                     run.close()
                     raise
-                is_spoilt = _has_state if run.plan.live else _is_spoilt_by_failure
+                is_spoilt = self.has_state if run.plan.live else _is_spoilt_by_failure
                 self._renew |= self._nodes(lambda node: node.name == failed or is_spoilt(node))
                 # A stream cannot give the dropped frames again. A replay that was under way starts over.
                 streams = self._nodes(_is_stream)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import secrets
 import shutil
@@ -75,8 +76,8 @@ class Files:
     def text(self, path: Path) -> str | None:
         """It is followed from now on."""
         if path not in self.known:
-            saved = stamp(path)
-            self.known[path], self._stamps[path] = _read_text(path), saved
+            self._stamps[path] = stamp(path)
+            self.known[path] = _read_text(path)
         return None if (content := self.known[path]) is None else as_text(content)
 
     def look(self) -> list[Path]:
@@ -85,7 +86,11 @@ class Files:
         if after:
             label = f"the change to {', '.join(map(self.name_of, after))} from outside"
             self.note(Change(label, {path: before[path] for path in after}, after))
-        return list(after)
+        mended = [path for path, saved in self._stamps.items() if path not in self.known and stamp(path) != saved]
+        for path in mended:  # it could not be read before
+            with contextlib.suppress(Refusal):
+                self.text(path)
+        return [*after, *mended]
 
     def _changed(self) -> Iterator[tuple[Path, bytes | None]]:
         for path, known in self.known.items():
@@ -156,12 +161,12 @@ class Files:
 
 
 def read(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
+    return path.read_bytes() if os.path.isfile(path) else None
 
 
 def _read_text(path: Path) -> bytes | None:
     try:
-        if path.exists() and (not path.is_file() or path.stat().st_size > MAX_FILE_BYTES):
+        if os.path.exists(path) and (not path.is_file() or path.stat().st_size > MAX_FILE_BYTES):
             raise Refusal(f"{path.name} is no file of at most {MAX_FILE_BYTES} bytes, which is the limit.")
         content = read(path)
     except OSError as error:

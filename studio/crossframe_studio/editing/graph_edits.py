@@ -43,7 +43,7 @@ class GraphText(YamlText):
     def unset(self, key: Key) -> None:
         """A node's mapping that this leaves empty goes too."""
         self.remove(key)
-        if len(key) > 3 and self.get(*key[:-1]) in ({}, []):
+        if len(key) > 3 and isinstance(key[-2], str) and self.get(*key[:-1]) in ({}, []):
             self.unset(key[:-1])
 
     def duplicate(self, names: Sequence[str]) -> list[str]:
@@ -98,7 +98,13 @@ class GraphText(YamlText):
         place = ("nodes", name)
         if self.is_written((*place, "input")) and "inputs" not in self.node(name):
             self.rename((*place, "input"), "inputs")
-        self.set((*place, "inputs"), links)
+        listed = self.get(*place, "inputs")
+        if isinstance(links, dict) and isinstance(listed, list) and self.is_written((*place, "inputs")):
+            self.name_items((*place, "inputs"), list(links))
+        elif isinstance(links, list) and isinstance(listed, list):
+            self.set((*place, "inputs", len(listed)), links[-1])
+        else:
+            self.set((*place, "inputs"), links)
         self.remove((*place, "input"))
 
     def unwire(self, name: str, key: Key) -> None:

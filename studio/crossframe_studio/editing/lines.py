@@ -7,6 +7,8 @@ import difflib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..messages import Refusal
+
 MINE, BETWEEN, THEIRS = "<<<<<<< in this editor", "=======", ">>>>>>> in the file"
 
 
@@ -20,6 +22,8 @@ def as_bytes(text: str, before: bytes) -> bytes:
     lines = before.removeprefix(mark).splitlines(keepends=True)
     endings = [ending for line in lines if (ending := line[len(line.rstrip(b"\r\n")) :])] or [b"\n"]
     for start, end, new in reversed(list(_changes(_lines(as_text(before)), _lines(text)))):
+        if "\ufffd" in "".join(new) and "\ufffd".encode() not in before and "\ufffd" in as_text(before):
+            raise Refusal(f"Line {start + 1} has a letter that is not UTF-8, and would lose it. Type that anew.")
         ending = endings[min(max(start, end - 1), len(endings) - 1)]
         lines[start:end] = [line.encode(errors="replace").replace(b"\n", ending) for line in new]
     return mark + b"".join(lines)

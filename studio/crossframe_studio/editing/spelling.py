@@ -7,10 +7,37 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from crossframe.spec.yaml import guess
+from crossframe.spec.yaml import Mark, guess
 
 _BARE = re.compile(r"(?:[\w./~(+]|-\w)[\w ./~()+*%=<>@^|:-]*(?<![ :])")
 _UNPRINTABLE = re.compile("[^\n\x20-\x7e\xa1-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff]")
+
+
+class _Spelled:
+    """A number as it was typed. A node may be called `01`."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class _Whole(_Spelled, int): ...
+
+
+class _Real(_Spelled, float): ...
+
+
+def with_spellings(value: Any, mark: Mark) -> Any:
+    """The same values, in which `str` of a number is how the file has it."""
+    if isinstance(value, dict):
+        return {key: with_spellings(item, mark.children[key]) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_spellings(item, mark.children[at]) for at, item in enumerate(value)]
+    if type(value) in (int, float) and mark.text and mark.text != str(value):
+        value = (_Whole if isinstance(value, int) else _Real)(value)
+        value.text = mark.text
+    return value
 
 
 def spell(value: Any, quote: str = "") -> str:
@@ -20,7 +47,7 @@ def spell(value: Any, quote: str = "") -> str:
     if isinstance(value, list | tuple):
         return "[" + ", ".join(spell(item, quote) for item in value) + "]"
     if not isinstance(value, str):
-        return json.dumps(value).replace("Infinity", ".inf")
+        return str(value) if isinstance(value, _Spelled) else json.dumps(value).replace("Infinity", ".inf")
     return spell_key(value, quote if quote or guess(value) == value else '"')
 
 

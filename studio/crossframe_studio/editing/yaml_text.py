@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from crossframe.errors import PipelineError
@@ -12,7 +13,7 @@ from crossframe.spec.yaml import parse
 
 from ..messages import Refusal
 from .spans import Entry, Span, read_spans
-from .spelling import spell, spell_key, suits_a_block
+from .spelling import spell, spell_key, suits_a_block, with_spellings
 
 Key = Sequence[str | int]
 ABSENT: Any = object()
@@ -22,7 +23,7 @@ _SECTIONS = (("nodes",), ("tests",))
 
 @functools.lru_cache(8)
 def _values(text: str) -> Any:
-    return parse(text, "")[0]
+    return with_spellings(*parse(text, ""))
 
 
 _spans = functools.lru_cache(8)(read_spans)
@@ -78,11 +79,14 @@ class YamlText:
                 self.set((*key, name), item)
             for name in old.keys() - value.keys():
                 self.remove((*key, name))
-        elif isinstance(old, list) and isinstance(value, list) and len(old) <= len(value) <= len(old) + 1:
+        elif isinstance(old, list) and isinstance(value, list) and old and value:
             for at, item in enumerate(value):
                 self.set((*key, at), item)
+            for at in reversed(range(len(value), len(old))):
+                self.remove((*key, at))
         else:
-            self._write(key, value)
+            with self._changing(key):
+                self._write(key, value)
             self._require(_same(dig(self.data, key), value))
 
     def remove(self, key: Key) -> None:
@@ -92,13 +96,37 @@ class YamlText:
         wanted = _with(dig(self.data, key[:-1]), key[-1:], ABSENT)
         parent, depth, holder = self._nearest(key[:-1])
         if depth == len(key) - 1 and (entry := parent.entry(key[-1])):
-            if len(parent.entries) == 1 and holder:
-                self._replace(*holder, wanted)
-            else:
-                self._cut(parent, entry)
-        if not _same(dig(self.data, key[:-1]), wanted):
-            is_a_setting = len(key) == 1 or (len(key) == 3 and key[0] == "nodes")
+            with self._changing(key[:-1] if isinstance(key[-1], int) else key):
+                self._replace(*holder, wanted) if len(parent.entries) == 1 and holder else self._cut(parent, entry)
+            if parent.kind == "list" or dig(self.data, key) is ABSENT:
+                return
+        is_a_setting = len(key) == 1 or (len(key) == 3 and key[0] == "nodes")
+        with self._changing(key if is_a_setting else key[:-1]):
             self._write(*((key, None) if is_a_setting else (key[:-1], wanted)))
+
+    def name_items(self, key: Key, names: Sequence[str]) -> None:
+        """Make a list a mapping, with its items where they are."""
+        span, text = self._own(key).value, self.text
+        wanted = dict(zip(names, self.get(*key), strict=True))
+        if not span.entries:
+            return self.set(key, wanted)
+        if not span.is_block:
+            text = f"{text[: span.body]}{{{text[span.body + 1 : span.end - 1]}}}{text[span.end :]}"
+        deeper = "  " * (self._column(span.entries[0].start) == self._column(self._own(key).start))
+        for entry, name in reversed(list(zip(span.entries, names, strict=True))):
+            words = f"{deeper}{spell_key(name)}:" if span.is_block else f"{spell_key(name)}: "
+            text = text[: entry.start] + words + text[entry.start + span.is_block :]
+        self._splice(0, len(self.text), text)
+        self._require(_same(self.get(*key), wanted))
+
+    @contextlib.contextmanager
+    def _changing(self, key: Key) -> Iterator[None]:
+        """Refuse a change that reaches any value with text of its own outside this key, as a comment may a block."""
+        before, others = self.data, [it for it in _scalars(_spans(self.text)) if list(it[: len(key)]) != list(key)]
+        yield
+        for other in (it for it in others if list(it) != list(key[: len(it)])):
+            old, new = dig(before, other), dig(self.data, other)
+            self._require(_same(old, new) or (isinstance(new, str) and str(old).rstrip("\n") == new.rstrip("\n")))
 
     def rename(self, key: Key, name: str) -> None:
         entry = self._own(key)
@@ -203,6 +231,8 @@ class YamlText:
         if self._starts_its_line(entry.start) and tail:
             start = entry.start - self._column(entry.start)
             before, after = self.text[:start], self.text[self._line_end(end) + 1 :]
+            if parent.is_block:  # comments that are indented below it are its own
+                after = re.sub(rf"\A(?:\s*?^ {{{entry.start - start + 1},}}#.*\n?)+", "", after, flags=re.MULTILINE)
             if not (parent.is_block or following or tail[1]) and at:  # JSON has no comma after the last
                 previous = parent.entries[at - 1].value.end
                 before = before[:previous] + before[previous:].replace(",", "", 1)
@@ -210,7 +240,8 @@ class YamlText:
         elif following:
             self._splice(entry.start, following[0].start, "")
         else:
-            self._splice(parent.entries[at - 1].value.end if at else entry.start, end, "")
+            previous = parent.entries[at - 1].value.end if at else entry.start
+            self._splice(entry.start if "#" in self.text[previous : entry.start] else previous, end, "")
 
     def _splice(self, start: int, end: int, words: str) -> None:
         ends_a_block = end == len(self.text) and re.search(r"\|( +#.*)?\n", self.text[:start] + words)
@@ -242,3 +273,10 @@ class YamlText:
 
 def _within(span: Span) -> list[Span]:
     return [span, *(inner for entry in span.entries for inner in _within(entry.value))]
+
+
+def _scalars(span: Span, key: tuple[str | int, ...] = ()) -> Iterator[tuple[str | int, ...]]:
+    if span.kind == "scalar":
+        yield key
+    for entry in span.entries:
+        yield from _scalars(entry.value, (*key, entry.key))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import itertools
 import mmap
 import os
 import queue
@@ -30,6 +31,8 @@ def main(file: str, device: str, route: str, mark: str) -> None:
 
         from .loop import Engine
 
+        for message in itertools.takewhile(lambda it: it.topic != "go", parent):  # these bear on the first frame
+            commands.put(message)
         machine = Machine(device, route or None)
         with machine.current():
             engine = Engine(Path(file), machine, parent.send, enter)

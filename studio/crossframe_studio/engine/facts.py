@@ -66,6 +66,7 @@ def _node(node: GraphNode, instance: Instance | None) -> dict[str, Any]:
             for port in node.outputs
         ],
         "size": next((port.type.size for port in (*node.outputs, *node.inputs) if isinstance(port.type, Image)), None),
+        "replays": node.is_stateful and node.spec.history != 0 and not node.writes and bool(node.spec.folder.scopes),
         "params": schema() if schema else None,
         "reads": list(_files_read(instance)) if instance else [],
         "type": describe_type(node.spec.kind) if not node.spec.kind.type_name or _is_in_a_file(node) else None,

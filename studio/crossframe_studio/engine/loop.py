@@ -30,6 +30,8 @@ _POLL = 0.02
 """Seconds between looks at the files. A save is seen at the second."""
 _REPORT = 0.5
 """Seconds between reports of times, and signs of life."""
+_UNSEEN = 1_000_000_000
+"""Nanoseconds for which a save may not have been taken up."""
 _QUIET = 0.25
 """Seconds after a command or a load before slow things start."""
 _THUMBNAIL_SHARE = 0.1
@@ -94,6 +96,7 @@ class Engine:
         player, started = self._player, time.monotonic()
         before = player.rendered
         if player.is_loading:
+            self._send("alive", time.time_ns())
             self._say("player", self._state(working=True))
         player.work()
         self._enter("")
@@ -156,7 +159,7 @@ class Engine:
         self._say("player", self._state(working=player.is_loading))
         if time.monotonic() >= self._reported + _REPORT:
             self._reported = time.monotonic()
-            self._send("alive", None)
+            self._send("alive", time.time_ns() - _UNSEEN)
             if self._is_warm and not (player.behind and not player.playhead.playing) and (times := self._taps.times()):
                 self._send("times", times)
 
@@ -274,6 +277,6 @@ class Engine:
     def on_trial(self, asker: str, file: str, text: str, link: str, node: str) -> None:
         try:
             refusal = refusal_of_wire(self._path, Path(file), text, link, node, self._player.run.instances)
-        except (CrossframeError, OSError):  # another file is wrong, which is no reason against the wire
+        except CrossframeError:  # another file is wrong, which is no reason against the wire
             refusal = None
         self._reply(asker, {"refusal": refusal})

@@ -12,7 +12,7 @@ from crossframe.interop.machine import Machine
 from crossframe.node.registry import type_with
 from crossframe.pipeline.editable import EditableRun
 from crossframe.pipeline.processor import Processor
-from crossframe.plan.graph import Port
+from crossframe.plan.graph import GraphNode, Port
 from crossframe.plan.request import Request
 from crossframe.preview.live_player import LivePlayer
 from crossframe.preview.views import Views
@@ -29,8 +29,11 @@ from .results import Results, ask_for, gives_frames, other_ends, port_of
 from .taps import Taps
 
 
-def outline_of(path: Path) -> Outline:
-    return Outline(path, lambda file: as_text(file.read_bytes()))
+def saved_text(path: Path) -> str | None:
+    try:
+        return as_text(path.read_bytes()) if path.is_file() else None
+    except OSError:  # loading the pipeline says why
+        return None
 
 
 def with_stand_ins(document: Document) -> Document:
@@ -40,6 +43,12 @@ def with_stand_ins(document: Document) -> Document:
             keys = {key: entry[key] for key in ("size", "format", "colorspace") if key in entry}
             document = document.override({f"nodes.{name}": {"type": "test_pattern", **keys}}, from_file=True)
     return document
+
+
+class _Run(EditableRun):
+    def has_state(self, node: GraphNode) -> bool:
+        """A class that needs no earlier frame is kept, since it may hold a model."""
+        return super().has_state(node) and (node.spec.history != 0 or node.traits.delayed)
 
 
 class StudioPlayer(LivePlayer):
@@ -73,7 +82,7 @@ class StudioPlayer(LivePlayer):
         self._begin_anew()
 
     def _new_processor(self) -> None:
-        self._editable = EditableRun(self._document, Request(), self._machine, caller=self.results, observer=self.taps)
+        self._editable = _Run(self._document, Request(), self._machine, caller=self.results, observer=self.taps)
         self._processor = Processor(self._editable, self.results)
 
     @property
@@ -155,7 +164,9 @@ class StudioPlayer(LivePlayer):
             self._loaded()
 
     def _edit(self, document: Document) -> None:
-        self.outline = outline_of(self._path)
+        self.outline = Outline(self._path, saved_text)
+        names = {scope + node["name"] for scope, graph in self.outline.graphs.items() for node in graph["nodes"]}
+        self._dragged = {key: it for key, it in self._dragged.items() if key.partition(".")[0] in {*names, "vars"}}
         if document.data.get("nodes") in (None, {}):
             read_settings(document.override({"nodes": {"any": {}}}, from_file=True))
             raise NothingToShow("there are no nodes")

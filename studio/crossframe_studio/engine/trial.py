@@ -9,21 +9,20 @@ from crossframe.errors import CrossframeError
 from crossframe.plan.describer import Describer
 from crossframe.plan.files import real_path
 
-from ..editing.lines import as_text
 from ..messages import as_sentence
 from ..outline import Outline, document_of
-from .player import with_stand_ins
+from .player import saved_text, with_stand_ins
 from .pruning import owner, prune
 
 
 def refusal_of_wire(pipeline: Path, file: Path, text: str, link: str, node: str, describer: Describer) -> str | None:
     """`text` is `file` with the wire. Only a fault of the wire's own refuses it: the node may still lack other keys."""
 
-    def read(path: Path) -> str:
-        return text if path == file else as_text(path.read_bytes())
+    def read(path: Path) -> str | None:
+        return text if path == file else saved_text(path)
 
     outline, errors = Outline(pipeline, read), list[CrossframeError]()
-    document = document_of(read(real_path(pipeline)), pipeline)
+    document = document_of(read(real_path(pipeline)) or "", pipeline)
     document.included.update({path: document_of(text, path) for path in outline.spelled if real_path(path) == file})
     with warnings.catch_warnings(action="ignore"):
         prune(with_stand_ins(document), outline, describer, errors)

@@ -101,6 +101,8 @@ class _Visit:
                     task.add_done_callback(self._tasks.discard)
         except (ValueError, TypeError, KeyError):
             await self._connection.close(1003, "not a command")
+        except RuntimeError:  # it went while something was being sent
+            pass
         finally:
             sender.cancel()
             await asyncio.gather(*self._tasks)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 import signal
 import sys
 from collections.abc import AsyncIterator
@@ -36,9 +37,14 @@ class Child:
                 head, data = LENGTHS.unpack(await stream.readexactly(LENGTHS.size))
                 yield Message.unpack(await stream.readexactly(head), await stream.readexactly(data))
 
+    @property
+    def has_ended(self) -> bool:
+        return self._process.returncode is not None
+
     def kill(self) -> None:
+        """With the processes that it has started."""
         with contextlib.suppress(ProcessLookupError):
-            self._process.kill()
+            self._process.kill() if sys.platform == "win32" else os.killpg(self._process.pid, signal.SIGKILL)
 
     async def ending(self) -> str:
         """Wait for it, and say how it ended."""

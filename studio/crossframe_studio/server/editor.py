@@ -63,7 +63,7 @@ class Editor:
         with self._editing(graph, f"{'resetting' if value is None else 'setting'} {name}") as text:
             if key[0] == "nodes" and len(key) > 2:
                 text.node(str(key[1]))
-            if key[0] == "vars" and type(value) is int and type(text.get(*key)) is float:
+            if key[0] == "vars" and type(value) is int and isinstance(text.get(*key), float):
                 value = float(value)  # or it would take only whole numbers from now on
             text.unset(key) if value is None else text.set(key, value)
 

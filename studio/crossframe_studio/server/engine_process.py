@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from crossframe.node.files import stamp
+
 from ..messages import Message
 from .children import Child
 
@@ -28,17 +30,18 @@ class EngineProcess:
         self._numbers = itertools.count()
         self._last_heard: float | None = None
         self._ending: str | None = None
-        self._unseen: set[str] | None = None
-        """The suffixes of the files that have changed since it was last heard."""
+        self._seen_until = 0
+        """It knows of the files that were saved before this, by `time.time_ns`."""
 
     def start(self, without: str | None = None) -> None:
         self.stop()
         self._mark.write_bytes(bytes(256))
-        self._last_heard = self._ending = self._unseen = None
+        self._last_heard = self._ending = None
+        self._seen_until = time.time_ns()
         self._task = asyncio.create_task(self._run(without))
 
     def stop(self) -> None:
-        if self._child:
+        if self._child and not self._ending:
             self._child.kill()
         if self._task:
             self._task.cancel()
@@ -48,15 +51,18 @@ class EngineProcess:
         self._child = child = await Child.start("engine", *self._arguments, self._mark)
         for topic, value in (self._kept | ({"skip": {"node": without}} if without else {})).items():
             child.send(topic, value)
+        child.send("go", None)
         fatal = None
         async for message in child.messages():
-            self._last_heard, self._unseen = time.monotonic(), None
+            self._last_heard = time.monotonic()
             if message.topic == "fatal":
                 fatal = message.value
             elif message.topic.startswith("reply:"):
                 if (future := self._asked.get(message.topic.removeprefix("reply:"))) and not future.done():
                     future.set_result(message)
-            elif message.topic != "alive":
+            elif message.topic == "alive":
+                self._seen_until = max(self._seen_until, message.value)
+            else:
                 if message.topic == "player":
                     self._kept["seek"] = {"index": message.value["index"]}
                 self._heard(message)
@@ -66,12 +72,12 @@ class EngineProcess:
         """While the engine is stuck, only what a new one would need is kept."""
         if topic in _KEPT:
             self._kept[topic] = value
-        if self._child and not (self._silence > _BUSY and topic in ("drag", "mouse", "pixels", "listen")):
+        if self._child and not (self._silence > _BUSY and topic in ("drag", "mouse", "pixels")):
             self._child.send(topic, value)
 
     async def ask(self, topic: str, value: dict[str, Any]) -> Message | None:
         """None if no answer comes in time."""
-        if self.state["state"] != "ready":
+        if self._ending or self._silence > _STUCK or not self._child:
             return None
         asker = str(next(self._numbers))
         self._asked[asker] = future = asyncio.get_running_loop().create_future()
@@ -83,13 +89,15 @@ class EngineProcess:
         finally:
             del self._asked[asker]
 
-    def note(self, changed: Iterable[Path]) -> None:
-        self._unseen = {*(self._unseen or ()), *(path.suffix for path in changed)}
-
-    def start_if_mended(self) -> None:
+    def start_if_mended(self, files: Iterable[Path]) -> None:
         """A change may be the cure. Outside any frame it may be loading a model, which only new Python interrupts."""
-        if self._unseen and (self._ending or (self._silence > _STUCK and (self._node or ".py" in self._unseen))):
-            self.start()
+        if self._child and self._child.has_ended and not self._ending:
+            self._child.kill()  # a process that it has forked would keep its pipe open
+        if self._ending or self._silence > _STUCK:
+            now = time.time_ns()
+            changed = {path.suffix for path in files if (it := stamp(path)) and self._seen_until < it[0] <= now}
+            if changed and (self._ending or self._node or ".py" in changed):
+                self.start()
 
     @property
     def _silence(self) -> float:

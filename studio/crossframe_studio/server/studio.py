@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import inspect
 import os
 from collections.abc import Mapping
@@ -27,7 +26,6 @@ from .jobs import Jobs
 from .signatures import FOR_ENGINE
 
 _POLL = 0.1
-_MOST_FOLLOWED = 200
 
 
 class Studio:
@@ -42,7 +40,7 @@ class Studio:
         self._seen: dict[Path, bytes | None] = {}
         self._opened: set[Path] = set()
         """The files whose texts the pages get."""
-        self._is_away = False
+        self._code: list[Path] | None = None
         self._editing = asyncio.Lock()
         self._budget = 0
 
@@ -55,8 +53,7 @@ class Studio:
             while True:
                 if not self._editing.locked() and self.files.look():
                     self._post_files()
-                self.engine.start_if_mended()
-                self._post_engine()
+                self._mind_engine()
                 await asyncio.sleep(_POLL)
         finally:
             self.engine.stop()
@@ -119,7 +116,7 @@ class Studio:
 
     def do_restart(self, without: str | None = None) -> None:
         self.engine.start(without)
-        self._post_engine()
+        self._mind_engine()
 
     def do_open(self, file: str) -> None:
         self._post_text(path := self.files.find(file))
@@ -162,15 +159,15 @@ class Studio:
     def _name_files(self) -> None:
         self.files.named = self._named_by_engine | (self._outline.files if self._outline else set())
 
-    def _post_engine(self) -> None:
-        """An engine that is away cannot say which code it reads, so from then on all in the folder is followed."""
+    def _mind_engine(self) -> None:
+        """An engine that is away cannot see a change, or say which code it reads."""
         self.board.post("engine", state := self.engine.state)
-        was_away, self._is_away = self._is_away, state["state"] in ("busy", "crashed")
-        if self._is_away and not was_away:
-            for name in list(filter(is_code, self.files.listing()))[:_MOST_FOLLOWED]:
-                with contextlib.suppress(Refusal):
-                    self.files.text(self.files.find(name))
-            self._seen = self.files.known | self._seen
+        if state["state"] not in ("busy", "crashed"):
+            self._code = None
+            return
+        if self._code is None:
+            self._code = [self.files.folder / name for name in self.files.listing() if is_code(name)]
+        self.engine.start_if_mended([*self._code, *self.files.known])
 
     def _post_job(self, state: Any) -> None:
         self.board.post("job", state)
@@ -191,7 +188,6 @@ class Studio:
             self.board.post("graphs", self._outline.for_page(files.name_of))
         changed = {path for path, content in files.known.items() if self._seen.get(path, content) != content}
         self._seen = dict(files.known)
-        self.engine.note(changed)
         for path in self._opened & changed:
             self._post_text(path)
         self._post_history()

@@ -66,6 +66,8 @@ export interface NodeFacts {
   outputs: Output[];
   size: [number, number] | null;
   params: Record<string, Schema> | null;
+  /** It is the user's code, and is made anew to go back in time. */
+  replays: boolean;
   reads: string[];
   type: NodeType | null;
   constant?: boolean;

@@ -146,6 +146,11 @@ function NodeKeys({ node, graph, scope, known }: Props & { node: GraphNode }) {
         {problemsOf(name, known.problems).map((problem, at) => (
           <ProblemText key={at} problem={problem} />
         ))}
+        {facts?.replays && (
+          <p className="summary">
+            It keeps state, so each edit makes it anew. If it only holds a model, set <code>history</code> to 0.
+          </p>
+        )}
         {chain && (
           <p className="summary">
             {chain.nodes.join(" + ")}: {chain.refusal ? `not fused, since ${chain.refusal}` : "fused into one pass"}.
@@ -166,7 +171,7 @@ function NodeKeys({ node, graph, scope, known }: Props & { node: GraphNode }) {
         </details>
         {!inner && (
           <details open={Object.keys(common).some((key) => key in node.values)}>
-            <summary>Size and format</summary>
+            <summary>Size, format and history</summary>
             <Rows
               owner={owner}
               keys={common}

@@ -20,7 +20,9 @@ export function Row(given: RowProps) {
   const graph = usePage((state) => state.scope);
   const label = typeof at.at(-1) === "number" ? `${at.at(-2)} ${Number(at.at(-1)) + 1}` : String(at.at(-1));
   const key = [...owner.key, ...at];
-  const commit = async (each: Value) => {
+  const isItem = typeof at.at(-1) === "number";
+  const commit = async (wanted: Value) => {
+    const each = wanted ?? (isItem ? (schema.default ?? 0) : null); // a list keeps its length
     const own = { value: each };
     setSent(own);
     const isDone = await edit("set", { graph, key, value: each });
@@ -38,7 +40,7 @@ export function Row(given: RowProps) {
     size: owner.size,
     drag: (each) => (owner.name || !graph ? drag(owner, at, each) : undefined),
     commit,
-    commitTyped: (typed) => edit("set", { graph, key, typed }),
+    commitTyped: (typed) => (typed.trim() ? edit("set", { graph, key, typed }) : commit(null)),
   };
   const inner = isAnimation(value) ? undefined : innerRows(props);
   return (
@@ -65,7 +67,7 @@ export function Row(given: RowProps) {
             onClick={() => setShowsKinds(!showsKinds)}
           />
         )}
-        {value !== undefined && !schema.needed && typeof at.at(-1) === "string" && (
+        {value !== undefined && !schema.needed && !isItem && (
           <Button icon="reset" label={`Reset ${label}`} onClick={() => replace(null)} />
         )}
       </span>
