@@ -324,6 +324,8 @@ def test_comments_inside_what_is_removed_go_with_it_and_never_into_code():
 
     lines = CODE_THEN_COMMENTS.splitlines()
     assert changes(edit, CODE_THEN_COMMENTS) == [f"-{line}" for line in lines[6:15]]
+    (text := GraphText(CODE_THEN_COMMENTS)).set(("nodes", "s", "opaque"), True)
+    assert "      # gain: 0.8\n    opaque: true\n" in text.text
 
 
 def test_a_change_that_would_reach_another_value_is_refused():

@@ -137,7 +137,7 @@ class YamlText:
         """Repeat an entry under another name, below itself. Its anchors stay with the first."""
         entry, parent, text = self._own(key), self._nearest(key[:-1])[0], self.text
         assert entry.name
-        end = self._line_end(entry.value.end) if parent.is_block else entry.value.end
+        end = self._block_end(entry) if parent.is_block else entry.value.end
         pieces, at = [spell_key(name, entry.name.style)], entry.name.end
         for span in _within(entry.value):
             if anchor := re.search(r" *&\S+", text[max(span.start - 1, at) : span.body]):
@@ -190,7 +190,7 @@ class YamlText:
         end, indent = after.value.end, " " * self._column(after.start)
         line_end = self._line_end(end)
         if parent.is_block:
-            self._splice(line_end, line_end, f"\n{indent}{words}")
+            self._splice(at := self._block_end(after), at, f"\n{indent}{words}")
         elif not self._starts_its_line(after.start):
             self._splice(end, end, f", {words}")
         elif not (tail := re.fullmatch(r"\s*(,?)\s*(#.*)?", self.text[end:line_end])):
@@ -230,9 +230,8 @@ class YamlText:
         tail = re.fullmatch(r"\s*(,?)\s*(#.*)?", self.text[end : self._line_end(end)])
         if self._starts_its_line(entry.start) and tail:
             start = entry.start - self._column(entry.start)
-            before, after = self.text[:start], self.text[self._line_end(end) + 1 :]
-            if parent.is_block:  # comments that are indented below it are its own
-                after = re.sub(rf"\A(?:\s*?^ {{{entry.start - start + 1},}}#.*\n?)+", "", after, flags=re.MULTILINE)
+            stop = self._block_end(entry) if parent.is_block else self._line_end(end)
+            before, after = self.text[:start], self.text[stop + 1 :]
             if not (parent.is_block or following or tail[1]) and at:  # JSON has no comma after the last
                 previous = parent.entries[at - 1].value.end
                 before = before[:previous] + before[previous:].replace(",", "", 1)
@@ -266,6 +265,11 @@ class YamlText:
 
     def _starts_its_line(self, at: int) -> bool:
         return not self.text[at - self._column(at) : at].strip()
+
+    def _block_end(self, entry: Entry) -> int:
+        """The end of an entry's last line. Comments that are indented below it are its own."""
+        comments = re.compile(rf"(?:\s*\n {{{self._column(entry.start) + 1},}}#.*)*")
+        return comments.match(self.text, self._line_end(entry.value.end)).end()  # type: ignore[union-attr]
 
     def _line_end(self, at: int) -> int:
         return len(self.text) if (end := self.text.find("\n", at)) < 0 else end
