@@ -137,7 +137,7 @@ def test_errors_have_their_line_and_node_and_the_rest_goes_on(client, device):
     (error,) = page.until(page.errors)
     assert (error["node"], error["places"]) == ("lit", [{"file": "gain.glsl", "line": 5}])
     page.until(lambda: page["player"]["stopped"])
-    assert page.picture()[0, 0].tolist() == [223, 191, 159]
+    page.until_colour(223, 191, 159)
 
     write(folder / "gain.glsl", good.replace("1.0;", "2.0;"))  # as another editor would
     page.until_colour(191, 127, 63)

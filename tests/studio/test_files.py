@@ -134,6 +134,18 @@ def test_a_change_from_outside_that_has_not_been_seen_is_not_overwritten(tmp_pat
     assert contents(tmp_path) == {"p.yaml": b"nodes: {mine: {type: solid}}"}
 
 
+def test_a_file_that_an_editor_empties_while_it_saves_is_not_taken_for_empty(tmp_path):
+    _, files = open_editor(tmp_path)
+    files.pipeline.write_text("")
+    assert not files.look()
+    files.pipeline.write_text("nodes:")
+    assert files.look()
+    assert [change.before for change in files.done] == [{files.pipeline: SAVED_AS[0]}]
+    files.pipeline.unlink()
+    assert any(files.look() for _ in range(20))
+    assert files.text(files.pipeline) is None
+
+
 def test_a_save_merges_with_a_later_change_or_else_writes_nothing(tmp_path):
     editor, _ = open_editor(tmp_path)
     editor.do_set("", ["nodes", "title", "text"], "Ho")

@@ -6,6 +6,7 @@ import contextlib
 import os
 import secrets
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,8 @@ from .lines import as_text
 _MOST_KEPT = 256 << 20
 """Bytes of history."""
 _MOST_LISTED = 2000
+_LOOKS_AT_EMPTY = 10
+"""An editor that saves may empty or move a file first, so that counts only once it has been seen this often."""
 Contents = Mapping[Path, bytes | None]
 """None for a file that is not there."""
 
@@ -48,6 +51,7 @@ class Files:
         self.done: list[Change] = []
         self.undone: list[Change] = []
         self._stamps: dict[Path, object] = {}
+        self._seen_empty = Counter[Path]()
 
     def name_of(self, path: str | Path) -> str:
         """What the page calls a file."""
@@ -99,7 +103,10 @@ class Files:
                     content = _read_text(path)
                 except Refusal:
                     continue
-                self._stamps[path] = saved
+                self._seen_empty[path] = 0 if content else self._seen_empty[path] + 1
+                if known and 0 < self._seen_empty[path] < _LOOKS_AT_EMPTY:
+                    continue
+                self._stamps[path], self._seen_empty[path] = saved, 0
                 if content != known:
                     yield path, content
 
@@ -113,9 +120,6 @@ class Files:
     def note(self, change: Change) -> None:
         """Add a change that has been made."""
         self.known |= {path: content for path, content in change.after.items() if path in self.known}
-        last = self.done[-1] if self.done else None
-        if last and last.label == change.label and last.after == change.before and not any(last.after.values()):
-            change = change._replace(before=self.done.pop().before)  # an editor empties a file, and then fills it
         self.done.append(change)
         self.undone.clear()
         while len(self.done) > 1 and sum(each.size for each in self.done) > _MOST_KEPT:
