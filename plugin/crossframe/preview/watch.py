@@ -17,7 +17,7 @@ from ..node.files import stamp
 
 _MOST_FOLDERS = 200
 _MOST_POLLED = 500
-_CLOCK_STEP = 10_000_000
+CLOCK_STEP = 10_000_000
 """Nanoseconds by which a file's time may lag behind the clock."""
 
 
@@ -70,7 +70,7 @@ class Watch:
             return self._matter(next(self._events, ()) if self._events else ()) or bool(differ)
         except WatchfilesRustInternalError:  # it ends at a file name that is not UTF-8, and loses the other events
             self._events = _events(self._folders)
-            return self._ask() or bool(differ) or any(saved_since(file, since - _CLOCK_STEP) for file in self._files)
+            return self._ask() or bool(differ) or any(saved_since(file, since - CLOCK_STEP) for file in self._files)
 
     def _matter(self, events: Iterable[tuple[Any, str]]) -> bool:
         return any(

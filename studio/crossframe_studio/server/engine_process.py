@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from crossframe.node.files import stamp
+from crossframe.preview.watch import CLOCK_STEP
 
 from ..messages import Message
 from .children import Child
@@ -94,8 +95,9 @@ class EngineProcess:
         if self._child and self._child.has_ended and not self._ending:
             self._child.kill()  # a process that it has forked would keep its pipe open
         if self._ending or self._silence > _STUCK:
-            now = time.time_ns()
-            changed = {path.suffix for path in files if (it := stamp(path)) and self._seen_until < it[0] <= now}
+            # A file that is moved into place was written earlier. Its second time says when it came.
+            since, now = self._seen_until - CLOCK_STEP, time.time_ns()
+            changed = {it.suffix for it in files if any(since < when <= now for when in (stamp(it) or ())[:2])}
             if changed and (self._ending or self._node or ".py" in changed):
                 self.start()
 
