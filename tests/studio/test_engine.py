@@ -260,6 +260,8 @@ def test_an_edit_shows_its_clips_keeps_its_length_and_is_heard(client, tmp_path,
     assert np.abs(np.frombuffer(page.data["reply"], "<i2") - tone[2000:3000]).max() <= 1
     page.tell("play", playing=True)
     page.until(lambda: page["thumbnail:b"]["index"] > 0)
+    page.tell("view", links=["a"])
+    page.until(lambda: page["facts"]["tracks"] == [{"node": "a", "clips": [{"node": "a", "start": 0, "end": None}]}])
     page.tell("view", links=["tone"])
     page.until(lambda: page["view:0"]["table"]["shape"] == [3])
 

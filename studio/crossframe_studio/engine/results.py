@@ -114,12 +114,12 @@ def gives_frames(node: GraphNode) -> bool:
 
 
 def other_ends(healthy: Healthy, shown: Sequence[str]) -> list[Wanted]:
-    """Those that can run beside the nodes on show, and leave their rate, length and streams as they are."""
+    """Those that can run beside the nodes on show, since they have the same rate and length, and no other stream."""
     graph, needed = healthy.graph, set(healthy.graph.upstream(shown))
     own = _pace(healthy, shown)
     read = {name for node in graph if node.outputs or node.is_download for name in node.reads}
     ends = [node for node in graph if gives_frames(node) and node.name not in read and node.name not in needed]
-    fitting = (node for node in ends if own and _pace(healthy, [*shown, node.name]) == own)
+    fitting = (it for it in ends if own and _pace(healthy, [*shown, it.name]) == own == _pace(healthy, [it.name]))
     return [as_end(node) for node in fitting if not _has_stream(graph, set(graph.upstream([node.name])) - needed)]
 
 

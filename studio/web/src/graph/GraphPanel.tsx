@@ -96,7 +96,7 @@ export function GraphPanel() {
       const [x, y] = [(place?.x ?? 0) + CARD.width / 2, (place?.y ?? 0) + CARD.height / 2];
       const { x: left, y: top } = flow.flowToScreenPosition({ x, y });
       const seen = box.current?.getBoundingClientRect();
-      if (place && seen && (left < seen.left || left > seen.right || top < seen.top || top > seen.bottom))
+      if (place && seen?.width && (left < seen.left || left > seen.right || top < seen.top || top > seen.bottom))
         flow.setCenter(x, y, { zoom: flow.getZoom(), duration: 150 });
     }, 100);
     return () => clearTimeout(timer);
