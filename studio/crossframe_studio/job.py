@@ -1,4 +1,4 @@
-"""`python -m crossframe_studio.job render|test|accept FILE DEVICE ROUTE REPORT [TEST]`: one job, with its progress."""
+"""`python -m crossframe_studio.job render|test FILE DEVICE ROUTE REPORT [TEST]`: one job, with its progress."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from crossframe.errors import CrossframeError, printable
-from crossframe.pipeline.pipeline import open_pipeline
+from crossframe.pipeline.pipeline import complete_run, open_pipeline
 from crossframe.testing.report import save, to_html
 from crossframe.testing.results import Result, Results
 from crossframe.testing.runner import Options, run_paths
@@ -37,12 +37,7 @@ def render(parent: Parent, file: str, device: str, route: str) -> dict[str, Any]
     with open_pipeline(file, device=device, route=route or None) as pipeline:
         plan = pipeline.plan()
         written = [it for node in plan.graph for it in node.description.files_written]
-        try:
-            summary = pipeline.complete(pipeline.start(plan), progress)
-        except KeyboardInterrupt:
-            if not (plan.live and pipeline.last_run):
-                raise
-            summary = pipeline.last_run  # which is how a live run is meant to end
+        summary = complete_run(pipeline, pipeline.start(plan), progress)
     outputs = [{"file": it.path, "isThere": it.path.is_file()} for it in written]
     return {"frames": summary.frames, "seconds": summary.seconds, "device": summary.device, "outputs": outputs}
 

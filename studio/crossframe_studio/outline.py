@@ -13,12 +13,12 @@ from typing import Any
 
 from crossframe.errors import CrossframeError
 from crossframe.limits import MAX_NODES, MAX_SUBGRAPH_DEPTH
+from crossframe.node.registry import type_with
 from crossframe.plan.files import real_path
 from crossframe.spec.document import Document
 from crossframe.spec.variables import fill
 from crossframe.spec.yaml import parse
 
-from .catalog import installed
 from .editing.spelling import with_spellings
 from .links import entries, inputs_of, names_in, section, uses_of
 from .messages import Refusal
@@ -75,7 +75,7 @@ class Outline:
         for node in self.graphs[prefix]["nodes"]:
             is_deep = len(lineage) >= MAX_SUBGRAPH_DEPTH or self._count > MAX_NODES
             inner = section(filled["nodes"], node["name"]).get("file")
-            if getattr(installed(node["values"]), "is_subgraph", False) and isinstance(inner, str) and not is_deep:
+            if type_with("is_subgraph", node["values"]) and isinstance(inner, str) and not is_deep:
                 self._include(f"{prefix}{node['name']}/", document.folder / os.path.expanduser(inner), (*lineage, file))
 
     def _include(self, prefix: str, path: Path, lineage: tuple[Path, ...]) -> None:

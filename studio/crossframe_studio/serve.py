@@ -15,8 +15,8 @@ from pathlib import Path
 import uvicorn
 
 from crossframe.devices import device_name
-from crossframe.errors import MachineError, PipelineError, UsageError, missing, suggest, why_no_path
-from crossframe.interop.routes import ROUTES
+from crossframe.errors import MachineError, PipelineError, missing, why_no_path
+from crossframe.interop.machine import check_route
 from crossframe.limits import MAX_FILE_BYTES
 
 from .server.app import PAGE, make_app
@@ -30,8 +30,7 @@ def serve(file: str, device: str, route: str | None, host: str, port: int | None
     path, device = Path(os.path.expanduser(file)), device_name(device)
     if why_no_path(path) or not os.path.isdir(path.absolute().parent) or (os.path.exists(path) and not path.is_file()):
         raise PipelineError(missing(path))
-    if route not in (None, "auto", *ROUTES):
-        raise UsageError(f"there is no route '{route}'", fix=suggest(str(route), ["auto", *ROUTES], "routes"))
+    check_route(route)
     if not (PAGE / "studio.js").is_file():
         raise MachineError("the studio's page has not been built", fix="Run `pip install ./studio` again.")
     token = secrets.token_urlsafe(24)

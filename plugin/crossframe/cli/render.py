@@ -99,7 +99,7 @@ def _render_whole(
     # Standard output is for the JSON, or for frames: what the user's nodes print goes to standard error.
     with contextlib.redirect_stdout(sys.stderr), open_from(**options) as pipeline:
         from ..node.files import PIPE
-        from ..pipeline.pipeline import start_run
+        from ..pipeline.pipeline import complete_run, start_run
         from ..plan.files import require_writable
         from ..run.profile import Profile
 
@@ -112,13 +112,8 @@ def _render_whole(
         if profile and trace and trace != "-":
             require_writable(path := Path(os.path.expanduser(trace)))
             profile.trace_file = run.files.stage(path, "--trace")
-        try:
-            with status_line(run) if plan.live else progress_bar() as progress:
-                summary = pipeline.complete(run, progress)
-        except KeyboardInterrupt:
-            if not (plan.live and pipeline.last_run):
-                raise
-            summary = pipeline.last_run  # which is how a live run is meant to end
+        with status_line(run) if plan.live else progress_bar() as progress:
+            summary = complete_run(pipeline, run, progress)
     if profile:
         click.echo(_table(profile, summary), err=True)
         if trace == "-":

@@ -25,6 +25,11 @@ from .routes import FIRST_CHOICE, ROUTES
 from .trial import try_route
 
 
+def check_route(route: str | None) -> None:
+    if route not in (None, "auto", *ROUTES):
+        raise UsageError(f"there is no route '{route}'", fix=suggest(str(route), ["auto", *ROUTES], "routes"))
+
+
 class Machine:
     """`device` is `auto`, a CUDA ordinal, or for NumPy `cpu`, `gl` or `gl:N`. A named `route` never falls back.
 
@@ -34,8 +39,7 @@ class Machine:
 
     def __init__(self, device: str | int = "auto", route: str | None = None, *, context: Context | None = None) -> None:
         claim_process()
-        if route not in (None, "auto", *ROUTES):
-            raise UsageError(f"there is no route '{route}'", fix=suggest(str(route), ["auto", *ROUTES], "routes"))
+        check_route(route)
         self._device = device = device_name(device)
         self.owner = Owner("this pipeline or bridge")
         self.route = None if route == "auto" else route

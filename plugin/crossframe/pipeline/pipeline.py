@@ -270,6 +270,16 @@ def start_run(pipeline: Pipeline, plan: Plan, *, observer: Observer | None = Non
     return run
 
 
+def complete_run(pipeline: Pipeline, run: Run, progress: Progress | None) -> Summary:
+    """`Pipeline.complete`, for the commands: Ctrl-C is how a live run is meant to end, and so is no error there."""
+    try:
+        return pipeline.complete(run, progress)
+    except KeyboardInterrupt:
+        if not (run.plan.live and pipeline.last_run):
+            raise
+        return pipeline.last_run
+
+
 def open_pipeline(
     source: str | os.PathLike[str] | Mapping[str, Any] | Document,
     *,

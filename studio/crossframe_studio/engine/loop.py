@@ -94,13 +94,13 @@ class Engine:
 
     def _render(self) -> None:
         player, started = self._player, time.monotonic()
-        before = player.rendered
+        before = player.run.frames
         if player.is_loading:
             self._send("alive", time.time_ns())
-            self._say("player", self._state(working=True))
+            self._say("player", self._state())
         player.work()
         self._enter("")
-        if player.rendered != before and player.shown:
+        if player.run.frames != before and player.shown:
             self._viewer.show({"index": player.shown[1], "time": player.seconds})
             self._wants_picture = False
             self._send_moments(player.shown[1])
@@ -156,7 +156,7 @@ class Engine:
         if (key := (errors, self._warnings.current())) != self._said.get("errors"):
             self._said["errors"] = key
             self._say("problems", [*map(as_problem, errors), *key[1]])
-        self._say("player", self._state(working=player.is_loading))
+        self._say("player", self._state())
         if time.monotonic() >= self._reported + _REPORT:
             self._reported = time.monotonic()
             self._send("alive", time.time_ns() - _UNSEEN)
@@ -196,7 +196,7 @@ class Engine:
                 self._enter("")
                 yield
 
-    def _state(self, *, working: bool) -> dict[str, Any]:
+    def _state(self) -> dict[str, Any]:
         player, playhead = self._player, self._player.playhead
         return {
             "playing": playhead.playing,
@@ -209,7 +209,7 @@ class Engine:
             "stream": player.is_stream,
             "status": player.status,
             "replayed": player.replayed,
-            "working": working,
+            "working": player.is_loading,
             "stopped": bool(player.error),
             "showing": [port.name for port in player.ports],
             "hasSound": self.speaker.sound is not None,

@@ -31,8 +31,10 @@ def moments(graph: Graph, run: Run, index: int, seconds: float) -> Iterator[tupl
             moment["time"] = time = float(clock.timeline.time(at)) if clock.top else seconds
             for key, curve in (instance.spec if instance else node.spec).curves.items():
                 with contextlib.suppress(CrossframeError):  # rendering the frame reports it
-                    given = _value_at(instance.node.params, key) if instance else None
-                    value = given if curve.links else curve(time, at, {DURATION: clock.duration})
+                    if curve.links:
+                        value = instance and _value_at(instance.node.params, key)
+                    else:
+                        value = curve(time, at, {DURATION: clock.duration})
                     moment["driven"][".".join(map(str, key))] = _as_typed(value)
         yield node.name, moment
 

@@ -25,7 +25,7 @@ from ..editing.lines import as_text
 from ..links import entries
 from ..outline import Outline
 from .pruning import Healthy, owner, prune
-from .results import Results, ask_for, gives_frames, other_ends, port_of
+from .results import Results, ask_for, other_ends, port_of
 from .taps import Taps
 
 
@@ -63,8 +63,6 @@ class StudioPlayer(LivePlayer):
         self.healthy: Healthy | None = None
         self.outline: Outline | None = None
         self.errors: list[CrossframeError] = []
-        self.rendered = 0
-        """How many frames have been shown."""
         self._failed: list[CrossframeError] = []
         """Of the nodes that could be described, and failed later."""
         self._skipped: list[CrossframeError] = []
@@ -185,8 +183,6 @@ class StudioPlayer(LivePlayer):
         self.playhead.index = index = self._beyond or self.playhead.index
         self._take_up_plan()
         self._beyond = index if self.playhead.index < index and not self.playhead.playing else None
-        if self.errors:
-            self._follow(document.folder)
 
     def _port(self, healthy: Healthy, link: str) -> Port:
         """A link that has gone gives way to the default."""
@@ -200,23 +196,20 @@ class StudioPlayer(LivePlayer):
             self._default = Views(healthy.graph, healthy.flat).default
         except PipelineError:  # there is no picture
             others = (healthy.graph[name] for name in reversed(healthy.flat.entries))
-            self._default = next((it.name for it in others if gives_frames(it) or it.inputs or it.outputs), "")
+            self._default = next((it.name for it in others if it.inputs or it.outputs), "")
         if not self._default:
             raise NothingToShow("no node can run")
         return port_of(healthy, self._default)
 
-    def _note_first_frame(self) -> None:
-        is_first = self._is_first_frame
-        super()._note_first_frame()
-        if is_first and self.errors:
-            self._follow(self._document.folder)
+    def _follow(self, below: Path | None = None) -> None:
+        """A node that is left out cannot say which files it reads."""
+        super()._follow(self._document.folder if self.errors else below)
 
     def work(self) -> None:
         before = self.run.frames
         super().work()
         if self.run.frames != before:
             self.results.drop_others()
-            self.rendered += 1
 
     def _fail(self, error: CrossframeError) -> None:
         name = owner(error)

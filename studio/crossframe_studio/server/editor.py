@@ -80,7 +80,7 @@ class Editor:
                 text.remove(("nodes", name, "input"))
             elif after and between and kind.inputs[0] <= 1 and kind.side != "host":
                 readers = (joined := GraphText(text.text)).put_between(after, name)
-                if files or not any([await self._refusal(graph, joined, name, reader) for reader in readers[:1]]):
+                if files or not (readers and await self._refusal(graph, joined, name, readers[0])):
                     text.text = joined.text
         return {"names": [name]}
 

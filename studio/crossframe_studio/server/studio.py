@@ -37,7 +37,6 @@ class Studio:
         self._editor = Editor(self.files, self._file_of, self._try_wire)
         self._outline: Outline | None = None
         self._named_by_engine: set[Path] = set()
-        self._seen: dict[Path, bytes | None] = {}
         self._opened: set[Path] = set()
         """The files whose texts the pages get."""
         self._code: list[Path] | None = None
@@ -121,7 +120,6 @@ class Studio:
     def do_open(self, file: str) -> None:
         self._post_text(path := self.files.find(file))
         self._opened.add(path)
-        self._seen.setdefault(path, self.files.known[path])
 
     def do_list(self, graph: str = "") -> dict[str, Any]:
         """The folder's files, as this graph's file would name them."""
@@ -186,9 +184,7 @@ class Studio:
         self.board.post("pipeline", {**about, "unreadable": unreadable})
         if self._outline:
             self.board.post("graphs", self._outline.for_page(files.name_of))
-        changed = {path for path, content in files.known.items() if self._seen.get(path, content) != content}
-        self._seen = dict(files.known)
-        for path in self._opened & changed:
+        for path in self._opened:
             self._post_text(path)
         self._post_history()
 
