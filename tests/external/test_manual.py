@@ -11,7 +11,7 @@ from crossframe import gl
 from support import ROOT
 
 VULKAN, DIRECT3D, SHADOWS, *_ = re.findall(
-    r"```python\n(.*?)```", (ROOT / "docs" / "external.md").read_text(encoding="utf-8"), re.DOTALL
+    r"```python\n(.*?)```", (ROOT / "docs/guides/external.md").read_text(encoding="utf-8"), re.DOTALL
 )
 
 

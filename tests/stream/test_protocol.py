@@ -1,4 +1,4 @@
-"""Each side against a peer written from docs/streams.md with the standard library, and against one that breaks it."""
+"""Each side against a peer written from the manual with the standard library, and against one that breaks it."""
 
 import fcntl
 import json

@@ -2,7 +2,8 @@
 
     python tests/testing/faults.py [PHOTO...]
 
-prints the table in docs/testing.md. Without arguments it uses the public-domain portrait that comes with Matplotlib.
+prints the table in docs/reference/test-limits.md. Without arguments it uses the public-domain portrait
+that comes with Matplotlib.
 """
 
 import sys

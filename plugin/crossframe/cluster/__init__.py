@@ -1,1 +1,1 @@
-"""A render in parts: for many GPUs and machines, and so that one that was killed can go on. See docs/cluster.md."""
+"""A render in parts, for many GPUs and machines and for resuming. See docs/guides/cluster.md."""

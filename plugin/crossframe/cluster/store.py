@@ -1,4 +1,4 @@
-"""The finished parts of a render, in a hidden folder beside its first output. docs/cluster.md gives the layout."""
+"""The finished parts of a render, in a hidden folder beside its first output. See docs/guides/cluster.md."""
 
 from __future__ import annotations
 

@@ -124,7 +124,7 @@ class Link:
             )
 
     def nonsense(self, what: str) -> StreamError:
-        return StreamError(f"{self.peer} sent {what}", fix="It must follow the protocol in docs/streams.md.")
+        return StreamError(f"{self.peer} sent {what}", fix="It must follow docs/reference/sharing-protocol.md.")
 
     def close(self) -> None:
         close_all(self.fds)

@@ -1,4 +1,4 @@
-"""The protocol's messages, as docs/streams.md describes them. Unknown keys are ignored, so that keys can be added."""
+"""The messages of docs/reference/sharing-protocol.md. Unknown keys are ignored, so that keys can be added."""
 
 from __future__ import annotations
 

@@ -1,0 +1,5 @@
+"""The reference of the Python API."""
+
+
+def pages() -> dict[str, str]:
+    return {}
