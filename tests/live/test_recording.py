@@ -122,6 +122,46 @@ def test_nor_to_a_source_that_never_came(tmp_path):
     assert (tmp_path / "out/a.mp4").read_text("utf-8") == "earlier"
 
 
+SLOW_SINK = """
+    import time
+    from pathlib import Path
+
+    from crossframe import Node, Params
+
+    HERE = Path(__file__).parent
+
+
+    class Slow(Node[Params]):
+        side = "host"
+
+        def describe(self, ctx):
+            return None
+
+        def process(self, frame, inputs, outputs):
+            while frame.index == 1 and not (HERE / "failing").exists():
+                time.sleep(0.01)
+            time.sleep(0.3 * (frame.index == 1))
+            (HERE / f"{frame.index}.written").touch()
+"""
+
+
+def test_frames_that_wait_for_their_output_are_still_written_when_a_node_fails(tmp_path):
+    def fails(frame):
+        if frame.index == 3:
+            (tmp_path / "failing").touch()
+            raise ValueError("the fourth frame")
+        return frame.xp.zeros((6, 8, 4), "uint8")
+
+    nodes = {"fx": {"type": "python", "function": fails}}
+    nodes["out"] = {"type": f"{write(tmp_path / 'slow.py', SLOW_SINK)}:Slow", "input": "fx"}
+    with (
+        crossframe.open_pipeline({"size": "8x6", "live": True, "nodes": nodes}) as pipeline,
+        pytest.raises(crossframe.NodeError, match="the fourth frame"),
+    ):
+        pipeline.render()
+    assert sorted(path.stem for path in tmp_path.glob("*.written")) == ["0", "1", "2"]
+
+
 def test_a_refused_stream_does_not_keep_a_recording_from_its_name(tmp_path, clip):
     (tmp_path / "out").mkdir()
     write(tmp_path / "out/a.mp4", "earlier")

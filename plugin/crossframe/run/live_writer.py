@@ -84,3 +84,9 @@ class LiveWriter(Writer):
     def finish(self, finish_node: Callable[[], None]) -> None:
         if not self._is_stalled():
             super().finish(lambda: None if self.failure else self._guarded(finish_node))
+
+    def close(self, close_node: Callable[[], None]) -> None:
+        """A recording is kept when the run fails, so the frames that wait for the encoder are still written."""
+        if not self._may_stall:
+            wait(self._pending)
+        super().close(close_node)
