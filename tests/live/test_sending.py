@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import time
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -12,6 +13,9 @@ import psutil
 import pytest
 
 import crossframe
+from crossframe.media import Address, LiveVideoWriter, choose_encoding
+from crossframe.media.live.faults import Lost
+from crossframe.media.live.sender import Sender
 from live.peers import FPS, Played, Render, UdpSource, free_port, program, running, until
 from support import cli, write
 
@@ -186,6 +190,23 @@ def test_a_run_that_reaches_no_output_fails(tmp_path, live):
         render.end(1)
     assert "is away (Connection refused)" in render.said
     assert "nothing was sent" in render.said
+
+
+@pytest.mark.parametrize(("at_the_end", "advice"), [(False, " Trying again until it is back."), (True, "")])
+def test_an_output_promises_to_try_again_only_if_it_will(monkeypatch, at_the_end, advice):
+    def refused(sender):
+        until(lambda: sender._closing or not at_the_end)
+        return Lost("Connection refused")
+
+    monkeypatch.setattr(Sender, "_connect", refused)
+    address, said = Address.parse("rtmp://127.0.0.1:1/live"), []
+    encoding = choose_encoding("RTMP", crossframe.Image(64, 64))
+    writer = LiveVideoWriter(address, encoding, Fraction(30), start=Fraction(0), audio=None, warn=said.append)
+    writer.write(np.zeros((64, 64, 4), np.uint8), Fraction(0), Fraction(1, 30))
+    until(lambda: said or at_the_end)
+    writer.finish()
+    writer.close()
+    assert said == [f"{address} is away (Connection refused).{advice}"]
 
 
 def test_a_pipe_that_nobody_reads_stalls_nothing(tmp_path):

@@ -55,7 +55,7 @@ class _Packet(NamedTuple):
 
 
 class Sender:
-    """It stands in for an output container of PyAV's, with the video first. No call waits for the server."""
+    """Stands in for a PyAV output container whose first stream is the video. Only `close` waits for the server."""
 
     def __init__(self, address: Address, container: str, health: Health, warn: Callable[[str], None]) -> None:
         self._address, self._container, self._health, self._warn = address, container, health, warn
@@ -145,7 +145,8 @@ class Sender:
             if not health.connections and lost.is_for_good:
                 self._refusal = NodeError(f"cannot send to {self._address}: {lost.cause}", fix=lost.fix)
             elif not health.away:
-                self._warn(f"{self._address} is away ({lost.cause}). Trying again until it is back.")
+                next_step = "" if self._closing else " Trying again until it is back."
+                self._warn(f"{self._address} is away ({lost.cause}).{next_step}")
             health.away, failures = True, 0 if health.connections > before else failures + 1
             with self._changed:
                 self._needs_key = True
