@@ -16,6 +16,7 @@ from crossframe.limits import MAX_NODES, MAX_SUBGRAPH_DEPTH
 from crossframe.node.registry import type_with
 from crossframe.plan.files import real_path
 from crossframe.spec.document import Document
+from crossframe.spec.settings import listed_name
 from crossframe.spec.variables import fill
 from crossframe.spec.yaml import parse
 
@@ -118,7 +119,7 @@ def _variable(default: Any) -> dict[str, Any]:
 
 
 def _output_label(key: tuple[str | int, ...], link: str) -> str:
-    return "" if not key else key[0] if isinstance(key[0], str) else link.rpartition(".")[2]
+    return "" if not key else key[0] if isinstance(key[0], str) else listed_name(link)
 
 
 def _code_files(value: Any) -> Iterator[str]:

@@ -10,8 +10,7 @@ from fractions import Fraction
 
 import numpy as np
 
-SLACK = Fraction(1, 2000)
-"""Containers round times to milliseconds, so two times this close are the same moment."""
+from ..time_slack import time_slack
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Times:
     @property
     def slack(self) -> Fraction:
         assert self.fps
-        return min(SLACK, 1 / (8 * self.fps))
+        return time_slack(self.fps)
 
     def showing(self, time: Fraction) -> int:
         """The last frame to start at or before `time`; `count` or more after the end."""

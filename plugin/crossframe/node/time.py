@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import hashlib
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -16,11 +16,11 @@ import numpy as np
 
 from ..errors import PipelineError
 from ..realtime import LiveSource
+from ..time_slack import time_slack
 
 DEFAULT_FPS = Fraction(30)
-_ENDLESS = 2**31
-_ROUNDING = Fraction(1, 2000)
-"""Containers round the times of a variable rate to milliseconds."""
+ENDLESS = 2**31
+"""More frames than any timeline has."""
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,9 @@ class Timeline:
 
     def index_at(self, time: Fraction, *, before: bool = False) -> int:
         """The frame that is up at a time, or just `before` it. Outside the timeline that is the first or the last."""
-        count = _ENDLESS if self.open_ended or self.frames is None else self.frames
+        count = ENDLESS if self.open_ended or self.frames is None else self.frames
         if self.clock and self.clock.time_of:
-            slack = min(_ROUNDING, 1 / (8 * self.fps))
+            slack = time_slack(self.fps)
             index = bisect.bisect_right(range(count), time - slack if before else time + slack, key=self.time) - 1
         else:
             index = math.ceil(time * self.fps) - 1 if before else math.floor(time * self.fps)
@@ -105,14 +105,20 @@ def source_lengths(timeline: Timeline) -> dict[str, int]:
 
 
 def agree(
-    fps: Fraction | None, frames: int | None, sources: Mapping[str, Source], heard: Fraction | None = None
+    fps: Fraction | None,
+    frames: int | None,
+    sources: Mapping[str, Source],
+    heard: Fraction | None = None,
+    in_file: Iterable[str] = (),
 ) -> Timeline:
-    """An explicit rate wins, then a live source's. Others that disagree need one. The shortest source ends the run.
+    """Settle one timeline for these sources. The shortest source ends it.
 
-    `heard` is the length of the longest sound, which counts only if nothing else sets one.
+    The rate is `fps`, or else that of the first live source, in the order of the names `in_file`. Failing both, the
+    sources must share one rate. `heard` is the length of the longest sound, which counts only if nothing else sets one.
     """
     clock = None
-    fps = fps or next((source.fps for source in sources.values() if source.live and source.fps), None)
+    in_order = (sources[name] for name in (*in_file, *sources) if name in sources)
+    fps = fps or next((source.fps for source in in_order if source.live and source.fps), None)
     if fps is None:
         rated = {name: source for name, source in sorted(sources.items()) if source.fps}
         if len({source.fps for source in rated.values()}) > 1:

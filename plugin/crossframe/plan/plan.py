@@ -6,13 +6,12 @@ import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
 from types import MappingProxyType
 
 from ..errors import CrossframeError, PipelineError, UsageError
 from ..interop.machine import Machine
-from ..node.time import Timeline, Upstream, agree
+from ..node.time import Timeline
 from ..node.traits import ability
 from ..spec.document import Document
 from ..spec.names import DURATION
@@ -31,6 +30,7 @@ from .request import Request
 from .schedule import Schedule, in_frames, refuse_reversed_state, replays, select_frames
 from .stages import loops_through_stages, stage
 from .surprises import warn_of_idle_overrides, warn_of_length, warn_of_short_parts
+from .timeline import timeline_of
 from .window import choose_window
 
 
@@ -200,35 +200,6 @@ def _only_end(graph: Graph) -> str:
             "or `output:` in the file.",
         )
     return ends[0]
-
-
-def timeline_of(whole: Graph, flat: Flat, roots: Sequence[str]) -> tuple[Settings, Timeline]:
-    """The timeline of a run of these nodes, and the file's settings with `frames` as a count at its rate."""
-    settings = flat.settings
-    if isinstance(settings.frames, Fraction):
-        settings = settings.at_rate(_timeline(whole, settings.model_copy(update={"frames": None}), roots, flat).fps)
-    return settings, _timeline(whole, settings, roots, flat)
-
-
-def _timeline(whole: Graph, settings: Settings, roots: Sequence[str], flat: Flat) -> Timeline:
-    """Agree on a timeline among every output's sources, so that one node's frames are those of a full render.
-
-    A node that the outputs see only through a time map has its own timeline there, and so it has here.
-    """
-    outputs = [node.name for node in whole if node.writes and node.spec.key]
-    of_outputs, wanted = whole.in_step(outputs), whole.in_step(roots)
-    mapped = (node.links[at].node for node in map(whole.__getitem__, whole.upstream(outputs)) for at in node.mapped)
-    is_shared = any(whole[name].traits.source or not whole[name].outputs for name in wanted & of_outputs)
-    is_apart = not is_shared and bool(whole.in_step(mapped) & (wanted - of_outputs))
-    timed = [node for node in whole if node.name in wanted or (node.name in of_outputs and not is_apart)]
-    above = Upstream.joined([node.upstream for node in timed])
-    if is_apart:
-        return above.timeline(settings.fps, whole[outputs[0]].question.times.default)  # type: ignore[union-attr]
-    others = {it.name: it.traits.source for it in whole if it.traits.source and it.name not in above.sources}
-    fps = settings.fps or next(
-        filter(None, (it.fps for it in map(above.sources.get, flat.entries) if it and it.live)), None
-    )
-    return dataclasses.replace(agree(fps, settings.frames, above.sources, above.heard), other_sources=others)
 
 
 def _try_last_frames(graph: Graph, clocks: Sequence[Clock], schedule: Schedule) -> None:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import bisect
+import math
 from fractions import Fraction
 
-from ..node.time import DEFAULT_FPS, Timeline
+from ..node.time import DEFAULT_FPS, ENDLESS, Timeline
 
-_ENDLESS = 2**31
 _SLACK = 0.1
 """Where no frame may be skipped, how many seconds of delay are made up for. Any more are given up."""
 
@@ -32,15 +31,11 @@ class Playhead:
     def _start(self, index: int) -> float:
         return float(self.timeline.time(index))
 
-    def index_at(self, seconds: float) -> int:
-        following = bisect.bisect_right(range(self.length or _ENDLESS), seconds, key=self._start)
-        return max(following - 1, 0)
-
     def a_second_away(self, direction: int) -> int:
         return self.index + direction * max(round(Fraction(self.timeline.fps)), 1)
 
     def seek(self, index: int) -> None:
-        self.index = max(0, min(index, (self.length or _ENDLESS) - 1))
+        self.index = max(0, min(index, (self.length or ENDLESS) - 1))
         self.hold()
 
     def hold(self) -> None:
@@ -57,12 +52,13 @@ class Playhead:
             self._move(now, now - self._origin, may_skip)
 
     def _move(self, now: float, elapsed: float, may_skip: bool) -> None:
-        duration = self._start(self.length or _ENDLESS)
+        duration = self._start(self.length or ENDLESS)
         if may_skip:
             elapsed %= duration
-            self.index = self.index_at(elapsed)
+            # A frame's start may have been rounded down on its way to a float.
+            self.index = self.timeline.index_at(Fraction(math.nextafter(elapsed, math.inf)))
         else:
-            self.index = (self.index + 1) % (self.length or _ENDLESS)
+            self.index = (self.index + 1) % (self.length or ENDLESS)
             elapsed = min(elapsed if self.index else elapsed - duration, self.seconds + _SLACK)
         self._origin = now - elapsed
 

@@ -14,6 +14,7 @@ from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from ..errors import printable
 from ..node.files import stamp
+from .folders import walk_nearest_first
 
 _MOST_FOLDERS = 200
 _MOST_POLLED = 500
@@ -131,9 +132,4 @@ def _is_hidden(name: str) -> bool:
 
 def _folders(top: Path) -> Iterator[str]:
     """A folder and those below it that are not hidden, nearest first."""
-    found = [str(top)]
-    for folder in found:
-        yield folder
-        inner = next(os.walk(folder), ("", [], []))[1]
-        paths = (os.path.join(folder, name) for name in inner if not _is_hidden(name))
-        found += itertools.filterfalse(os.path.islink, paths)
+    return (str(folder) for folder, _, _ in walk_nearest_first(top, _is_hidden))

@@ -23,6 +23,11 @@ def _frames(value: Any, check: Callable[[Any], int]) -> int | Fraction:
     return time if (time := seconds(value) or 0) > 0 else check(value)
 
 
+def listed_name(link: str) -> str:
+    """The name of a sub-graph's output that stands in a list, where no key names it: the last part of its link."""
+    return link.rpartition(".")[2]
+
+
 class Settings(Params):
     """The top of a pipeline file."""
 
@@ -52,7 +57,7 @@ class Settings(Params):
     @property
     def outputs(self) -> dict[str, str]:
         if isinstance(self.output, list):
-            return {link.rpartition(".")[2]: link for link in self.output}
+            return {listed_name(link): link for link in self.output}
         return {"": self.output} if isinstance(self.output, str) else self.output or {}
 
     def at_rate(self, fps: Fraction) -> Settings:

@@ -15,6 +15,7 @@ from crossframe.errors import printable
 from crossframe.limits import MAX_FILE_BYTES
 from crossframe.node.files import stamp
 from crossframe.plan.files import real_path
+from crossframe.preview.folders import walk_nearest_first
 
 from ..messages import Refusal
 from .lines import as_text
@@ -22,6 +23,8 @@ from .lines import as_text
 _MOST_KEPT = 256 << 20
 """Bytes of history."""
 _MOST_LISTED = 2000
+_UNLISTED = ".", "__", "node_modules"
+"""How the names of the folders that are left out of the listing begin."""
 _LOOKS_AT_EMPTY = 10
 """An editor that saves may empty or move a file first, so that counts only once it has been seen this often."""
 Contents = Mapping[Path, bytes | None]
@@ -67,13 +70,11 @@ class Files:
     def listing(self) -> list[str]:
         """The folder's files that are not hidden, nearest first."""
         found: list[str] = []
-        folders = [self.folder]
-        for folder in folders:
-            _, inner, names = next(os.walk(folder), ("", [], []))
+        folders = 1
+        for folder, inner, names in walk_nearest_first(self.folder, lambda name: name.startswith(_UNLISTED)):
             found += sorted((folder / name).relative_to(self.folder).as_posix() for name in names if name[0] != ".")
-            below = (folder / name for name in sorted(inner) if not name.startswith((".", "__", "node_modules")))
-            folders += (path for path in below if not path.is_symlink())
-            if max(len(found), len(folders)) > _MOST_LISTED:
+            folders += len(inner)
+            if max(len(found), folders) > _MOST_LISTED:
                 break
         return found[:_MOST_LISTED]
 

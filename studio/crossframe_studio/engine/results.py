@@ -13,8 +13,9 @@ from crossframe.interop.machine import Machine
 from crossframe.links import SoundType
 from crossframe.pipeline.caller import CallersFrames
 from crossframe.plan.graph import Graph, GraphNode, Port
-from crossframe.plan.plan import Plan, timeline_of
+from crossframe.plan.plan import Plan
 from crossframe.plan.request import Wanted
+from crossframe.plan.timeline import timeline_of
 from crossframe.preview.player import fitted
 from crossframe.preview.views import CONVERT, showing
 from crossframe.run.frames import FrameInFlight

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,12 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ...arrays import Array, store
-from ...errors import FallbackWarning
 from ..fit import FitMode, place
 from ..surfaces import SURFACES, in_our_context
 from ..video_in.deinterlace import Deinterlacer
 from ..video_in.device_decoders import DeviceFrame, Uploader, nvdec_engines, on_surface
-from ..video_in.device_video import DeviceUnpacker, repays_nvdec
+from ..video_in.device_video import DeviceUnpacker, repays_nvdec, warn_of_refusal
 from ..video_in.pictures import Pictures
 from ..video_in.video_probe import Picture
 
@@ -56,7 +54,7 @@ class LivePictures(Pictures):
     def do_without_nvdec(self, reason: str) -> None:
         self.hwaccel = None
         if self._insists:
-            warnings.warn(f"{self.name} is decoded on the CPU, not NVDEC: {reason}", FallbackWarning, 1)
+            warn_of_refusal(self.name, reason)
 
     def whole_frames(self, frame: Any, stamp: Fraction) -> Iterator[tuple[Any, Fraction]]:
         """The frame itself; or, with `deinterlace`, the pictures of the one before it."""

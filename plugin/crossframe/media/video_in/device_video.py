@@ -47,6 +47,11 @@ class Refused(Exception):
     """Why NVDEC cannot decode this file."""
 
 
+def warn_of_refusal(name: str, reason: object) -> None:
+    """Tell a user who asked for NVDEC that a file or a live source does without it."""
+    warnings.warn(f"{name} is decoded on the CPU, not NVDEC: {reason}", FallbackWarning, 1)
+
+
 class Team(NamedTuple):
     """How many decoders of each kind work together."""
 

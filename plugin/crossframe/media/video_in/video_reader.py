@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...arrays import Array, store
-from ...errors import FallbackWarning
 from ..files import PIPE
 from ..pixels import Pixels
 from ..reader import ClipReader
 from ..yuv import FromPlanes
-from .device_video import DeviceVideo, Refused
+from .device_video import DeviceVideo, Refused, warn_of_refusal
 from .video import Video
 
 if TYPE_CHECKING:
@@ -44,7 +42,7 @@ class VideoReader(ClipReader):
                 self._on_device, self.side, self.busy = video, "array", video.busy
         except Refused as reason:
             if hardware is True:
-                warnings.warn(f"{clip.path.name} is decoded on the CPU, not NVDEC: {reason}", FallbackWarning, 1)
+                warn_of_refusal(clip.path.name, reason)
         if on_gpu and not self._on_device:
             self.packing = FromPlanes(self._planes)
 
