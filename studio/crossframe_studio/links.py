@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from crossframe.spec.animation import find_animations
-from crossframe.spec.document import Key
 from crossframe.spec.expression import OWN_NAMES
+from crossframe.spec.keys import Key
 
 from .catalog import installed, keys_of
 

@@ -15,7 +15,7 @@ import crossframe
 from crossframe.cluster.job import divide
 from crossframe.media.video_out.segments import decoding_stamps
 from crossframe.node.registry import registry
-from crossframe_nodes.io._video_sink import VideoSink
+from crossframe_nodes.io import _video_encoding
 from support import cli
 
 UNEVEN = list(itertools.accumulate([0, *[33, 50, 17, 100, 34] * 5]))[:24]
@@ -100,11 +100,11 @@ def cards(project, monkeypatch):
     """Whether each opening of the pipeline, in turn, gets another encoder. x264 without CABAC stands in for NVENC."""
     gets_other = []
 
-    def with_hardware(self, encoding):
-        other = self.params.hardware and gets_other and gets_other.pop(0)
+    def with_hardware(encoding, params, cuda):
+        other = params.hardware and gets_other and gets_other.pop(0)
         return dataclasses.replace(encoding, options={"coder": "cavlc"}) if other else encoding
 
-    monkeypatch.setattr(VideoSink, "_with_hardware", with_hardware)
+    monkeypatch.setattr(_video_encoding, "_with_hardware", with_hardware)
     project.nodes = {name: project.nodes[name] for name in ("clip", "turn", "note")}
     project.nodes["out"] = {"type": "write", "input": "note", "path": "out/a.mp4", "options": {"qp": 0}}
     project.save()

@@ -13,7 +13,7 @@ from crossframe import media
 from crossframe.media import Encoding, EncodingError
 from crossframe.media.convert import Layout
 from crossframe.media.video_out.video_codecs import nvenc_options
-from crossframe_nodes.io._video_sink import VideoSink
+from crossframe_nodes.io import _video_encoding
 from media.clips import decode, make, noise, write, yuv
 from support import run_python
 
@@ -121,14 +121,12 @@ def test_nvencs_failure_is_explained_and_the_cpu_encodes(tmp_path, monkeypatch, 
     def encoder(self, *arguments, real=Encoding._encoder):
         return Refusing() if self.encoder == "h264_nvenc" else real(self, *arguments)
 
-    def with_a_card(self, encoding, real=VideoSink._with_hardware):
+    def with_a_card(encoding, params, cuda, real=_video_encoding._with_hardware):
         card = types.SimpleNamespace(name="GeForce RTX 3060", ordinal=0, current=contextlib.nullcontext)
-        with monkeypatch.context() as patch:
-            patch.setattr(self, "ctx", types.SimpleNamespace(machine=types.SimpleNamespace(cuda=card)))
-            return real(self, encoding)
+        return real(encoding, params, card)
 
     monkeypatch.setattr(Encoding, "_encoder", encoder)
-    monkeypatch.setattr(VideoSink, "_with_hardware", with_a_card)
+    monkeypatch.setattr(_video_encoding, "_with_hardware", with_a_card)
     source = make(tmp_path / "a.mp4", [yuv((100, 128, 128))] * 2)
     with pytest.warns(crossframe.FallbackWarning, match=said) if said else contextlib.nullcontext():
         assert len(decode(write(source, tmp_path / "b.mp4", hardware=hardware))) == 2

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from crossframe import NodeContext, suggest
 from crossframe.media import Sound
 
 from .._sounds import NO_SOUND
 from ._write_params import WriteParams
+
+if TYPE_CHECKING:
+    from crossframe.media import Encoding
 
 
 def named_sound(params: WriteParams, ctx: NodeContext, warn: Callable[[str], None]) -> Sound | None:
@@ -52,3 +56,19 @@ def mastered(sound: Sound, params: WriteParams, ctx: NodeContext, warn: Callable
         fix = "Set `frames:` at the top of the file."
         raise ctx.error("the sound has no end, so its loudness cannot be measured", "loudness", fix=fix)
     return sound.mastered(length, params.loudness, warn)
+
+
+def video_sound(params: WriteParams, ctx: NodeContext, encoding: Encoding, warn: Callable[[str], None]) -> Sound | None:
+    """From `setup` on: the mastered sound of a video, or None, with a warning for a key that then has no effect."""
+    sound = named_sound(params, ctx, warn) or own_sound(ctx)
+    if sound and params.audio and encoding.holds_audio:
+        return mastered(sound, params, ctx, warn)
+    if key := "audio_from" if params.audio_from else "loudness" if params.loudness else None:
+        if not params.audio:
+            warn(f"`{key}` has no effect with `audio: false`.")
+        elif sound:
+            kind = "Y4M" if encoding.is_y4m else params.path.name
+            warn(f"{kind} holds no sound, so `{key}` has no effect. Write .mp4, .mov, .mkv or .webm.")
+        else:
+            warn("there is no sound, so `loudness` has no effect. Name one with `audio_from`.")
+    return None

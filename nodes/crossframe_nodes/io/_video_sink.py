@@ -1,43 +1,29 @@
-"""Video files, streams, and Y4M on standard output."""
+"""`VideoSink`: writes frames to a video file, a server, or standard output as Y4M."""
 
 from __future__ import annotations
 
 import os
 import re
 import time
-import warnings
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from crossframe import Colorimetry, FallbackWarning, Frame, Image, NodeContext, NodeError, Part, format_for
-from crossframe.media import (
-    Encoding,
-    EncodingError,
-    Pattern,
-    SegmentJoiner,
-    SegmentWriter,
-    Sound,
-    VideoWriter,
-    choose_encoding,
-)
+from crossframe import Colorimetry, Frame, Image, NodeContext, NodeError, Part, format_for
+from crossframe.media import Pattern, SegmentJoiner, SegmentWriter, VideoWriter
 
 from .._values import is_hdr, tagged
 from ._sink import Recoding, Sink
-from ._soundtrack import mastered, named_sound, own_sound
+from ._soundtrack import video_sound
+from ._video_encoding import PIPE, blaming_keys, encoding_for, losses, own_options
 from ._write_params import WriteParams
 
 if TYPE_CHECKING:
     from crossframe.media import LiveVideoWriter
 
-PIPE = Path("-")
 W = TypeVar("W", bound=VideoWriter)
-_SETTINGS = ("codec", "quality", "pixel_format", "alpha", "matrix", "range")
-_WITH_BITRATE = ("h264", "hevc", "vp9", "av1")
 _ONWARDS = "A video's frames go forwards in time: submit them so, or write images."
-_WITHOUT_NVENC = re.compile(r"\b(A30|A[18]00|H[128]00|H20|GH200|G?B[123]00)\b")
-"""Cards on which `auto` spares itself the trial, which takes a CUDA context of its own."""
 
 
 class VideoSink(Sink):
@@ -64,24 +50,7 @@ class VideoSink(Sink):
         have, address = ctx.inputs[0], params.address
         if not address and "%" in ctx.masked_name(params.path) and Pattern.parse(params.path):
             raise ctx.error("a video is one file, and cannot be a sequence", "path", fix="Write images, such as .png.")
-        if address:
-            suffix = "WHIP" if address.kind == "web" else address.kind.upper()
-        else:
-            suffix = ".y4m" if params.path == PIPE else params.path.suffix.lower()
-        if params.bitrate and params.quality:
-            raise ctx.error("`bitrate` and `quality` both say how large the video is", "bitrate", fix="Remove one.")
-        self._options = {"b": params.bitrate, **params.options} if params.bitrate else params.options
-        settings = {key: getattr(params, key) for key in _SETTINGS}
-        given = self._given(have)
-        try:
-            encoding = choose_encoding(suffix, given, **settings, options=self._options, as_given=bool(ctx.colorspace))
-            self._encoding = encoding = self._with_hardware(encoding)
-        except EncodingError as error:
-            raise ctx.error(error.cause, error.key, fix=error.fix) from None
-        if params.bitrate and encoding.codec not in _WITH_BITRATE:
-            raise ctx.error(
-                f"{encoding.codec} has no `bitrate`", "bitrate", fix="Remove it, or choose another `codec`."
-            )
+        self._encoding = encoding = encoding_for(params, ctx, self._given(have))
         layout = encoding.layout
         self._keeps_alpha = layout.alpha and params.alpha is not False
         want = self.stored(have, layout.format, "srgb", have.premultiplied and not self._keeps_alpha)
@@ -115,23 +84,6 @@ class VideoSink(Sink):
             image = tagged(image, field_order="lost")
         return image
 
-    def _with_hardware(self, encoding: Encoding) -> Encoding:
-        params, cuda = self.params, self.ctx.machine.cuda
-        named = params.codec or ""
-        insists = params.hardware is True or (params.hardware and named.endswith("_nvenc"))
-        may = params.hardware and not params.options and not named.startswith("lib") and encoding.has_nvenc
-        reason = "there is no NVIDIA GPU in use"
-        if cuda and (insists or (may and not _WITHOUT_NVENC.search(cuda.name))):
-            try:
-                with cuda.current():
-                    return encoding.on_nvenc(cuda.ordinal, params.quality, self._options)
-            except EncodingError as error:
-                reason = f"{error.cause}. {error.fix}" if error.fix else error.cause
-                insists = insists or (error.key == "hardware" and bool(error.fix))
-        if insists:
-            warnings.warn(f"{params.path.name} is encoded on the CPU, not NVENC: {reason}", FallbackWarning, 1)
-        return encoding
-
     def setup(self) -> None:
         ctx, encoding, timeline = self.ctx, self._encoding, self.ctx.timeline
         self._tick = timeline.clock.details.get("tick") if timeline.clock and timeline.clock.time_of else None
@@ -142,58 +94,19 @@ class VideoSink(Sink):
 
             self._live_kind = LiveVideoWriter
             is_sent = bool(self.params.address) or encoding.container == "hls"
-            encoding = encoding.in_real_time(timeline.fps, self._options, is_sent and not self.params.quality)
+            encoding = encoding.in_real_time(
+                timeline.fps, own_options(self.params), is_sent and not self.params.quality
+            )
             self._encoding = encoding
         if self.params.address and not timeline.live:
             self.warn("the pipeline is not live, so a slow frame delays all that follow. Set `live: true`.")
-        try:
+        with blaming_keys(ctx):
             self.part_encoding = encoding.check(timeline.fps)
-        except EncodingError as error:
-            raise ctx.error(error.cause, error.key, fix=error.fix) from None
-        self._audio = self._choose_audio()
-        self._warn_of_depth()
-        self._warn_of_highlights()
-        for cause in encoding.warnings:
+        self._audio = video_sound(self.params, ctx, encoding, self.warn)
+        for cause in losses(self.params, ctx, encoding, self._want):
             self.warn(cause)
         if timeline.open_ended and ctx.frames == range(1) and not ctx.is_part:
             self.warn("nothing sets a length, so the video has one frame. Set `frames:` at the top of the file.")
-
-    def _choose_audio(self) -> Sound | None:
-        ctx, params = self.ctx, self.params
-        sound = named_sound(params, ctx, self.warn) or own_sound(ctx)
-        if sound and params.audio and self._encoding.holds_audio:
-            return mastered(sound, params, ctx, self.warn)
-        if key := "audio_from" if params.audio_from else "loudness" if params.loudness else None:
-            if not params.audio:
-                self.warn(f"`{key}` has no effect with `audio: false`.")
-            elif sound:
-                kind = "Y4M" if self._encoding.is_y4m else params.path.name
-                self.warn(f"{kind} holds no sound, so `{key}` has no effect. Write .mp4, .mov, .mkv or .webm.")
-            else:
-                self.warn("there is no sound, so `loudness` has no effect. Name one with `audio_from`.")
-        return None
-
-    def _warn_of_depth(self) -> None:
-        have, encoding, layout = self.ctx.inputs[0], self._encoding, self._encoding.layout
-        if self.params.pixel_format or self.ctx.format:
-            return
-        source = have.tags.get("color")
-        enough = source.bits if source and source.bits > 8 else 10 if is_hdr(self._want) else 32
-        if layout.bits < min(8 * have.dtype.itemsize, enough) or (have.format.is_float and encoding.codec == "ffv1"):
-            accept = "format: rgba8" if layout.name == "pal8" else f"pixel_format: {encoding.pixel_format}"
-            deeper = encoding.codec == "vp9" and layout.bits == 8 and (enough < 32 or not have.format.is_float)
-            other = f", or `codec: av1` for 10 bits{' without alpha' * layout.alpha}" * deeper
-            name = self.params.path.name
-            self.warn(f"{name} keeps {layout.bits} bits of {have.format}. Set `{accept}` to accept that{other}.")
-
-    def _warn_of_highlights(self) -> None:
-        have = self.ctx.inputs[0]
-        source = have.tags.get("file_colour", have).tags.get("color")
-        if source and source.is_hdr and have.colorspace == "linear" and not self.ctx.colorspace:
-            self.warn(
-                f"the frames are linear light from HDR, which {self.params.path.name} clips at 100 nits. Put a"
-                " `tonemap` node first, or set `colorspace`: `rec2100-pq` keeps the HDR, and `srgb` accepts this."
-            )
 
     def write(self, frame: Frame, inputs: Sequence[Any]) -> None:
         timeline = self.ctx.timeline

@@ -23,10 +23,10 @@ from .sequences import Pattern as Pattern
 from .sound.sound import Sound as Sound
 from .times import Cut as Cut
 from .times import Times as Times
-from .video_out.encoding import VIDEO_SUFFIXES as VIDEO_SUFFIXES
+from .video_out.choosing import VIDEO_SUFFIXES as VIDEO_SUFFIXES
+from .video_out.choosing import choose_encoding as choose_encoding
 from .video_out.encoding import Encoding as Encoding
 from .video_out.encoding import EncodingError as EncodingError
-from .video_out.encoding import choose_encoding as choose_encoding
 from .video_out.live_writer import LiveVideoWriter as LiveVideoWriter
 from .video_out.segments import SegmentJoiner as SegmentJoiner
 from .video_out.segments import SegmentWriter as SegmentWriter

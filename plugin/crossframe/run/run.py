@@ -1,29 +1,26 @@
-"""`Run`: the nodes and storage for a plan, and the loop that takes windows of frames through its stages."""
+"""`Run`: the nodes and storage for a plan, and the turns that take windows of frames through its stages."""
 
 from __future__ import annotations
 
 import contextlib
 import itertools
-import warnings
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
 
-from ..errors import CrossframeError, CrossframeWarning, NodeError, PipelineError
+from ..errors import CrossframeError, NodeError
 from ..gl.api import GL, check_gl
 from ..interop.channel import Channel
 from ..interop.machine import Machine
 from ..node.files import Part
-from ..node.node import EndOfStream
 from ..node.traits import ability
 from ..plan.files import real_path
 from ..plan.graph import Port
 from ..plan.plan import Plan
 from ..plan.schedule import Schedule
-from ..realtime import Due
 from ..spec.nodes import NodeSpec
 from .calls import Caller
 from .faults import blame
@@ -32,13 +29,13 @@ from .fusion import Fusion
 from .inner_clocks import InnerClocks
 from .instance import Instance
 from .instances import Instances
+from .intake import Intake
 from .live_status import LiveStatus, final_fault, report_failures
 from .live_writer import LiveWriter
 from .observer import Observer
 from .outputs import Outputs
 from .pacer import Pacer
 from .running_clocks import RunningClocks
-from .steps import run_steps
 
 
 class Run:
@@ -60,13 +57,11 @@ class Run:
         """How many kept frames have passed every stage."""
         self.loaded = self.closed = False
         self.abandoned = False
-        """Nobody will turn it again, and it waits to be closed from the right thread."""
+        """True once the run's owner has dropped it. It then waits to be closed from the thread that made it."""
         self._caller, self._observer = caller or Caller(), observer or Observer()
         self._uses_gl = False
         self.pacer: Pacer | None = None
-        """For a live plan."""
-        self._due: Due | None = None
-        """The live frame that earlier ones are warming up for."""
+        """Keeps the time of a live plan. None for any other."""
         self._inner: InnerClocks | None = None
         self._following: Mapping[frozenset[Instance], int] = {}
         """Where the inner clocks were under the last plan, by their nodes that have state."""
@@ -97,8 +92,7 @@ class Run:
         if self.pacer:
             self.pacer.follow(plan, self.instances)
         self._windows: deque[list[FrameInFlight]] = deque([[]] * plan.ages, plan.ages)
-        self._entering: list[FrameInFlight] = []
-        self._specs: Mapping[str, NodeSpec] = {}
+        self._intake = Intake(plan, self._root, self._inner, self.pacer)
         self.follow(plan.schedule)
         self.loaded = True
 
@@ -114,12 +108,12 @@ class Run:
 
     @property
     def fusion(self) -> Fusion:
-        """Of the pipeline's own clock."""
+        """The fused passes of the pipeline's own clock."""
         return self._root.fusion
 
     @property
     def channels(self) -> dict[Port, Channel]:
-        """Of the clocks that are alive."""
+        """The channel of each output that crosses between GL and arrays, on the clocks that are awake."""
         return {
             port: channel
             for running in self._clocks.awake.values()
@@ -150,99 +144,34 @@ class Run:
 
     def follow(self, schedule: Schedule) -> None:
         """Take the coming frames from this schedule."""
-        self._schedule = schedule
-        self._last_in: int | None = None
         self._last_out: int | None = None
-        self._coming: Iterator[tuple[int, bool]] = iter(schedule)
-        self._ended, self._due = False, None
-        for reader in self._root.calls.readers:
-            reader.follow(schedule)
-        if self._inner:
-            self._inner.follow(schedule)
+        self._intake.follow(schedule)
 
     @property
     def rest(self) -> Schedule:
         """The frames that have yet to come in."""
-        return self._schedule if self._last_in is None else self._schedule.after(self._last_in)
+        return self._intake.rest
 
     @property
     def unfinished(self) -> Schedule:
         """The frames that have yet to pass every stage."""
-        return self._schedule if self._last_out is None else self._schedule.after(self._last_out)
+        return self._intake.schedule if self._last_out is None else self._intake.schedule.after(self._last_out)
 
     def set(self, spec: NodeSpec) -> None:
         """Give a running node new parameters, from the next frame that comes in."""
         for node in (node for node in self.plan.graph if node.spec.own_name == spec.name):
             own = spec.copied(node.name) if node.spec.copy_of else spec
-            self._specs = {**self._specs, **self.instances[node.name].adopt(own)}
+            self._intake.specs = {**self._intake.specs, **self.instances[node.name].adopt(own)}
 
     def admit(
         self, count: int, time: Fraction | None = None, meta: Mapping[str, Any] | None = None
     ) -> list[FrameInFlight]:
-        """Add the schedule's next frames to the coming window, which must have room. Fewer come at the end."""
-        entering, before = self._entering, len(self._entering)
-        try:
-            self._ended = not (self._admit_live if self.pacer else self._admit)(count, time, meta)
-        except EndOfStream:
-            self._coming, self._ended, index = iter(()), True, self._inner.index if self._inner else self._index
-            if self._inner:
-                self._inner.follow(Schedule([]))
-            if self.plan.start and index <= self.plan.start:
-                raise PipelineError(
-                    f"the stream ended before frame {self.plan.start}, the first that was asked for",
-                    where=self.plan.flat.document.locate(),
-                ) from None
-            if self.plan.writing and self.plan.frames:
-                cause = f"a stream ended the run after {index} frames, short of the {self.plan.frames[-1] + 1} expected"
-                warnings.warn(cause, CrossframeWarning, stacklevel=1)
-        return entering[before:]
-
-    def _admit(self, count: int, time: Fraction | None, meta: Mapping[str, Any] | None) -> bool:
-        return (self._admit_ticks if self._inner else self._admit_frames)(count, time, meta)
-
-    def _admit_live(self, count: int, time: Fraction | None, meta: Mapping[str, Any] | None) -> bool:
-        """Wait until a frame is due. The window is 1."""
-        assert self.pacer
-        if self._ended or self.rest.is_empty:
-            return False
-        try:
-            due = self._due = self._due or self.pacer.take(time)
-        except EndOfStream:
-            return False
-        goes_on = self._admit(count, due.stamp, meta)
-        for flight in (flight for flight in self._entering if not flight.warmup):
-            flight.since, self._due = due.since, None
-        return goes_on
+        """Add the schedule's next frames to the coming window, which must have `room`. Fewer come at the end."""
+        return self._intake.admit(count, time, meta)
 
     def is_due(self, seconds: float) -> bool:
         """Whether `admit` would not wait for a live frame, after waiting at most so long for one."""
-        return not self.pacer or bool(self._due) or self._ended or self.rest.is_empty or self.pacer.ready(seconds)
-
-    def _admit_frames(self, count: int, time: Fraction | None, meta: Mapping[str, Any] | None) -> bool:
-        """With one clock. False at the end."""
-        entering, enter, gates, specs = self._entering, self._root.enter, self._root.calls.gates, self._specs
-        wanted = len(entering) + count
-        for index, warmup in itertools.islice(self._coming, count):
-            self._index, flight = index, enter(index, warmup, None if warmup else time, meta, specs)
-            if gates:
-                run_steps(gates, [flight])
-            entering.append(flight)
-            self._last_in = flight.index
-        return len(entering) == wanted
-
-    def _admit_ticks(self, count: int, time: Fraction | None, meta: Mapping[str, Any] | None) -> bool:
-        inner = self._inner
-        assert inner
-        if (time is not None or inner.timed) and inner.timed != ((rest := self.rest).start, time):
-            inner.follow(rest, None if rest.is_empty else time)
-        for _ in range(count):
-            if (flight := inner.admit(time, meta, self._specs)) is None:
-                return False
-            self._entering.append(flight)
-            self._last_in = flight.index if flight.clock else self._last_in
-            if inner.ends_window:
-                break
-        return True
+        return not self.pacer or self._intake.is_due(seconds)
 
     @property
     def uses_arrays(self) -> bool:
@@ -250,21 +179,22 @@ class Run:
 
     @property
     def room(self) -> int:
-        return 0 if self._inner and self._inner.ends_window else self.window - len(self._entering)
+        """How many more frames the coming window takes."""
+        return 0 if self._inner and self._inner.ends_window else self.window - len(self._intake.entering)
 
     @property
     def in_flight(self) -> list[FrameInFlight]:
         """The frames that have come in and not yet passed every stage, oldest first."""
-        windows = [self._entering, *itertools.islice(self._windows, self.plan.ages - 1)]
+        windows = [self._intake.entering, *itertools.islice(self._windows, self.plan.ages - 1)]
         return [flight for window in reversed(windows) for flight in window]
 
     @property
     def done(self) -> bool:
-        return self._ended and not self.in_flight
+        return self._intake.ended and not self.in_flight
 
     def turn(self) -> list[FrameInFlight]:
         """Fill the coming window from the schedule, and `shift`."""
-        self.admit(self.room)
+        self._intake.admit(self.room, None, None)
         return self.shift()
 
     def shift(self) -> list[FrameInFlight]:
@@ -272,7 +202,8 @@ class Run:
 
         In lockstep those are the frames that came in.
         """
-        entering, self._entering = self._entering, []
+        intake = self._intake
+        entering, intake.entering = intake.entering, []
         self._run_stages(entering)
         for _ in range(self.plan.ages - 1 if self.plan.lockstep else 0):
             self._run_stages([])
@@ -365,7 +296,7 @@ class Run:
         self._settle()
         if self.loaded:
             self._following = self._inner.following if self._inner else {}
-            self.loaded, self._inner = False, None
+            self.loaded, self._inner, self._intake.inner = False, None, None
             self._clocks.close()
 
     def close(self) -> None:

@@ -12,10 +12,11 @@ from pydantic import model_validator
 from ..errors import PipelineError
 from ..node.params import FilledText, Folder, Params
 from ..node.units import Extent
-from .document import Document, Key
+from .document import Document
 from .easing import Easing
 from .expression import Expression, Template, as_parameter
 from .keyframes import Keyframe, Keyframes, Time, Value
+from .keys import Key
 from .names import Curve, Names, Values
 
 

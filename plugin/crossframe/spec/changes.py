@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from ..values import same
-from .document import Key
+from .keys import Key
 from .nodes import NodeSpec
 
 Change = Literal["numbers", "new numbers", "other"]

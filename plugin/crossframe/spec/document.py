@@ -1,28 +1,27 @@
-"""`Document`: a pipeline file's values, with overrides, and validation that points at the line."""
+"""`Document`: a pipeline file's values, with overrides, and the place of each in the file."""
 
 from __future__ import annotations
 
 import dataclasses
 import os
-import re
-import typing
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ..errors import CrossframeWarning, Location, PipelineError, UsageError, missing, suggest
 from ..limits import MAX_FILE_BYTES
-from ..node.params import Animated, CommandLineText, Folder
+from ..node.params import CommandLineText, Folder
 from ..node.registry import type_with
 from . import yaml
+from .keys import Key, replaced
+from .validation import validate
 from .yaml import Mark
 
 M = TypeVar("M", bound=BaseModel)
-Key = tuple[str | int, ...]
 
 
 class Given(NamedTuple):
@@ -30,11 +29,11 @@ class Given(NamedTuple):
 
     value: Any
     folder: Path
-    """Where it starts as a relative path."""
+    """The folder in which the value starts, if it is a relative path."""
     where: Location | None = None
     spelling: str | None = None
     is_data: bool = False
-    """It comes from a table, and so may not choose an output's folder."""
+    """The value comes from a table, and so may not choose an output's folder."""
 
 
 @dataclass(frozen=True)
@@ -185,65 +184,8 @@ class Document:
     def check(
         self, model: type[M], values: Any, *key: str | int, folder: Folder | None = None, also: Sequence[str] = ()
     ) -> M:
-        """Validate the values under `key`. `also` names other keys that would be valid there.
-
-        The schema decides each type: a scalar that YAML took for a number is offered again as it was spelled.
-        """
-        folder = folder or Folder(self.folder)
-        try:
-            return model.model_validate(values, context=folder)
-        except ValidationError as error:
-            problems = error.errors()
-        retry: dict[Key, Any] = {}
-        for problem in problems:
-            place, given = _place(values, problem["loc"]), problem["input"]
-            if isinstance(given, Animated):
-                retry |= {place: round(given)} if problem["type"] == "int_from_float" else {}
-            elif not isinstance(given, str) and (text := self.spelling(*key, *place)):
-                retry[place] = text
-        try:
-            return model.model_validate(_all_replaced(values, retry), context=folder)
-        except ValidationError as error:
-            wrong = {_place(values, problem["loc"]) for problem in error.errors()}
-            problems = [problem for problem in problems if _place(values, problem["loc"]) in wrong] or error.errors()
-        raise self._explain(model, values, key, problems, also)
-
-    def _explain(
-        self, model: type[BaseModel], values: Any, key: Key, problems: Sequence[Any], also: Sequence[str]
-    ) -> PipelineError:
-        # A misspelt key also makes a missing one; in a union, the branch that got furthest is the one meant.
-        problem = max(problems, key=lambda item: (item["type"] == "extra_forbidden", len(_place(values, item["loc"]))))
-        place = _place(values, problem["loc"])
-        name, fix = ".".join(map(str, place)), None
-        if problem["type"] == "extra_forbidden":
-            known = [*keys_at(model, place[:-1]), *(also if len(place) == 1 else ())]
-            cause, fix = f"unknown key '{name}'", suggest(str(place[-1]), known, "keys")
-            if not key and isinstance(problem["input"], Mapping) and "type" in problem["input"]:
-                fix = "Nodes stand under `nodes:`, indented."
-            elif place[-1] == "params":
-                fix = f"This node takes its keys directly, beside `type`. {fix}"
-            elif also and "params" in known and not fix.startswith("Did"):
-                fix = f"Your code's own parameters go under `params:`. {fix}"
-        elif problem["type"] == "missing":
-            cause = f"the key '{'.'.join(map(str, (*place, problem['loc'][-1])))}' is missing"
-        elif problem["type"] == "string_unicode":
-            cause = f"{name} is not UTF-8 text: {problem['input']:.80}"
-        elif problem["type"] == "value_error":
-            cause = f"{name + ': ' if name else ''}{problem['ctx']['error']}"
-        else:
-            message = problem["msg"].replace("Input should", "should", 1).replace("a valid dictionary", "a mapping")
-            message = message.partition(" or instance of")[0]
-            cause = f"{name or '.'.join(map(str, key))} {message}, not {problem['input']!r:.80}"
-            if problem["type"] in ("float_parsing", "int_parsing") and re.search(r"time|frame", problem["input"]):
-                fix = f'An expression is written {{expr: "{problem["input"]}"}}.'
-            if place == ("input",) and isinstance(problem["input"], list):
-                fix = "For several, write `inputs:`."
-            if place == ("inputs",) and isinstance(problem["input"], str):
-                fix = "For one, write `input:`."
-            if problem["type"] == "literal_error":
-                choices = problem["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
-                fix = suggest(str(problem["input"]), choices, "values")
-        return PipelineError(cause, fix=fix, where=self.locate(*key, *place))
+        """Validate the values under `key`. `also` names other keys that would be valid there."""
+        return validate(model, values, self, key, folder or Folder(self.folder), also)
 
 
 class UnparsedValue(str):
@@ -254,34 +196,6 @@ class UnparsedValue(str):
         if len(self) > 1 and self[0] + self[-1] in ("[]", "{}", "''", '""'):
             return yaml.parse(self, flag)[0], Mark(flag=Location(flag))
         return yaml.guess(str(self)), Mark(text=CommandLineText(self), flag=Location(flag))
-
-
-def replaced(data: Any, key: Sequence[str | int], value: Any) -> Any:
-    """A copy of nested data with one value changed. Nothing is changed in place, since anchors share their values."""
-    if not key:
-        return value
-    if type(data) is dict and len(key) == 1:
-        return {**data, key[0]: value}
-    if isinstance(data, list | tuple):
-        items = list(data)
-        items[int(key[0])] = replaced(items[int(key[0])], key[1:], value)
-        return items
-    if not isinstance(data, Mapping | None):
-        raise TypeError(key[0])
-    return {**(data or {}), key[0]: replaced((data or {}).get(key[0]), key[1:], value)}
-
-
-def _all_replaced(data: Any, values: Mapping[Key, Any]) -> Any:
-    """`replaced` for many keys that exist. Each list or mapping is copied once, however many of its items change."""
-    if not values or () in values:
-        return values.get((), data)
-    below: dict[str | int, dict[Key, Any]] = {}
-    for key, value in values.items():
-        below.setdefault(key[0], {})[key[1:]] = value
-    copy: Any = dict(data) if isinstance(data, Mapping) else list(data)
-    for part, inner in below.items():
-        copy[part] = _all_replaced(copy[part], inner)
-    return copy
 
 
 def _spellings(mark: Mark) -> Any:
@@ -302,52 +216,3 @@ def _as_command_line(value: Any) -> Any:
     if isinstance(value, list):
         return [_as_command_line(item) for item in value]
     return CommandLineText(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
-
-
-def _place(values: Any, location: Sequence[str | int]) -> Key:
-    """The parts of pydantic's error location that are real keys, without its labels for union branches."""
-    place = []
-    for part in location:
-        is_item = isinstance(values, list) and isinstance(part, int) and 0 <= part < len(values)
-        if is_item or (isinstance(values, Mapping) and part in values):
-            place.append(part)
-            values = values[part]
-    return tuple(place)
-
-
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in typing.get_args(annotation):
-        yield from _models_in(argument)
-
-
-def problems_in(model: type[BaseModel], values: Any, folder: Folder) -> list[Key]:
-    """The key of each thing that is wrong with the values."""
-    try:
-        model.model_validate(values, context=folder)
-    except ValidationError as error:
-        return [_place(values, problem["loc"]) for problem in error.errors()]
-    return []
-
-
-def default_at(model: type[BaseModel], place: Key) -> Any:
-    """What a key is when the file leaves it out, or None."""
-    models, default = [model], None
-    for part in place:
-        if field := next((each.model_fields[str(part)] for each in models if part in each.model_fields), None):
-            models = list(_models_in(field.annotation))
-            default = None if field.is_required() else field.get_default(call_default_factory=True, validated_data={})
-        else:
-            is_item = isinstance(part, int) and isinstance(default, list | tuple) and part < len(default)
-            default = default[part] if is_item else None  # type: ignore[index]
-    return default
-
-
-def keys_at(model: type[BaseModel], place: Key) -> list[str]:
-    fields = {field.alias or name: field for name, field in model.model_fields.items()}
-    for part in place:
-        if part in fields:
-            inner = _models_in(fields[str(part)].annotation)
-            fields = {field.alias or name: field for found in inner for name, field in found.model_fields.items()}
-    return list(fields)

@@ -11,8 +11,9 @@ from pydantic import BaseModel
 from ..errors import PipelineError, nearest, suggest
 from ..links import ArrayType
 from ..node.units import Extent
-from .document import Key, default_at, problems_in, replaced
+from .keys import Key, replaced
 from .names import DURATION, Curve
+from .validation import default_at, problems_in
 
 
 class NoValue(NamedTuple):

@@ -26,10 +26,12 @@ from ..values import same
 from . import driven
 from .animation import Animation, curve_of, find_animations, may_be_data, steady_value
 from .common import Common, check_name
-from .document import Document, Key, keys_at, replaced
+from .document import Document
 from .expression import MEASURES
+from .keys import Key, replaced
 from .names import Curve, Names, Passed, Values
 from .subgraphs import Entry, flatten
+from .validation import keys_at
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -16,9 +16,11 @@ from ..node.params import Folder
 from ..node.registry import type_with
 from .animation import curve_of, is_animation, steady_value
 from .common import LinkKeys, check_name
-from .document import Document, Given, Key, keys_at
+from .document import Document, Given
+from .keys import Key
 from .names import Names, Passed
 from .settings import Settings, check_settings
+from .validation import keys_at
 from .variables import Budget, fill, placed
 
 

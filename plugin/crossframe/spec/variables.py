@@ -15,7 +15,8 @@ from ..errors import Location, PipelineError, suggest
 from ..limits import MAX_CHARACTERS, MAX_FILE_BYTES, MAX_VALUES
 from ..node.params import CommandLineText, FilledText
 from . import yaml
-from .document import Document, Given, Key
+from .document import Document, Given
+from .keys import Key
 from .names import Passed
 from .yaml import Mark
 

@@ -1,4 +1,4 @@
-"""`Engine`: does what the server asks, renders the wanted frame, and fills the time between with slower things."""
+"""`Engine`: renders the wanted frame, reports to the server, and fills the time between with slower things."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from crossframe.errors import CrossframeError
 from crossframe.interop.machine import Machine
 
 from ..messages import Message
-from .display import Display, Look
+from .commands import Commands
+from .display import Display
 from .facts import Chains, facts_of, files_of, plan_render
 from .moments import moments
 from .player import StudioPlayer
@@ -23,11 +24,10 @@ from .speaker import Speaker, sound_of
 from .stills import may_run_twice, take_still
 from .taps import Taps
 from .thumbnails import Thumbnails
-from .trial import refusal_of_wire
 from .viewer import Viewer
 
 _POLL = 0.02
-"""Seconds between looks at the files. A save is seen at the second."""
+"""Seconds between looks at the files. A save counts at the second look, when the file is at rest."""
 _REPORT = 0.5
 """Seconds between reports of times, and signs of life."""
 _UNSEEN = 1_000_000_000
@@ -35,25 +35,26 @@ _UNSEEN = 1_000_000_000
 _QUIET = 0.25
 """Seconds after a command or a load before slow things start."""
 _THUMBNAIL_SHARE = 0.1
-"""Of the time that frames take, when there is none to spare."""
+"""The share of the rendering time that thumbnails get when there is no idle time."""
 
 
 class Engine:
-    """Use it inside `machine.current()`. Each topic that it is sent is one of its `on_` methods."""
+    """The loop of the studio's child process. Use it inside `machine.current()`."""
 
     def __init__(self, path: Path, machine: Machine, send: Callable[..., None], enter: Callable[[str], None]) -> None:
-        self._path, self._machine, self._send, self._enter = path, machine, send, enter
+        self._machine, self._send, self._enter = machine, send, enter
         display = Display(machine.gl)
         self._thumbnails = Thumbnails(machine.gl, display, send)
         self._taps = Taps(self._thumbnails, enter)
         self._player = StudioPlayer(path, machine, self._taps, self._note_load)
         self._viewer = Viewer(display, self._player.results, send)
         self.speaker, self._chains = Speaker(self._reply), Chains()
+        self._commands = Commands(path, self._player, self._viewer, self._taps, self._reply)
         self._warnings = Warnings(self._instance_of)
         self._said: dict[str, Any] = {}
         self._chores: Iterator[None] = iter(())
         self._later_errors: list[CrossframeError] = []
-        self._is_new, self._wants_picture, self._is_warm = False, False, False
+        self._is_new, self._is_warm = False, False
         self._polled = self._reported = self._disturbed = self._spare = 0.0
 
     def run(self, commands: queue.SimpleQueue[Message]) -> None:
@@ -71,25 +72,14 @@ class Engine:
             player.advance(time.monotonic())
             if player.behind:
                 self._render()
-            if self._wants_picture:
-                self._wants_picture = False
+            if self._commands.wants_picture:
+                self._commands.wants_picture = False
                 self._viewer.show()
             self._report()
             self._use_spare_time(commands)
 
     def _obey(self, commands: queue.SimpleQueue[Message], wait: float = 0) -> None:
-        """Of the values that one drag has gone through, only the last is set."""
-        try:
-            waiting = [commands.get(timeout=wait)]
-        except queue.Empty:
-            return
-        while not commands.empty():
-            waiting.append(commands.get())
-        last_drags = {message.value["key"]: message for message in waiting if message.topic == "drag"}
-        for message in waiting:
-            if message.topic != "drag" or message is last_drags[message.value["key"]]:
-                getattr(self, f"on_{message.topic}")(**message.value)
-        if any(message.topic in ("drag", "seek", "mouse", "view") for message in waiting):
+        if self._commands.obey(commands, wait):
             self._disturbed = time.monotonic()
 
     def _render(self) -> None:
@@ -102,7 +92,7 @@ class Engine:
         self._enter("")
         if player.run.frames != before and player.shown:
             self._viewer.show({"index": player.shown[1], "time": player.seconds})
-            self._wants_picture = False
+            self._commands.wants_picture = False
             self._send_moments(player.shown[1])
             if self._taps.is_timing and not self._is_warm:  # a first frame compiles and allocates
                 self._is_warm = True
@@ -175,7 +165,7 @@ class Engine:
             self.speaker.sound = sound_of(healthy.graph, player.ports)
 
     def _slow_things(self, healthy: Healthy) -> Iterator[None]:
-        """One step at a time, so that a command never waits long."""
+        """Work out fused chains and missing thumbnails, one step at a time, so that a command never waits long."""
         player, run = self._player, self._player.run
         try:
             plan = None if player.error else plan_render(healthy, run)
@@ -225,58 +215,3 @@ class Engine:
 
     def _instance_of(self, name: str) -> object:
         return next((each for each in self._player.run.instances.everyone() if each.spec.name == name), None)
-
-    def on_view(self, links: list[str]) -> None:
-        self._player.watch(links[:2])
-
-    def on_skip(self, node: str) -> None:
-        self._player.skip(node)
-
-    def on_play(self, playing: bool) -> None:
-        self._player.play(playing)
-
-    def on_seek(self, index: int) -> None:
-        self._player.seek(index)
-
-    def on_rewind(self) -> None:
-        self._player.rewind()
-
-    def on_drag(self, key: str, value: Any) -> None:
-        self._player.drag(key, value)
-
-    def on_release(self, is_saved: bool) -> None:
-        self._player.release(is_saved=is_saved)
-
-    def on_mouse(self, action: str, x: float, y: float) -> None:
-        mouse = self._player.mouse
-        mouse.release() if action == "up" else (mouse.press if action == "down" else mouse.move)(x, y)
-
-    def on_look(self, channel: str, range: list[float] | None, room: list[int]) -> None:
-        look = Look(channel, (range[0], range[1]) if range and range[0] != range[1] else None)
-        self._wants_picture |= look != self._viewer.look
-        self._viewer.look, self._viewer.room = look, (max(room[0], 16), max(room[1], 16))
-
-    def on_pace(self, budget: int) -> None:
-        self._viewer.budget = budget
-
-    def on_pixels(self, area: list[int] | None) -> None:
-        self._viewer.area = (area[0], area[1], area[2], area[3]) if area else None
-        self._viewer.send_pixels()
-
-    def on_table(self, row: int, column: int) -> None:
-        self._viewer.corner, self._wants_picture = (max(row, 0), max(column, 0)), True
-
-    def on_options(self, times: bool, thumbnails: bool) -> None:
-        if (times, thumbnails) != (self._taps.is_timing, self._taps.takes_thumbnails):
-            self._taps.is_timing, self._taps.takes_thumbnails = times, thumbnails
-            self._player.replan()
-
-    def on_extremes(self, asker: str) -> None:
-        self._reply(asker, {"range": self._viewer.extremes()})
-
-    def on_trial(self, asker: str, file: str, text: str, link: str, node: str) -> None:
-        try:
-            refusal = refusal_of_wire(self._path, Path(file), text, link, node, self._player.run.instances)
-        except CrossframeError:  # another file is wrong, which is no reason against the wire
-            refusal = None
-        self._reply(asker, {"refusal": refusal})

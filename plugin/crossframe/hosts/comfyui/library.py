@@ -11,7 +11,8 @@ from typing import Any
 from ...errors import PipelineError, suggest
 from ...node.files import stamp
 from ...node.params import FilledText
-from ...spec.document import Document, Key
+from ...spec.document import Document
+from ...spec.keys import Key
 from ...spec.variables import fill
 from ..variables import read_variables
 
