@@ -21,7 +21,10 @@ _LONGEST_KEPT = 10
 
 
 class AudioReader:
-    """Samples for any range of time, silent where there is no sound. Cheapest when the ranges move forward."""
+    """Gives the samples of a `Sound` or a file for any range of time, with silence where there is no sound.
+
+    Reading is cheapest when the ranges move forward. Call `close` at the end.
+    """
 
     _waits = False
 
@@ -36,14 +39,17 @@ class AudioReader:
     ) -> None:
         """`rate` and `layout` (`mono`, `stereo`, ...) are the sound's own unless given. `dtype` may be float64.
 
-        A decoder's samples depend a little on where it started. Those of an edited sound never depend on what was read
-        before, and with `repeatable` nor do those of a file.
+        The samples that a decoder gives depend a little on where it started. With `repeatable`, a file's samples never
+        depend on what was read before. An edited sound is always read in that way.
         """
         self.track = sound = track if isinstance(track, Sound) else AudioTrack(Path(track))
         own = sound._format()
         self.rate: int = rate or own.rate
+        """Samples a second."""
         self.layout: str = layout or own.layout
+        """FFmpeg's name for the layout of the channels."""
         self.channels: int = len(channel_names(self.layout))
+        """The number of channels."""
         self._dtype = np.dtype(dtype)
         self._stream = (
             _Direct(sound, self.rate, self.layout, self._dtype)
@@ -52,7 +58,7 @@ class AudioReader:
         )
 
     def read(self, start: Seconds, duration: Seconds) -> Samples:
-        """An array of (samples, channels), in which full scale is 1."""
+        """Read `duration` seconds from `start`, as an array of (samples, channels) in which full scale is 1."""
         first = round(start * self.rate)
         return self.samples(first, round((start + duration) * self.rate) - first)
 
@@ -61,6 +67,7 @@ class AudioReader:
         return self._stream.samples(first, count).astype(self._dtype, copy=False)
 
     def close(self) -> None:
+        """Close the sound's files."""
         self._stream.close()
 
 
@@ -103,7 +110,10 @@ class _Direct(Stream):
 def read_audio(
     track: Sound | PathLike, start: Seconds, duration: Seconds, rate: int | None = None
 ) -> tuple[Samples, int]:
-    """Float32 (samples, channels) for a range in seconds, and their rate. For many ranges keep an `AudioReader`."""
+    """Read `duration` seconds of a sound or a file from `start`. Returns float32 (samples, channels), and their rate.
+
+    To read many ranges, keep an `AudioReader`.
+    """
     reader = AudioReader(track, rate)
     try:
         return reader.read(start, duration), reader.rate

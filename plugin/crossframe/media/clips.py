@@ -40,9 +40,10 @@ def open_clip(
     deinterlace: bool | Literal["fields"] = False,
     field_order: FieldOrder | None = None,
 ) -> Stills | Video:
-    """A clip has `image`, `times.count`, `times.fps`, `read(index, target)` and `close()`.
+    """Open a video, an image, an animation or a sequence of images. The options are those of the `read` node.
 
-    `size` may be a function of the file's own picture, such as `ctx.size_for`. `set_size` takes another.
+    The clip that is returned has `image`, `times.count`, `times.fps`, `read(index, target)` and `close()`. `size` may
+    be a function of the file's own picture, such as `ctx.size_for`. The clip's `set_size` changes the size later.
     """
     path = Path(path)
     sequence = None if path == PIPE else find_sequence(path)
@@ -67,7 +68,12 @@ def open_clip(
 def open_reader(
     clip: Stills | Video, device: Device | None, *, hardware: bool | str = "auto", is_data: bool = False
 ) -> ClipReader:
-    """`device` is `ctx.machine.cuda`. `hardware` is as in `read`. Data is scaled with no regard to alpha."""
+    """Make the reader by which a source node gets a clip's frames in the fastest way that the machine has.
+
+    `clip` comes from `open_clip`, and `device` is `ctx.machine.cuda`. `hardware` is as in the `read` node. With
+    `is_data`, scaling treats the fourth channel as a plain number and not as alpha. The reader has `read(index,
+    target)` and `close()`, and the node must take over its `side`, `packing` and `threads`.
+    """
     if isinstance(clip, Animation):
         return AnimationReader(clip, device, is_data, hardware)
     if isinstance(clip, Stills):
@@ -78,7 +84,7 @@ def open_reader(
 
 
 def iter_frames(path: PathLike) -> Iterator[tuple[Pixels, Image]]:
-    """Every frame in order, as `read_image` gives one. Each array is the caller's own."""
+    """Give every frame of a video, an animation or a sequence in order, each as a new array and its `Image`."""
     with contextlib.closing(open_clip(path)) as clip, contextlib.suppress(EOFError):
         for index in range(clip.times.count):
             array = np.empty(clip.image.shape, clip.image.format.dtype)

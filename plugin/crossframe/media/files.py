@@ -39,7 +39,10 @@ def require_size(path: Path, width: int, height: int, *, fix: str | None = None)
 
 
 def utf8_path(path: PathLike) -> str:
-    """A path for a library that takes only UTF-8 text. Any other is reached by a link, which lasts until exit."""
+    """A path for a library that takes only UTF-8 text.
+
+    A path that is not UTF-8 is reached through a temporary link, which lasts until the process ends.
+    """
     text = os.fspath(path)
     if printable(text) == text:
         return text

@@ -24,13 +24,16 @@ WantedSize = tuple[int, int] | Callable[[Image], tuple[int, int] | None] | None
 
 @dataclass(frozen=True)
 class Fit:
-    """The middle `crop` of the picture is scaled to `scaled`, and put in the middle of the frame."""
+    """How a picture is brought into a frame: its middle is cropped, scaled, and centred in the frame."""
 
     crop: tuple[int, int]
+    """The size of the part of the picture that is kept."""
     scaled: tuple[int, int]
+    """The size to which that part is scaled."""
 
     @classmethod
     def of(cls, source: Image, size: tuple[int, int], mode: FitMode | None) -> Fit:
+        """The fit of `source` into a frame of `size`. `mode` is `contain`, `cover`, or else stretches the picture."""
         wider = Fraction(source.width * size[1], source.height * size[0]) * source.tags.get("pixel_aspect", 1)
 
         def narrowed(size: tuple[int, int], by: Fraction) -> tuple[int, int]:
@@ -42,7 +45,10 @@ class Fit:
         )
 
     def mapping(self, have: tuple[int, int], want: tuple[int, int]) -> Placing:
-        """A point in a picture of the size `have` is at `point * scale + offset` in the frame of the size `want`."""
+        """The scale and the offset that take a point in a picture of size `have` into a frame of size `want`.
+
+        The point lands at `point * scale + offset`.
+        """
         scale = self.scaled[0] / self.crop[0], self.scaled[1] / self.crop[1]
         x, y = ((want[i] - self.scaled[i]) // 2 - (have[i] - self.crop[i]) // 2 * scale[i] for i in (0, 1))
         return scale, (x, y)
@@ -74,7 +80,11 @@ def place(target: Pixels, picture: Pixels, transparent: bool) -> None:
 
 
 def resize(array: Pixels, image: Image, size: tuple[int, int]) -> Pixels:
-    """Bilinear, widened to cover every pixel when shrinking, and weighted by alpha. The result may be float32."""
+    """Scale a frame in host memory to `size`. The result is float32, or the array itself if it has that size already.
+
+    The filter is bilinear, and is widened to cover every pixel when shrinking. Colours are weighted by alpha, unless
+    `image` says that they are premultiplied or are data.
+    """
     height, width = array.shape[:2]
     if (width, height) == size:
         return array

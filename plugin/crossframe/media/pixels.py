@@ -51,6 +51,7 @@ def put(target: Pixels, value: Pixels) -> None:
 
 
 def is_opaque(array: Pixels) -> bool:
+    """Whether a frame in host memory has no transparent pixel. A float alpha of 0.999 or more counts as opaque."""
     if array.ndim == 2:
         return True
     if array.dtype.kind == "f":

@@ -20,7 +20,10 @@ _MAYBE_NUMBER = re.compile(r"%\d?d|#(?=\.[^.]*$)")
 
 @dataclass(frozen=True)
 class Pattern:
-    """A file name with a number in it: `frame_%04d.png` or `frame_####.png`."""
+    """The name of a numbered sequence of files, such as `frame_%04d.png` or `frame_####.png`.
+
+    Each file is in `folder`, and its name is `head`, a number of at least `digits` digits, and `tail`.
+    """
 
     folder: Path
     head: str
@@ -29,10 +32,11 @@ class Pattern:
 
     @classmethod
     def parse(cls, path: Path, *, loose: bool = False) -> Pattern | None:
-        """The last number in the name, if it has one.
+        """The pattern in a path's file name, or None. Of several placeholders, the last is the number.
 
-        A lone `#` is a number only at the end of the stem, so that `take #2.png` is a plain name. A `%d` or `#` that
-        is part of a word, as in `50%dark.png` and `C#.png`, is one only if `loose` and there is no other.
+        A lone `#` is a placeholder only at the end of the stem, so that `take #2.png` is a plain name. A `%d` or `#`
+        that is part of a word, as in `50%dark.png` and `C#.png`, counts only with `loose`, and only if there is no
+        other.
         """
         matches = list(_NUMBER.finditer(path.name)) or (list(_MAYBE_NUMBER.finditer(path.name)) if loose else [])
         if not matches:
@@ -42,14 +46,16 @@ class Pattern:
         return cls(path.parent, path.name[: match.start()], digits, path.name[match.end() :])
 
     def path(self, number: int) -> Path:
+        """The path of the file with this number."""
         return self.folder / f"{self.head}{number:0{self.digits}d}{self.tail}"
 
     def number(self, name: str) -> int | None:
-        """The number that gives this file name, if one does."""
+        """The number in a file name that fits the pattern. None if the name does not fit."""
         match = re.fullmatch(f"{re.escape(self.head)}([0-9]+){re.escape(self.tail)}", name)
         return int(match[1]) if match and self.path(int(match[1])).name == name else None
 
     def matches(self, path: Path) -> bool:
+        """Whether a path is one of the sequence's files."""
         return self.number(path.name) is not None and os.path.realpath(self.folder) == os.path.realpath(path.parent)
 
 

@@ -15,18 +15,22 @@ from ..time_slack import time_slack
 
 @dataclass(frozen=True)
 class Times:
-    """Frame times from 0, at a steady rate unless there are `ticks`."""
+    """When each of a file's frames starts, in seconds from 0. The rate is steady unless there are `ticks`."""
 
     count: int
+    """The number of frames."""
     fps: Fraction | None = None
-    """None for images, which have no rate of their own."""
+    """Frames a second. None for images, which have no rate of their own."""
     ticks: Sequence[int] | None = None
-    """Each frame's start and then the last one's end, in units of `tick` seconds."""
+    """For a variable rate: each frame's start and then the last frame's end, in units of `tick` seconds."""
     tick: Fraction = Fraction(1)
 
     @classmethod
     def measure(cls, stamps: Sequence[int], last: int, tick: Fraction, rates: Iterable[Fraction | None]) -> Times:
-        """Work out the times from sorted stamps, the last frame's length (0 if unknown) and the header's `rates`."""
+        """Work out the times from a file's sorted time stamps, which are in units of `tick` seconds.
+
+        `last` is the last frame's length, or 0 if that is unknown. `rates` are those that the file's header claims.
+        """
         ticks = np.asarray(stamps, np.int64) - stamps[0]
         usual = int(np.median(np.diff(ticks))) if len(ticks) > 1 else last or math.ceil(1 / (30 * tick))
         # A header with no idea gives its time base for the rate.
@@ -40,17 +44,18 @@ class Times:
         return cls(len(ticks), guesses[0], [*ticks.tolist(), int(ticks[-1]) + (last or usual)], tick)
 
     def start(self, index: int) -> Fraction:
-        """`start(count)` is the end."""
+        """When a frame starts. `start(count)` is when the last frame ends."""
         assert self.fps
         return index / self.fps if self.ticks is None else self.ticks[index] * self.tick
 
     @property
     def slack(self) -> Fraction:
+        """How far apart two times may be and still count as the same moment, since containers round them."""
         assert self.fps
         return time_slack(self.fps)
 
     def showing(self, time: Fraction) -> int:
-        """The last frame to start at or before `time`; `count` or more after the end."""
+        """The index of the last frame to start at or before `time`. After the end it is `count` or more."""
         assert self.fps
         if self.ticks is None:
             return math.floor((time + self.slack) * self.fps)
@@ -63,7 +68,7 @@ class Times:
 
 @dataclass(frozen=True)
 class Cut:
-    """`count` frames from `first`, with time running from 0, and round again for as long as is asked."""
+    """A stretch of a file: `count` frames from frame `first`. Its time runs from 0, and it repeats past its end."""
 
     times: Times
     first: int
@@ -71,20 +76,25 @@ class Cut:
 
     @property
     def offset(self) -> Fraction:
+        """When the cut starts in the file, in seconds."""
         return self.times.start(self.first)
 
     @property
     def length(self) -> Fraction:
+        """How long the cut lasts, in seconds."""
         return self.times.start(self.first + self.count) - self.offset
 
     def time_of(self, index: int) -> Fraction:
+        """When the cut's frame `index` starts, in the cut's own time."""
         laps, index = divmod(index, self.count)
         return laps * self.length + self.times.start(self.first + index) - self.offset
 
     def by_index(self, index: int) -> int:
+        """The file's frame that is the cut's frame `index`."""
         return self.first + index % self.count
 
     def by_time(self, time: Fraction, loop: bool) -> int:
+        """The file's frame that the cut shows at `time`. Without `loop`, the last frame holds past the end."""
         if loop:
             time -= (time + self.times.slack) // self.length * self.length
         return max(self.first, min(self.times.showing(self.offset + time), self.first + self.count - 1))

@@ -29,7 +29,11 @@ _FIXES = {
 
 @contextlib.contextmanager
 def users_code(kind: type[CrossframeError], doing: str) -> Iterator[None]:
-    """An exception in the block becomes the cause of one of ours, marked so that the command shows its traceback."""
+    """A context manager for calling the user's code. It turns any exception in the block into an error of type `kind`.
+
+    `doing` begins the message, as in "loading effects.py". The original exception becomes the cause, and the command
+    shows its traceback.
+    """
     try:
         yield
     except (Exception, SystemExit) as error:
@@ -41,14 +45,19 @@ def users_code(kind: type[CrossframeError], doing: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class UserCode:
-    """A parameter type for `effects.py:edges` or `package.module:edges`. A dict pipeline may give the object itself."""
+    """A parameter type that names a user's function or class, as `effects.py:edges` or `package.module:edges`.
+
+    A pipeline that is given as a dict may hold the object itself.
+    """
 
     name: str
+    """The name of the function or class."""
     home: Path | str | Callable[..., Any]
+    """The file or the name of the module that defines it, or else the object itself."""
     folder: Path | None = None
-    """Where its imports look first."""
+    """The folder in which the code's imports look first."""
     pipeline_folder: Path | None = None
-    """Where its imports look next."""
+    """The folder in which the code's imports look next."""
 
     @property
     def _scope(self) -> Scope:
@@ -62,7 +71,10 @@ class UserCode:
         return self.name, self.home, isinstance(self.home, Path) and file_digest(self.home), self._scope.generation
 
     def load(self, node: str) -> Any:
-        """The function or class. A file is run anew for each node, so that nodes share no globals."""
+        """Load the function or class for the node of this name.
+
+        A file is run anew for each node, so that nodes share no globals. A module is imported once.
+        """
         return self._find(node)
 
     def _find(self, node: str | None) -> Any:

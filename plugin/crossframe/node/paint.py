@@ -54,4 +54,7 @@ Colour = Annotated[
     PlainValidator(read_colour),
     WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array"}, {"type": "number"}], "control": "colour"}),
 ]
-"""RGBA with straight alpha, from a hex code, a name, a grey level, or three or four numbers."""
+"""A parameter type for a colour. The node gets red, green, blue and straight alpha as four floats.
+
+A file may give a hex code, a name such as `red`, one grey level, or a list of three or four numbers.
+"""

@@ -25,28 +25,39 @@ ENDLESS = 2**31
 
 @dataclass(frozen=True)
 class Source:
-    """What a source node knows of its own time. A still is `Source()`: it has no rate and no end."""
+    """The rate and length of the frames that a source node brings in. The node sets it as its `source`.
+
+    A still picture is `Source()`, which has no rate and no end.
+    """
 
     fps: Fraction | None = None
-    """None if the source has no rate of its own, and simply gives one picture for each frame."""
+    """Frames a second. None if the source has no rate of its own, and simply gives one picture for each frame."""
     frames: int | None = None
+    """How many frames the source has. None if it is endless, if it is a `stream`, or if it gives a `duration`."""
     time_of: Callable[[int], Fraction] | None = None
-    """For a variable rate: when frame `i` starts, from 0. `time_of(frames)` is when the last one ends."""
+    """For a variable rate: when frame `i` starts, in seconds from 0. `time_of(frames)` is when the last frame ends."""
     stream: bool = False
-    """The length is unknown until the node raises `EndOfStream`."""
+    """True if the length is unknown until the node raises `EndOfStream`."""
     details: Mapping[str, Any] = field(default_factory=dict)
-    """For writers: where the audio is, a sequence's first number. For `--resume`: the `version` of what is no file."""
+    """Further facts, by name.
+
+    Writers read `audio`, which is the source's sound, and `first`, the number of a sequence's first file. For a source
+    that is not a file, `--resume` reads `version` to tell whether the frames have changed.
+    """
     interrupt: Callable[[], None] | None = None
-    """For a host source whose `process` may wait for ever: make it return or raise. Called from another thread."""
+    """For a host source whose `process` may wait for ever: a function that makes `process` return or raise.
+
+    The engine calls it from another thread when the run closes.
+    """
     busy: Callable[[], float] | None = None
-    """For an array source that waits on threads of its own: for how many seconds they have worked, on average."""
+    """For an array source with threads of its own: a function that gives the seconds they have worked, on average."""
     duration: Fraction | None = None
     """In place of `frames`, for a source that can give a picture for any time: its length in seconds."""
     live: LiveSource | None = None
-    """For a GL or array `stream` whose frames come in real time, wanted or not. It makes the run live."""
+    """For a GL or array `stream` whose frames come in real time, read or not. It makes the run live."""
 
     def frames_at(self, fps: Fraction) -> int | None:
-        """How many frames the source lasts at another rate."""
+        """For how many frames the source lasts at the rate `fps`. None if it has no known end."""
         if self.duration is not None:
             return math.ceil(self.duration * fps)
         if self.frames is None or (self.fps in (None, fps) and self.time_of is None):
@@ -57,31 +68,36 @@ class Source:
 
 @dataclass(frozen=True)
 class Timeline:
-    """The frames of a full render."""
+    """The rate and length of a full render, and the time of each of its frames."""
 
     fps: Fraction
+    """Frames a second. With a variable rate this is the nominal rate, and `time` gives the true times."""
     frames: int | None
-    """None while only a stream's end can tell."""
+    """The number of frames. None if only a stream's end can tell, or if a live run has no end."""
     clock: Source | None = None
     """The source whose own frame times the pipeline keeps. None if `fps` was given, or no source has a rate."""
     sources: Mapping[str, Source] = field(default_factory=dict)
+    """The sources that set the rate and the length, by the names of their nodes."""
     open_ended: bool = False
-    """Nothing sets a length, so `frames` is 1 by default and any range may be asked for."""
+    """True if nothing sets a length. `frames` is then 1 by default, and any range may be asked for."""
     other_sources: Mapping[str, Source] = field(default_factory=dict, compare=False)
-    """Those whose frames no output needs. They set no rate or length."""
+    """The sources whose frames this timeline does not show. They set no rate or length."""
     duration: Fraction | None = None
     """The exact length in seconds, which may end inside the last frame. None if nothing sets one."""
     live: bool = False
-    """The run keeps real time. Late frames are dropped, so a frame's own `time` may be later than `time(index)`."""
+    """True if the run keeps real time. Late frames are dropped, so `frame.time` may be later than `time(index)`."""
 
     def time(self, index: int) -> Fraction:
-        """When a frame starts. `time(index + 1)` is when it ends."""
+        """When a frame starts, in seconds. `time(index + 1)` is when it ends."""
         if self.clock and self.clock.time_of:
             return self.clock.time_of(index)
         return index / self.fps
 
     def index_at(self, time: Fraction, *, before: bool = False) -> int:
-        """The frame that is up at a time, or just `before` it. Outside the timeline that is the first or the last."""
+        """The index of the frame that is shown at a time, or with `before` just before that time.
+
+        A time outside the timeline gives the first or the last frame.
+        """
         count = ENDLESS if self.open_ended or self.frames is None else self.frames
         if self.clock and self.clock.time_of:
             slack = time_slack(self.fps)
@@ -168,28 +184,33 @@ class InputTimes(NamedTuple):
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a frame's picture came from. A point in that file is at `point * scale + offset` as the source gives it."""
+    """The file that a frame's picture came from.
+
+    A point in that file's picture is at `point * scale + offset` in the frame that the source node gives.
+    """
 
     path: Path
+    """The video, or the one image of a sequence."""
     index: int
-    """Which of the video's or sequence's frames it is, from 0."""
+    """The frame's number in the video or the sequence, from 0."""
     scale: tuple[float, float] = (1.0, 1.0)
     offset: tuple[float, float] = (0.0, 0.0)
 
 
 class Frame:
-    """One frame as one node sees it."""
+    """One frame as a node sees it in `process`: its index, time, seed and meta. The pixels are passed beside it."""
 
     __slots__ = ("_rows", "_salt", "_timeline", "index", "meta", "origin", "warmup")
 
     def __init__(self, index: int, meta: dict[str, Any], warmup: bool, timeline: Timeline, salt: str) -> None:
         self.index = index
+        """The frame's number on the node's timeline, from 0."""
         self.meta = meta
-        """Travels with the frame from node to node."""
+        """A dict that travels with the frame. A node sees the keys that the nodes before it have set."""
         self.warmup = warmup
-        """The frame is rendered only to bring stateful nodes up to date: it must leave no output."""
+        """True if the frame is rendered only to bring stateful nodes up to date. It must then leave no output."""
         self.origin: Origin | None = None
-        """A source sets it. Any other node has that of its first input."""
+        """The file that the picture came from. A source sets it, and any other node sees its first input's."""
         self._timeline = timeline
         self._salt = salt
         self._rows: dict[int, int] = {}
@@ -200,11 +221,12 @@ class Frame:
         return np
 
     def set_rows(self, output: int, rows: int) -> None:
-        """Say how many rows of a ragged output, by its position, are filled. The engine sets the others to zero."""
+        """Say how many rows of the ragged output at position `output` are filled. The engine zeroes the other rows."""
         self._rows[output] = int(rows)
 
     @property
     def time(self) -> Fraction:
+        """When the frame starts, in seconds, as an exact fraction."""
         return self._timeline.time(self.index)
 
     @property
@@ -217,11 +239,11 @@ class Frame:
 
     @property
     def seed(self) -> int:
-        """32 bits made from the pipeline's seed, the node's name and the index."""
+        """A 32-bit random seed, made from the pipeline's `seed`, the node's name and the frame's index."""
         return self.seed_at(self.index)
 
     def seed_at(self, index: int) -> int:
-        """The seed of another frame. `seed_at(0)` serves what must not change from frame to frame."""
+        """The `seed` of the frame with this index. Use `seed_at(0)` for what must not change from frame to frame."""
         digest = hashlib.blake2s(f"{self._salt}:{index}".encode(), digest_size=4).digest()
         return int.from_bytes(digest, "little")
 

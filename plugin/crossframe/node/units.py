@@ -64,12 +64,14 @@ def nearest_whole(number: Fraction | float) -> int:
 
 @dataclass(frozen=True)
 class Measured:
-    """Lets a number in pixels be given in per cent, or one in frames in seconds: `Annotated[int, Measured("width")]`.
+    """Marks a parameter in pixels that may be given in per cent, or one in frames that may be given in seconds.
 
-    The node gets pixels or frames, rounded where the type is `int`. Put it last, after any limits.
+    Put it last in the annotation, after any limits: `Annotated[int, Field(ge=0), Measured("width")]`. The node always
+    gets pixels or frames, rounded if the type is `int`.
     """
 
     against: Literal["width", "height", "frames"]
+    """What the value is measured against: the picture's width or height for `50%`, or the frame rate for `2s`."""
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
         def convert(value: Any, check: Callable[[Any], Any], info: ValidationInfo) -> Any:

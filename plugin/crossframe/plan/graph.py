@@ -87,9 +87,9 @@ class GraphNode:
     description: Description
     links: tuple[Link, ...] = ()
     is_result: bool = False
-    """It stands for the caller, who takes its input."""
+    """True for a node that stands for the caller, and hands its input over as a result."""
     is_download: bool = False
-    """It brings its input to the host, where that drives parameters."""
+    """True for a node that brings its input to the host, where the value drives parameters."""
 
     # From `describe` on:
     question: Question | None = None
@@ -98,7 +98,7 @@ class GraphNode:
 
     # From `give_clocks` on:
     clock: int = 0
-    """Its place in the plan's `clocks`."""
+    """The index of the node's clock in the plan's `clocks`."""
     positions: tuple[int, ...] = ()
     """Links that are only listened to are gone. This is where each of the others stands in `ctx.inputs`."""
 
@@ -108,7 +108,7 @@ class GraphNode:
 
     # From `find_constants` on:
     is_constant: bool = False
-    """Its outputs never change, so it runs for the first frame only."""
+    """The node's outputs never change, so it runs for the first frame only."""
 
     # From `stage` on:
     stage: Stage = field(default_factory=Stage)

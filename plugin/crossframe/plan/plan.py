@@ -36,14 +36,14 @@ from .window import choose_window
 
 @dataclass(frozen=True, eq=False, repr=False)  # the file's values may hold passwords
 class Plan:
-    """Frozen data. It holds no node, and can be started any number of times."""
+    """All that a run needs to know, as frozen data. A plan holds no live node, and can be started many times."""
 
     settings: Settings
     flat: Flat
     whole: Graph
     """Every node of the file, described."""
     graph: Graph
-    """Those that run, placed and staged."""
+    """The nodes that run, placed and staged."""
     allocations: Mapping[Port, Allocation]
     inputs: Mapping[Path, str]
     """The real path of each file that is read, and who reads it."""

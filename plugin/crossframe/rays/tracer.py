@@ -36,12 +36,15 @@ def trace_shadows(
     seed: int = 0,
     bias: float | None = None,
 ) -> Array:
-    """How much of a light each position sees past a triangle mesh: float32, from 0 in shadow to 1 in the open.
+    """Trace shadow rays past a triangle mesh. Returns float32 for each position, from 0 in shadow to 1 in full light.
 
-    `positions` is `(..., 3)`, or `(..., 4)` with 0 last where there is no surface; the result has its shape without
-    that axis, and lives where it does. `vertices` has x, y and z first in each row, and `indices` three to a triangle.
-    `light` is a point, or `(x, y, z, 0)` for the direction to a distant one. With a `radius` it is a ball, which gets
-    `samples` rays from each position. Rays start `bias` away from the surface. No argument is kept after the call.
+    `positions` is `(..., 3)`, or `(..., 4)` with 0 last where there is no surface. The result has the same shape
+    without that axis, and is a CuPy array if `positions` is on the GPU. `vertices` has x, y and z first in each row,
+    and `indices` has three vertex numbers for each triangle.
+
+    `light` is a point, or `(x, y, z, 0)` for the direction to a distant light. With a `radius` the light is a ball,
+    which gets `samples` rays from each position. Rays start `bias` away from the surface. No argument is kept after the
+    call.
     """
     positions = as_array(positions)
     with ShadowTracer(indices, namespace(positions)) as tracer:
@@ -49,13 +52,14 @@ def trace_shadows(
 
 
 class ShadowTracer:
-    """`trace_shadows` for many frames of the same triangles, rebuilt only when the vertices have moved.
+    """Does `trace_shadows` for many frames of the same triangles, and rebuilds its scene only when vertices move.
 
-    `xp` is `cupy` to trace on OptiX and `numpy` for Embree; by default it is the module of `indices`. OptiX runs on
-    the current CUDA device. Where it cannot, Embree traces copies of the arrays, with a `FallbackWarning`.
+    `xp` is `cupy` to trace on OptiX, or `numpy` for Embree. By default it is the module of `indices`. OptiX runs on the
+    current CUDA device. Where OptiX cannot run, Embree traces copies of the arrays, with a `FallbackWarning`.
     """
 
     MAX_SAMPLES: ClassVar[int] = 4096
+    """The most that `samples` may be."""
 
     def __init__(self, indices: Array, xp: ModuleType | None = None) -> None:
         indices = as_array(indices, xp)
@@ -85,7 +89,10 @@ class ShadowTracer:
         seed: int = 0,
         bias: float | None = None,
     ) -> Array:
-        """See `trace_shadows`. The work is ordered with the current stream, so buffers may be unmapped right after."""
+        """Trace one frame. The arguments and the result are as for `trace_shadows`.
+
+        The work is ordered with the current CUDA stream, so mapped buffers may be unmapped straight after the call.
+        """
         if self._indices is None:
             raise UsageError("the shadow tracer is closed", fix="Use it inside its `with` block, or make a new one.")
         xp = self._xp
@@ -137,6 +144,7 @@ class ShadowTracer:
                 self._device.join_streams()
 
     def close(self) -> None:
+        """Release the scene. The end of a `with` block does the same."""
         self._scene = self._vertices = self._indices = None
         if self._device:
             self._device.close()

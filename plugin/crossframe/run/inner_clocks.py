@@ -25,13 +25,13 @@ _SPARE = 2
 
 
 class InnerClocks:
-    """`following` is that of the last plan's clocks: stateful nodes that outlive an edit go on from there."""
+    """`following` says where the last plan's clocks stood, so that stateful nodes go on from there after an edit."""
 
     def __init__(self, plan: Plan, clocks: RunningClocks, following: Mapping[frozenset[Instance], int]) -> None:
         self._plan, self._clocks, self.awake = plan, clocks, clocks.awake
         kept = {number: nodes for number, nodes in clocks.with_state.items() if nodes and nodes in following}
         self.places: Mapping[int, Place] = {number: Place(following[nodes]) for number, nodes in kept.items()}
-        """After the last tick that came in."""
+        """Where each clock stands after the last tick that came in."""
         self._ticks: Iterator[Tick] = iter(())
         self._ahead: deque[tuple[Tick, bool]] = deque()
         """Each tick, and whether it starts a clock."""

@@ -82,7 +82,7 @@ class WallClock:
 
 
 class Pacer:
-    """It outlives a run's plans, so time goes on through an edit."""
+    """Says when each frame of a live run is due. A pacer outlives the run's plans, so time goes on through an edit."""
 
     def __init__(self) -> None:
         self.delays = Delays()

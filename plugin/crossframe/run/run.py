@@ -57,7 +57,7 @@ class Run:
         """How many kept frames have passed every stage."""
         self.loaded = self.closed = False
         self.abandoned = False
-        """True once the run's owner has dropped it. It then waits to be closed from the thread that made it."""
+        """True once the run's owner has dropped it. The pipeline then closes it, from the right thread."""
         self._caller, self._observer = caller or Caller(), observer or Observer()
         self._uses_gl = False
         self.pacer: Pacer | None = None

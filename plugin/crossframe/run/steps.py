@@ -17,9 +17,9 @@ from .rings import Ring, Rows
 
 class Step(NamedTuple):
     run: Callable[[Any], None]
-    """It gets a `FrameInFlight`, or, in a stage that goes by window, the list of them."""
+    """Called with one `FrameInFlight`, or with the whole window's list in a stage that goes by window."""
     node: GraphNode
-    """Who is blamed if it fails."""
+    """The node that an error in this step is reported for."""
     label: str
 
 
@@ -44,7 +44,7 @@ def node_step(
     outputs: Sequence[Ring],
     ragged: Mapping[int, Rows],
 ) -> Step:
-    """`ragged` has the rows of those outputs, by position, that have their own in each frame."""
+    """The step that calls a node's `process`. `ragged` keeps the row counts of its ragged outputs, by position."""
     name, planned, node = viewpoint.node.name, viewpoint.node.spec, instance.node
     applied = planned
 

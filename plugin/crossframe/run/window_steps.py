@@ -29,7 +29,7 @@ def batch_step(
     outputs: Sequence[Ring],
     ragged: Mapping[int, Rows],
 ) -> Step:
-    """Frames that lie side by side in their rings are stacked with no copy."""
+    """The step that calls a batched node. Frames that lie side by side in their rings are stacked with no copy."""
     planned, size = viewpoint.node, viewpoint.node.traits.batch or 1
     as_lists = [is_ragged(port.type) or bool(planned.traits.frame_offsets) for port in planned.inputs]
     applied = planned.spec
@@ -79,7 +79,7 @@ def _in_batches(flights: Iterator[FrameInFlight], size: int) -> Iterator[list[Fr
 
 
 def _padding(real: FrameInFlight) -> FrameInFlight:
-    """It sees the real frame's meta. What it sets is never kept."""
+    """A copy of a frame that fills up a short batch. It sees the real frame's meta, and what it sets is never kept."""
     padding = copy.copy(real)
     padding.warmup, padding.origins = True, dict(real.origins)
     return padding
@@ -121,7 +121,7 @@ class _Download:
 
 
 def download_step(node: GraphNode, ring: Ring) -> Step:
-    """A ragged link's rows come down end to end."""
+    """The step that brings a window's driving values to the host. A ragged link's rows come down end to end."""
     link, ragged = node.spelled_links["0"], is_ragged(node.inputs[0].type)
 
     def run(window: list[FrameInFlight]) -> None:

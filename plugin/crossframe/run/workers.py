@@ -80,7 +80,7 @@ class _Worker:
         self._free()
 
     def close(self, close_node: Callable[[], None]) -> None:
-        """Stop the threads, then close the node. If the wait is interrupted, they keep the node and the rings."""
+        """Stop the threads, then close the node. If the wait is interrupted, the node and the rings stay open."""
         self._threads.stop()
         with ExitStack() as stack:
             stack.callback(close_node)
@@ -208,7 +208,10 @@ class Reader(_Worker):
 
 
 class Writer(_Worker):
-    """A frame is downloaded in the node's stage, and written once it has passed the last, when its meta is whole."""
+    """Runs a host sink in threads. A frame is downloaded in the node's stage, and written after the last stage.
+
+    Only then is the frame's meta whole.
+    """
 
     def __init__(
         self, machine: Machine, instance: Instance, process: Callable[..., None], images: Sequence[LinkType], depth: int

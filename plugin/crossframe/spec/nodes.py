@@ -66,7 +66,7 @@ class NodeSpec:
     """For a node that is made once more, to run on another clock: its name in the file."""
     names: Names = field(default_factory=Names)
     variables: Mapping[str, Any] = field(default_factory=dict)
-    """Those that its expressions read."""
+    """The variables that the node's expressions read."""
     _types: driven.LinkTypes = field(default_factory=dict)
 
     @property
@@ -168,7 +168,7 @@ class NodeSpec:
             return self.document.check(model, values, *self.key, *key, folder=folder or self.folder.blank(), also=also)
 
     def params_at(self, seconds: float, index: int, driving: Values) -> Params:
-        """This runs for every frame, so it takes the slower way, which explains and rounds, only after a refusal."""
+        """The parameters at one frame. The slower check, which rounds and explains, runs only after a refusal."""
         values = self.values
         for key, curve in self.curves.items():
             try:
@@ -241,7 +241,7 @@ def _is_steady(curve: Curve, is_fixed: bool) -> bool:
 
 
 def _with_curves(spec: NodeSpec, curves: Mapping[Key, Curve]) -> NodeSpec:
-    """Steady ones become plain values."""
+    """The spec with these curves. A curve that never changes becomes a plain value."""
     values, left = spec.values, {}
     for key, curve in curves.items():
         spec.folder.measured |= not curve.uses.isdisjoint({*MEASURES, "fps"})

@@ -31,9 +31,10 @@ _MOST_THREADS = 4
 
 
 class JpegEncoder:
-    """Writes `rgba8` or `r8` frames like `image` as `write_image` would, for a sink with `threads_on_gpu`.
+    """Encodes `rgba8` or `r8` frames as JPEG files on the GPU, with the tags and settings of `write_image`.
 
-    It is the sink's `Packing`. Raises `MachineError` with the reason if nvJPEG cannot do the work.
+    The encoder serves as the `Packing` of a sink that sets `threads_on_gpu`. `image` describes the frames. The
+    constructor raises `MachineError`, with the reason, if nvJPEG cannot do the work.
     """
 
     def __init__(
@@ -51,14 +52,16 @@ class JpegEncoder:
         self._pitch, self._rows = nvjpeg.padded(image.size)
         self._count = 3 if self._header.step else 1
         self.nbytes = self._count * self._pitch * self._rows
+        """The size of one frame's planes."""
         self.threads = min(image_threads(), _MOST_THREADS)
+        """How many threads should call `write` at once."""
         self._transparent: Array = None
 
     def _workspace(self, device: Device) -> _Workspace:
         return _Workspace(device, self._sample, self._header, len(self._tags) + _MOST_EXIF)
 
     def convert(self, source: Array, target: Array) -> None:
-        """Turn a frame into planes, on the current stream."""
+        """Turn the frame `source` into planes in `target`, on the current stream."""
         (width, height), step = self._header.size, self._header.step
         if step is None:
             target.reshape(self._rows, self._pitch)[:height, :width] = source
@@ -76,7 +79,7 @@ class JpegEncoder:
         return sample[: end_of_tags(sample)]
 
     def write(self, path: Path, planes: Array, exif_from: Path | None = None) -> None:
-        """Encode what `convert` gave. Safe from several threads. `exif_from` is as for `write_image`."""
+        """Write planes from `convert` as a file. Any thread may call it. `exif_from` is as for `write_image`."""
         tags = self._tags_for(exif_from) if exif_from else self._tags
         with self._workspaces.borrow() as workspace:
             data = workspace.encode(plane_pointers(planes.data.ptr, self._header.size, self._count), tags)
@@ -91,10 +94,11 @@ class JpegEncoder:
                 raise unwritable(path, str(error.strerror)) from None
 
     def saw_transparency(self) -> bool:
-        """Whether any frame that has been written had transparency."""
+        """Whether any frame that has been converted had transparency, which JPEG drops."""
         return self._transparent is not None and bool(self._transparent.get()[0])
 
     def close(self) -> None:
+        """Release nvJPEG's encoders and their memory."""
         self._workspaces.close()
         self._transparent = None
 

@@ -60,6 +60,7 @@ IMAGE_KINDS = {
     ".exr": ImageKind("EXR", _ALL[2:]),
     ".npy": ImageKind("NumPy", _ALL),
 }
+"""For each suffix that `write_image` takes, what such a file can hold: its `dtypes`, `alpha`, `grey` and `lossy`."""
 
 
 def image_kind(path: Path) -> ImageKind:
@@ -79,11 +80,12 @@ def write_image(
     options: Options | None = None,
     exif_from: PathLike | None = None,
 ) -> None:
-    """Write a frame's values as they are, at the nearest depth that the file has.
+    """Write a frame as an image file, with its values as they are, at the nearest depth that the file has.
 
-    `image` supplies only tags: what the colours mean, the pixel aspect and EXIF. `exif_from` is an image whose EXIF
-    to take instead. `quality` is from 1 to 100, for JPEG (95 without it) and WebP (lossless without it). `options`
-    are OpenImageIO attributes, such as `compression`.
+    `image` supplies only tags: what the colours mean, the pixel aspect and EXIF. `exif_from` is an image file whose
+    EXIF to take instead. `quality` is from 1 to 100, for JPEG (95 without it) and WebP (lossless without it).
+    `alpha=False` drops the alpha channel, except in `.npy`. `options` are OpenImageIO attributes, such as
+    `compression`.
     """
     path = Path(path)
     kind = image_kind(path)

@@ -37,7 +37,7 @@ IMAGE_SUFFIXES = frozenset(
 
 
 def probe_image(path: PathLike, layer: str | None = None) -> Image:
-    """What `read_image` would give, from the header alone."""
+    """The `Image` that `read_image` would return, found from the file's header without decoding its pixels."""
     with open_image(Path(path), layer) as file:
         for remark in file.remarks:
             warnings.warn(f"{path} {remark}", CrossframeWarning, stacklevel=2)
@@ -45,7 +45,10 @@ def probe_image(path: PathLike, layer: str | None = None) -> Image:
 
 
 def read_image(path: PathLike, layer: str | None = None) -> tuple[Pixels, Image]:
-    """An upright frame with the file's own values and depth: one channel if it is plain grey, otherwise RGBA."""
+    """Read an image file. Returns the upright frame, with the file's own values and depth, and its `Image`.
+
+    The frame has one channel if the file is plain grey, and is otherwise RGBA. `layer` names a layer of an EXR file.
+    """
     with open_image(Path(path), layer) as file:
         upright = file.orientation.apply(file.decode())
     if upright.flags.c_contiguous:

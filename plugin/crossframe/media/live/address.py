@@ -32,7 +32,10 @@ _UNSAFE = "@/?# "
 
 @dataclass(frozen=True, repr=False)
 class Address:
-    """It prints as its `name`. Only `url` and `login` give what may be secret."""
+    """The address of a network stream, a camera, a screen or a microphone.
+
+    An address prints as its `name`, which leaves out passwords and keys. `url`, `login` and `parts` may hold secrets.
+    """
 
     kind: str
     """`rtsp`, `rtmp`, `udp`, `web`, `camera`, `screen`, `microphone` or `pipe`."""
@@ -41,7 +44,7 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> Address | None:
-        """None for what can only be a file's path. Raises `ValueError` for an address that cannot be used."""
+        """Read an address. Returns None for a file's path, and raises `ValueError` for an unusable address."""
         if _CAMERA.fullmatch(text) and not os.path.isfile(text):
             return cls("camera", "", Parts("", "", text))
         scheme, slashes, rest = text.rstrip().partition("://")
@@ -61,30 +64,34 @@ class Address:
 
     @classmethod
     def pipe(cls) -> Address:
-        """Standard input."""
+        """The address of standard input."""
         return cls("pipe", "", Parts("", "", "standard input"))
 
     @property
     def url(self) -> str:
+        """The whole address, with its login."""
         login = "".join(quote(letter, safe="") if letter in _UNSAFE else letter for letter in self.parts.login)
         return f"{self.scheme}://{login}{'@' * bool(login)}{self.parts.host}{self.parts.rest}"
 
     @property
     def login(self) -> tuple[str, str]:
+        """The user's name and the password. Each is empty if the address has none."""
         user, _, password = self.parts.login.partition(":")
         return unquote(user), unquote(password)
 
     @property
     def file_name(self) -> str:
+        """The last part of the address's path, without any query."""
         return PurePosixPath(unquote(re.split("[?#]", self.parts.rest)[0])).name
 
     @property
     def is_device(self) -> bool:
+        """Whether this is a camera, a screen or a microphone."""
         return self.kind in ("camera", "screen", "microphone")
 
     @property
     def name(self) -> str:
-        """A path may hold a key, so only the name of a file on the web is shown of it."""
+        """The address as messages show it. A path may hold a key, so only the name of a file on the web is shown."""
         _, host, rest = self.parts
         if not self.scheme:
             return rest

@@ -38,12 +38,18 @@ if TYPE_CHECKING:
 
 
 class LiveReader:
-    """`connect` does not wait, so that many sources can connect at once. `describe` does; then `start` and `read`."""
+    """Reads a network stream, a camera, a screen or a microphone for a source node.
+
+    Call `connect`, `describe` and `start`, then `read` for each frame, and `close` at the end. With `reconnect`, the
+    reader keeps trying while the source is away. `timeout` is in seconds.
+    """
 
     feed: Feed
+    """From `describe` on: the `LiveSource` that the node gives as its `Source.live`."""
     pictures: LivePictures | None = None
-    """None for a source that has only sound."""
+    """From `describe` on: what converts the source's pictures. None for a source that has only sound."""
     fps: Fraction | None = None
+    """From `describe` on: the source's frame rate. None for a source that has only sound."""
 
     def __init__(self, address: Address, *, reconnect: bool, timeout: float) -> None:
         self.address, self._timeout, self._inbox = address, timeout, Inbox(reconnect)
@@ -53,7 +59,7 @@ class LiveReader:
         self._decoding: Decoding | None = None
 
     def download(self, has_size: bool) -> Download | None:
-        """Before `connect`: the file, if the address is that of one."""
+        """Before `connect`: if the address is that of a file on the web, download the file. Otherwise return None."""
         if self.address.kind != "web":
             return None
         while isinstance(found := file_or_response(self.address, self._timeout), Lost):
@@ -66,6 +72,7 @@ class LiveReader:
         return None
 
     def connect(self, options: Mapping[str, Any]) -> None:
+        """Begin to connect, with these FFmpeg options. It does not wait, so many sources can connect at once."""
         if not self._leave:
             connection = Connection.join(self._inbox, self.address, as_text(options), self._timeout, self._response)
             self._leave = weakref.finalize(self, connection.leave, self._inbox)
@@ -79,7 +86,10 @@ class LiveReader:
         deinterlace: bool | Literal["fields"],
         **overrides: Any,
     ) -> None:
-        """Wait for a picture. With `reconnect` and a `size`, a source that is away starts as black, at `fps`."""
+        """Wait for the first picture, and set `feed`, `pictures` and `fps`.
+
+        With `reconnect` and a `size`, a source that is away is not waited for: it starts as black, at `fps`.
+        """
         while isinstance(found := probe(self._inbox, self.address.is_device), Lost):
             self._wait_for_it(found, starts_black=size is not None)
             if size:
@@ -118,10 +128,12 @@ class LiveReader:
         self._decoding = self._decoding or Decoding(self.address, self._inbox, self.feed, None, None)
 
     def read(self, target: Array) -> None:
+        """Put the picture that `feed` has chosen for the present frame into `target`."""
         assert self.pictures
         self.pictures.put(self.feed.picture, target)
 
     def close(self) -> None:
+        """Leave the connection, and stop decoding."""
         if self._leave:
             self._leave()
         if self._decoding:

@@ -18,7 +18,7 @@ class Recipe:
 
     @property
     def duration(self) -> Fraction | None:
-        """None if the sound is endless, as a loop is, or if its length is unknown."""
+        """The length in seconds. None if the sound is endless, as a loop is, or if its length is unknown."""
         raise NotImplementedError
 
     def _format(self) -> SoundFormat:

@@ -20,13 +20,14 @@ from .stream import Cue, Stream, earliest
 
 
 class Sound(Recipe):
-    """An immutable description of a sound, from time 0. Making one opens no file; `AudioReader` gives its samples.
+    """An immutable description of a sound, which starts at time 0.
 
-    Times are in seconds. Each edit gives a new sound.
+    Making a sound opens no file: an `AudioReader` gives its samples. Times are in seconds. Each edit returns a new
+    sound.
     """
 
     def trimmed(self, start: Fraction, duration: Fraction | None = None) -> Sound:
-        """That stretch, from time 0, or as much of it as there is. A negative `start` delays the sound."""
+        """The `duration` seconds from `start`, or as much of them as there is. A negative `start` delays the sound."""
         rest = None if self.duration is None else self.duration - start
         length = earliest(rest, duration)
         if start == 0 and length == rest:
@@ -34,7 +35,10 @@ class Sound(Recipe):
         return _Edited(Trimmed(self, start, length and max(length, Fraction(0))))
 
     def retimed(self, source_time: Curve, duration: Fraction | None = None) -> Sound:
-        """The sound at the same pitch, with what was at `source_time(t)` heard at `t`. A standstill is silent."""
+        """The sound at another speed and the same pitch: what was at `source_time(t)` is heard at `t`.
+
+        Where `source_time` stands still, the sound is silent.
+        """
         return _Edited(Retimed(self, source_time, duration))
 
     def shaped(
@@ -45,7 +49,11 @@ class Sound(Recipe):
         fade_in: Fraction = Fraction(0),
         fade_out: Fraction = Fraction(0),
     ) -> Sound:
-        """`volume` is a factor, and `pan` goes from -1 (left) to 1. `fade_out` ends with the sound; see `until`."""
+        """The sound with a volume, a pan and fades. `volume` and `pan` may be functions of the time.
+
+        `volume` is a factor, and `pan` goes from -1 (left) to 1 (right). The fade out ends with the sound, or at the
+        time that `until` gives.
+        """
         is_plain = volume == 1 and not (pan or fade_in or fade_out)
         return self if is_plain else _Edited(Shaped(self, volume, pan, fade_in, fade_out))
 
@@ -54,7 +62,7 @@ class Sound(Recipe):
         return self if end is None else _Edited(Until(self, end))
 
     def mastered(self, duration: Fraction | None, loudness: float | None, warn: Callable[[str], None]) -> Sound:
-        """The first `duration` as a file should hold it: at `loudness` LUFS if that is given, and within full scale.
+        """The first `duration` seconds as a file should hold them: within full scale, and at `loudness` LUFS if given.
 
         While the sound is read, `warn` is told of peaks that had to be limited and of a loudness that was missed.
         """

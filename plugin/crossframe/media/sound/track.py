@@ -20,14 +20,15 @@ from .stream import FAR, Cue, Samples, Stream
 
 @dataclass(frozen=True)
 class AudioTrack(Sound):
-    """The sound that goes with a source, in the pipeline's time."""
+    """The sound of a video or a sound file, as a `Sound`."""
 
     path: Path
     start: Fraction | None = None
-    """The file's own time stamp, in seconds, at time 0. None: wherever its sound starts."""
+    """The file's own time stamp, in seconds, that is heard at time 0. None means wherever its sound starts."""
     length: Fraction | None = None
+    """How many seconds of the file are used. None means all."""
     loop: bool = False
-    """After `length` the sound starts again, where otherwise it would end."""
+    """True if the sound starts again after `length`."""
     _edges: tuple[bool, bool] = dataclasses.field(default=(False, False), compare=False, repr=False)
 
     @classmethod
@@ -53,6 +54,7 @@ class AudioTrack(Sound):
         return cls(path, start, length)
 
     def cut(self, offset: Fraction, length: Fraction, loop: bool) -> AudioTrack:
+        """The `length` seconds from `offset`, as a track that repeats them if `loop` is true."""
         edges = cut_edges(self, offset, length)
         return dataclasses.replace(self, start=(self.start or 0) + offset, length=length, loop=loop, _edges=edges)
 
@@ -61,10 +63,11 @@ class AudioTrack(Sound):
 
     @property
     def duration(self) -> Fraction | None:
+        """The length in seconds. None if the track loops or has no `length`."""
         return None if self.loop else self.length or None
 
     def trimmed(self, start: Fraction, duration: Fraction | None = None) -> Sound:
-        """A stretch within a track that does not loop is still a track, whose packets can be copied."""
+        """As `Sound.trimmed`. A stretch inside a track with no loop stays a track, whose packets can be copied."""
         edit = super().trimmed(start, duration)
         if edit is self or self.loop or start < 0 or edit.duration == 0 or (start and self.start is None):
             return edit
@@ -72,7 +75,7 @@ class AudioTrack(Sound):
         return AudioTrack(self.path, at, edit.duration, _edges=edit._cut_edges())
 
     def mastered(self, duration: Fraction | None, loudness: float | None, warn: Callable[[str], None]) -> Sound:
-        """With no `loudness`, a track stays untouched."""
+        """As `Sound.mastered`, but without a `loudness` the track is returned as it is."""
         return self if loudness is None else super().mastered(duration, loudness, warn)
 
     def _zero(self) -> Fraction:

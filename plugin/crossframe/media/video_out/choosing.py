@@ -35,10 +35,13 @@ def choose_encoding(
     options: Mapping[str, Any] = {},
     as_given: bool = False,
 ) -> Encoding:
-    """Defaults keep a source's depth and alpha where the codec can, and are otherwise what plays everywhere.
+    """Choose the `Encoding` for frames like `image` in a file with this suffix. The options are the `write` node's.
 
-    Linear frames, and `srgb` ones whose primaries or curve the file cannot tag, are to be converted: see
-    `Encoding.to_srgb`. With `as_given` they are tagged as they are.
+    The defaults keep a source's depth and alpha where the codec can, and are otherwise what plays everywhere. Raises
+    `EncodingError` for what cannot be had.
+
+    Linear frames, and `srgb` frames whose primaries or curve the file cannot tag, must be converted before they are
+    written: see `Encoding.to_srgb`. With `as_given` they are tagged as they are.
     """
     container = _OUTPUTS[suffix][0]
     meaning = Meaning.of(image, container, as_given)

@@ -34,53 +34,69 @@ _FIELD_ORDERS = {"tt": 4, "bb": 5}
 
 @dataclass(frozen=True)
 class Encoding:
-    """All that decides a video stream. Files with the same one can be joined without encoding again."""
+    """All the settings of a video stream, as `choose_encoding` gives them.
+
+    Parts that were written with the same encoding can be joined without encoding again.
+    """
 
     container: str
+    """FFmpeg's name for the container, such as `mp4` or `matroska`."""
     codec: str
+    """The codec, as the `write` node names it, such as `h264`."""
     encoder: str
+    """FFmpeg's name for the encoder, such as `libx264`."""
     size: tuple[int, int]
     layout: Layout
+    """The pixel format that the encoder takes. Its `format` is that of the frames for `VideoWriter.write`."""
     color: Color
     pixel_aspect: Fraction
     options: Mapping[str, str]
+    """The encoder's options."""
     device: int | None = None
     """The CUDA device from whose memory the encoder takes frames. Its context must be current."""
     field_order: str | None = None
     """For interlaced frames, which field is shown first: `tt` for the top one, or `bb`."""
     to_srgb: bool = False
-    """The frames must be converted to plain sRGB before they are written."""
+    """True if the frames must be converted to plain sRGB before they are written."""
     warnings: tuple[str, ...] = ()
-    """What the file cannot say of the frames, and what to do about it."""
+    """Messages for the user about what the file cannot record of the frames, each with what to do about it."""
 
     @property
     def pixel_format(self) -> str:
-        """What the file stores. `layout` is what the encoder takes."""
+        """FFmpeg's name for the pixel format that the file stores."""
         return PLANAR.get(self.layout.name, self.layout.name)
 
     @property
     def hwaccel(self) -> Any:
+        """PyAV's hardware context for `device`, or None."""
         return None if self.device is None else in_our_context(self.device)
 
     @property
     def is_y4m(self) -> bool:
+        """Whether the output is uncompressed Y4M."""
         return self.container == Y4M
 
     @property
     def has_nvenc(self) -> bool:
-        """Some cards can encode this codec."""
+        """Whether NVENC encodes this codec on some cards."""
         return CODECS[self.codec].nvenc is not None
 
     @property
     def could_hold_alpha(self) -> bool:
+        """Whether the codec has a pixel format with alpha."""
         return CODECS[self.codec].with_alpha is not None
 
     @property
     def holds_audio(self) -> bool:
+        """Whether the container can hold sound."""
         return holds_audio(self.container)
 
     def packing(self, have: Image, want: Image) -> ToPlanes | None:
-        """Conversion on the GPU, for `VideoWriter.write_packed`, if the pixel format allows it."""
+        """A `Packing` that converts frames like `have` on the GPU, for `VideoWriter.write_packed`.
+
+        `want` is the picture that the file is to hold. Returns None if the sizes differ or the pixel format has no such
+        conversion.
+        """
         layout = self.layout if self.device is None else Layout.of(self.pixel_format)
         planes = Planes(layout, self.size, self.color, interlaced=bool(self.field_order))
         if not planes.is_supported or have.size != want.size:
@@ -111,9 +127,9 @@ class Encoding:
         return context
 
     def check(self, fps: Fraction = Fraction(30)) -> str:
-        """Open the encoder, to hear now what it would say at the first frame.
+        """Try to open the encoder, and raise `EncodingError` now for what it would refuse at the first frame.
 
-        Gives the encoder's name and a digest of its headers and tags, which all parts of a video must share.
+        Returns the encoder's name and a digest of its headers and tags, which all parts of a video must share.
         """
         context = self._encoder(fps)
         context.flags |= Flags.global_header
@@ -137,7 +153,11 @@ class Encoding:
         return f"{self.encoder} (headers {hashlib.sha256(repr(facts).encode()).hexdigest()[:8]})"
 
     def in_real_time(self, fps: Fraction, own: Mapping[str, Any], is_capped: bool) -> Encoding:
-        """With low delay, and a `b` kept within each second. The user's `own` options come first."""
+        """This encoding with low delay, for a live output. The user's `own` options win over those for low delay.
+
+        A bit rate `b` in `own` is kept to within each second. With `is_capped`, a stream that sets no rate gets a limit
+        that suits its size.
+        """
         options = {"thread_type": "slice", **LOW_DELAY.get(self.encoder, {})}  # a thread for each frame holds it back
         if self.container == "whip":  # the profile that every browser takes
             options["profile"] = "baseline"

@@ -42,7 +42,11 @@ class _SendingMuxer(Muxer):
 
 
 class LiveVideoWriter(VideoWriter):
-    """Frames come at any times. `warn` is for an address. `finish` raises if its server refused it."""
+    """A `VideoWriter` for frames that come in real time, at any intervals. `target` is a file or a server's address.
+
+    The writer connects again whenever the server goes away, and tells `warn` of that. Writing or finishing raises
+    `NodeError` if the server has refused the login, or if its certificate is not trusted.
+    """
 
     def __init__(
         self,
@@ -55,6 +59,7 @@ class LiveVideoWriter(VideoWriter):
         warn: Callable[[str], None],
     ) -> None:
         self.health = Health(connections=int(isinstance(target, Path)))
+        """How the output is doing: its `dropped` frames, its `connections` so far, and whether it is `away`."""
         self._sender = Sender(target, encoding.container, self.health, warn) if isinstance(target, Address) else None
         self._fps, self._next_key, self._held = fps, start, None
         path = target if isinstance(target, Path) else Path(target.name)
@@ -70,6 +75,7 @@ class LiveVideoWriter(VideoWriter):
         return super()._can_tag() and self._encoding.container not in ("mp4", "mov")
 
     def write_packed(self, frame: Any, start: Fraction, end: Fraction) -> None:
+        """Add a PyAV frame. A key frame is forced every second, and Y4M repeats a frame for each that was dropped."""
         if self._encoding.is_y4m:  # it has no stamps, so a frame is repeated for those that were dropped
             while self._count < round((start - self._start) * self._fps) and self._held:
                 super().write_packed(self._held, self._end, self._end + 1 / self._fps)

@@ -48,17 +48,24 @@ class _SegmentMuxer(Muxer):
 
 
 class SegmentWriter(VideoWriter):
-    """Takes no `audio`."""
+    """A `VideoWriter` for one part of a split render. It takes no `audio`, and only `SegmentJoiner` reads its file."""
 
     def _open_muxer(self, tags: ContainerTags | None) -> Muxer:
         return _SegmentMuxer(self._path, self._encoding.container)
 
 
 class SegmentJoiner(VideoWriter):
-    """Made as for the whole video. Its encoder only describes the stream."""
+    """Joins the files of `SegmentWriter` into one video without encoding again.
+
+    Give it the arguments that a `VideoWriter` would get for the whole video, with any sound. Then call `join` and
+    `close`.
+    """
 
     def join(self, segments: Sequence[tuple[Path, Fraction]], end: Fraction) -> None:
-        """Copy segments into the file, in place of `write` and `finish`. Each comes with its first frame's time."""
+        """Copy the segments into the file and complete it, in place of `write` and `finish`.
+
+        Each segment is a path and the time of its first frame. `end` is when the last frame ends.
+        """
         with failing_as(NodeError, self._path):
             # Each encoder began its own decoding times, before its first frame, so they are all made anew.
             decoded = decoding_stamps([packet.pts for packet in self._packets(segments, with_data=False)])

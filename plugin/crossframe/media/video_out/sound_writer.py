@@ -36,12 +36,14 @@ _OPTIONS = {"wav": {"rf64": "auto"}, "mp4": {"movflags": "+faststart"}}
 
 
 class SoundWriter:
-    """Writes a sound from its time `start` on, as the extension of `path` says. `warn` is told of what is lost.
+    """Writes a `Sound`, from its time `start` on, to a file of the kind that the suffix of `path` names.
 
-    Call `finish` and then `close`. Before that, `advance` spreads the work.
+    Call `advance` as often as you like to spread the work, then `finish`, and always `close`. `warn` is told of what
+    the file cannot keep. With `live`, the file is written as a recording, with nothing held back.
     """
 
     suffixes = tuple(_KINDS)
+    """The suffixes that can be written."""
 
     def __init__(
         self, path: Path, sound: Sound, start: Fraction, warn: Callable[[str], None], *, live: bool = False
@@ -80,19 +82,20 @@ class SoundWriter:
             raise
 
     def advance(self, time: Fraction) -> None:
-        """Write on towards this time of the sound."""
+        """Write the sound up to about this time. Unless the writer is `live`, the last second waits for `finish`."""
         assert self._audio
         with failing_as(NodeError, self._path):
             self._audio.advance(time - self._start - self._held_back)
 
     def finish(self, end: Fraction) -> None:
-        """Write on to the very sample at this time of the sound, and complete the file."""
+        """Write the sound up to exactly the time `end`, and complete the file."""
         assert self._audio
         with failing_as(NodeError, self._path):
             self._audio.finish(end - self._start)
             self._output.close()
 
     def close(self) -> None:
+        """Release the encoder and the file, after `finish` or in its place."""
         if self._audio:
             self._audio.close()
         with contextlib.suppress(av.FFmpegError, OSError):

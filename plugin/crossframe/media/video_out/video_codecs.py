@@ -109,7 +109,7 @@ _NVENC_FAULTS = {
 
 
 class EncodingError(PipelineError):
-    """`key` is the argument of `choose_encoding` that is at fault."""
+    """A video cannot be encoded as asked. `key` names the setting that is at fault, such as `codec`."""
 
     def __init__(self, key: str, cause: str, fix: str | None = None) -> None:
         super().__init__(cause, fix=fix)

@@ -92,9 +92,11 @@ class Muxer:
 
 
 class VideoWriter:
-    """The file's time 0 is `start`, the time of the first frame; `end` is where the last will end, if known.
+    """Writes a video file, or Y4M to standard output. Call `write` for each frame, then `finish`, and always `close`.
 
-    `tick` is the unit of the time stamps, for frames that do not come at the steady rate `fps`.
+    `start` is the time of the first frame, which becomes the file's time 0. `end` is when the last frame will end, if
+    that is known. `tick` is the unit of the time stamps, for frames that do not come at the steady rate `fps`. All are
+    in seconds.
     """
 
     left_out = 0
@@ -145,14 +147,14 @@ class VideoWriter:
         return self._encoding.container in ("mp4", "mov", "matroska", "webm", Y4M)
 
     def write(self, array: Pixels, start: Fraction, end: Fraction) -> None:
-        """Add a frame in `encoding.layout.format`, shown from `start` to `end`."""
+        """Add a frame that is shown from `start` to `end`. The array is in host memory, in `encoding.layout.format`."""
         encoding, size, fields = self._encoding, self._encoding.size, bool(self._encoding.field_order)
         if self._pack is None:
             self._pack = PalettePacker(size) if self._is_gif else Packer(encoding.layout, encoding.color, size, fields)
         self.write_packed(self._pack(array), start, end)
 
     def write_packed(self, frame: av.VideoFrame, start: Fraction, end: Fraction) -> None:
-        """Add a frame that is already in the encoder's pixel format."""
+        """Add a PyAV frame that is already in the encoder's pixel format."""
         stamp = max(round((start - self._start) / self._tick), self._next_stamp)
         self._end, last = end, (end - self._start) / self._tick
         if self._is_gif and stamp >= last and stamp == self._next_stamp:
@@ -176,11 +178,13 @@ class VideoWriter:
         return self._fields.vpull()
 
     def finish(self) -> None:
+        """Flush the encoder, write the rest of the sound, and complete the file."""
         self._encode(None)
         with failing_as(NodeError, self._path):
             self._muxer.finish(self._end - self._start)
 
     def close(self) -> None:
+        """Release the encoder and the file, after `finish` or in its place."""
         self._muxer.close()
         self._stream = self._pack = self._fields = None
 
