@@ -60,9 +60,10 @@ Anchor = Literal["top-left", "top", "top-right", "left", "center", "right", "bot
 
 class Anchored(Params):
     anchor: Anchor | None = None
-    """The corner or side of the frame to stand at. With `position`, the point of its own that goes there."""
+    """The corner or side of the frame to align with. With `position`, it names the point of the placed rectangle that
+    goes to that position."""
     margin: Offset = (0, 0)
-    """How far it stays from the sides that `anchor` names: one length, or [x, y]."""
+    """The distance from the sides that `anchor` names: one length, or [x, y]."""
 
 
 def shares(anchor: Anchor) -> tuple[float, float]:

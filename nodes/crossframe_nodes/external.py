@@ -43,18 +43,29 @@ class Request:
 
 class ExternalParams(Params):
     producer: UserCode
-    """`renderer.py:Producer`: a class that is made with a request and `params`, and whose `acquire(frame)` returns a
-    dict of imported images. It may have `release(frame)` and `close()`."""
+    """Your class, such as `renderer.py:Producer`. It is constructed with a request and `params`, and its
+    `acquire(frame)` returns a dict of imported images. It may also have `release(frame)` and `close()`."""
     outputs: dict[str, str] = Field(min_length=1)
     """Each output's name, and its image's Vulkan or DXGI format. The first is the default."""
     params: dict[str, Any] = Field(default_factory=dict)
-    """Passed to the class by name."""
+    """Arguments for the class, passed by name."""
     stream: bool = False
-    """Frames arrive by themselves: each is rendered as it comes, until `acquire` returns None."""
+    """Set this if the renderer sets the pace. Each frame is then rendered as it arrives, until `acquire` returns
+    None."""
 
 
 class External(Node[ExternalParams], type="external"):
-    """Takes frames from a Vulkan or Direct3D 12 renderer, through the memory that it exports."""
+    """Take frames from a Vulkan or Direct3D 12 renderer, through the memory that it exports.
+
+    Example:
+        size: 1280x720
+        nodes:
+          scene:
+            type: external
+            producer: renderer.py:Producer
+            outputs: {colour: VK_FORMAT_R8G8B8A8_UNORM, depth: VK_FORMAT_D32_SFLOAT}
+          out: {type: write, inputs: [scene.colour, scene.depth], path: out/frame_%04d.exr}
+    """
 
     inputs = (0, 0)
     fixed = ("producer", "outputs", "params", "stream")

@@ -10,10 +10,20 @@ from ._copy import copy_frame
 
 
 class Feedback(Node[Params], type="feedback"):
-    """The previous frame of any picture or array, even of a node that reads this. At first it is all zeros.
+    """Give the previous frame of any picture or array, so that a graph can have a loop.
 
-    A ragged array starts with no rows. A loop through both GL and arrays, through a batch or through a parameter runs
-    with a window of 1.
+    The input may be a node that itself reads this one. On the first frame the result is all zeros, and a ragged array
+    has no rows. A loop that passes through both GL and arrays, through a batch or through a parameter runs with a
+    window of 1.
+
+    Example:
+        frames: 1s
+        nodes:
+          dark:   {type: solid}
+          ball:   {type: shape, input: dark, shape: ellipse, height: 30%, position: [{keyframes: {0: 0%, 1: 80%}}, 35%]}
+          before: {type: feedback, input: trail}
+          faded:  {type: adjust, input: before, gain: [0.92, 0.8, 0.6]}
+          trail:  {type: composite, inputs: [ball, faded], mode: lighten}
     """
 
     side = "any"

@@ -8,14 +8,21 @@ from crossframe import ArrayKeys, ArrayType, Frame, Image, Node, NodeContext, Pi
 
 class InputParams(ArrayKeys):
     takes: Literal["array", "texture"] = "array"
-    """What `crossframe plan` assumes. `process` goes by what it is given."""
+    """What `crossframe plan` assumes that the program will pass. `process` accepts either."""
 
 
 class Input(Node[InputParams], type="input"):
-    """A frame that a program hands over: `pipeline.process(name=array_or_texture)`.
+    """Take frames from your own program, or from the file that includes a sub-graph.
 
-    It has the size and format of what is given. Its own `size:` insists on a size, and its own `format:` converts.
-    With `shape:` or `dtype:` it takes an array, a list, a number or text.
+    A program passes each frame under the node's name, as in `pipeline.process(camera=array_or_texture)`. The frame
+    keeps its size and format, unless the node has a `size`, which the frame must match, or a `format`, to which the
+    frame is converted. With `shape` or `dtype`, the node takes an array, a list, a number or text in place of a
+    picture.
+
+    Example:
+        nodes:
+          camera: {type: input}  # in Python: soft = pipeline.process(camera=array)
+          soft:   {type: blur, input: camera, sigma: 4}
     """
 
     inputs = (0, 0)

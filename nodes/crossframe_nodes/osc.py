@@ -23,17 +23,27 @@ _MOST_WARNINGS = 8
 
 class OscParams(Params):
     values: dict[Name, FiniteFloat | Annotated[list[FiniteFloat], Field(min_length=1)]] = Field(min_length=1)
-    """Each output's name, and its number or list of numbers until a message to /NAME gives another."""
+    """Each output's name, and the number or list of numbers that it starts with. A message to /NAME replaces the
+    value."""
     port: int = Field(9000, ge=1, le=65535)
-    """The UDP port."""
+    """The UDP port to listen on."""
     host: str = "127.0.0.1"
     """The address to listen on. With 0.0.0.0, anyone who can reach this machine can set the values."""
     addresses: dict[str, Annotated[str, StringConstraints(pattern=r"^/\S*$")]] = Field(default_factory=dict)
-    """Other addresses than /NAME, such as {amount: /1/fader1}."""
+    """OSC addresses to use in place of /NAME, such as `{amount: /1/fader1}`."""
 
 
 class Osc(Node[OscParams], type="osc"):
-    """Gives the latest numbers from a controller that speaks Open Sound Control."""
+    """Take numbers from a controller that speaks Open Sound Control (OSC).
+
+    Each output holds the latest value that has arrived, and another node's key can follow it with `link`.
+
+    Example:
+        nodes:
+          knobs: {type: osc, port: 9000, values: {blur: 4}}  # a message to /blur changes the value
+          card:  {type: test_pattern}
+          soft:  {type: blur, input: card, sigma: {link: knobs.blur}}
+    """
 
     inputs = (0, 0)
     live = True

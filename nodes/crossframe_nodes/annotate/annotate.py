@@ -28,7 +28,8 @@ _Labels = Annotated[
 
 class AnnotateParams(Params):
     labels: _Labels | None = None
-    """The classes' names, from class 0: a list, or a file of one a line. By default those that come with the boxes."""
+    """The classes' names, from class 0: a list, or a file with one name on each line. By default the names that come
+    with the boxes."""
     show: Literal["both", "name", "score", "none"] = "both"
     """What a box's tag says."""
     threshold: Number | None = None
@@ -36,27 +37,40 @@ class AnnotateParams(Params):
     color: Colour | None = None
     """One colour for everything. By default each class has its own."""
     line_width: Annotated[int, Field(ge=0, le=128), OF_HEIGHT] | None = None
-    """Of the outlines, in pixels. Like `point_size` and `font_size` it grows with the frame by default."""
+    """The width of the boxes' outlines, in pixels. Like `point_size` and `font_size`, by default it grows with the
+    frame."""
     point_size: Annotated[float, Field(ge=0, le=128), OF_HEIGHT] | None = None
     """The points' diameter, in pixels."""
     font: InputFile | None = None
     """A TrueType or OpenType file for the tags."""
     font_size: Annotated[int, Field(ge=1, le=256), OF_HEIGHT] | None = None
-    """In pixels."""
+    """The size of the tags' font, in pixels."""
     mask_opacity: Unit = 0.5
     """How strongly masks tint the picture."""
     mask_values: Literal["labels", "coverage"] | None = None
-    """Whether masks hold class numbers, or coverage from 0 to 1. By default labels are a picture of ids, or one plane
-    of whole numbers."""
+    """Whether masks hold class numbers (`labels`) or coverage from 0 to 1. By default a picture of ids, or one plane of
+    integers, holds labels."""
     background: int = Field(0, ge=-1_000_000_000, le=1_000_000_000)
-    """The label that is not tinted."""
+    """In masks that hold labels, the class that is not tinted."""
 
 
 class Annotate(PixelEffect[AnnotateParams], type="annotate"):
-    """Draw `boxes` with their names and scores, `points` and `masks` over `image`.
+    """Draw labelled boxes, points and masks over a picture.
 
-    Boxes are rows of x0, y0, x1, y1 and points rows of x, y, in pixels from the top left. Score and class may follow.
-    Masks are an array of planes, or a picture of one channel, and are stretched to the frame.
+    The inputs go by name: `image`, and any of `boxes`, `points` and `masks`. Boxes are rows of x0, y0, x1, y1, and
+    points are rows of x, y, in pixels from the top left. A score and a class may follow in each row. Masks are an array
+    of planes, or a picture of one channel, and are stretched to the frame.
+
+    Example:
+        size: 320x180
+        nodes:
+          scene: {type: noise, kind: perlin, amount: 0.2}
+          found: {type: python, function: detector.py:detect, input: scene, shape: [100, 6], ragged: true}
+          shown: {type: annotate, inputs: {image: scene, boxes: found}, labels: [cat, dog], font_size: 14}
+
+    With detector.py:
+        def detect(image):  # stands in for a model
+            return [[30, 50, 140, 160, 0.97, 0], [170, 35, 295, 135, 0.84, 1]]
     """
 
     inputs = (1, 4)

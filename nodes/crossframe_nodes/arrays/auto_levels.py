@@ -20,9 +20,15 @@ class AutoLevelsParams(Params):
 
 
 class AutoLevels(ToneFilter[AutoLevelsParams], type="auto_levels"):
-    """Stretch each frame so that its darkest value is 0 and its brightest 1. Pixels count by their alpha.
+    """Stretch each frame's contrast, so that its darkest value is 0 and its brightest 1.
 
-    Floats may have any range, so this also makes depth or distances visible. A flat frame stays as it is.
+    Floats may have any range, so the node also makes depth or distances visible. Each pixel is weighted by its alpha. A
+    frame of one flat level does not change.
+
+    Example:
+        nodes:
+          haze:  {type: noise, kind: perlin, scale: 40%, amount: 0.15}
+          clear: {type: auto_levels, input: haze}
     """
 
     def launch(self, source: Array, target: Array) -> None:

@@ -17,17 +17,25 @@ from ._glow import FourierGlow, Spectrum, TiledGlow
 
 class BloomParams(Params):
     threshold: NonNegative = 0.7
-    """Only the part of each channel above this glows."""
+    """Only the part of each channel above this level glows."""
     radius: Annotated[float, Field(ge=0, le=4096), OF_HEIGHT] = 16
-    """The glow's width in pixels. It is the mean of three Gaussians: this sigma, half of it and a quarter."""
+    """The glow's width in pixels. The glow is the mean of three Gaussians, whose sigmas are this radius, half of it and
+    a quarter of it."""
     strength: NonNegative = 1
     """How much of the glow is added."""
 
 
 class Bloom(KernelFilter[BloomParams], type="bloom"):
-    """Make highlights glow. A wide glow costs little more than a narrow one.
+    """Make highlights glow.
 
-    No light comes from outside the frame. Where the glow falls on transparent pixels, it raises their alpha.
+    A wide glow costs little more than a narrow one. No light comes from outside the frame. Where the glow falls on
+    transparent pixels, it raises their alpha.
+
+    Example:
+        nodes:
+          night: {type: solid, color: "#0b1026"}
+          sign:  {type: text, input: night, text: OPEN, font_size: 35%, color: "#ff8ad8"}
+          neon:  {type: bloom, input: sign, threshold: 0.4, radius: 8%, strength: 2.5}
     """
 
     may_overwrite_input = True

@@ -17,14 +17,21 @@ class ConvolveParams(Params):
     kernel: list[list[Number]] | None = None
     """Rows of weights, top row first, in place of a second input."""
     normalize: bool = True
-    """Divide the weights by their sum, unless that is 0."""
+    """Divide the weights by their sum, unless the sum is 0."""
 
 
 class Convolve(ArrayFilter[ConvolveParams], type="convolve"):
-    """Convolve by FFT with a matrix, or with a second input of any size, such as a picture of a lens's aperture.
+    """Convolve a picture with a matrix of weights, or with a second picture.
 
-    A bright point turns into the kernel, with the weight at [width // 2, height // 2] in its place. A coloured kernel
-    treats each channel in its own way. Alpha spreads with the colour, unless the weights add up to 0.
+    The second picture may have any size: a picture of a lens's aperture, for example, gives bokeh. The node works by
+    FFT. A bright point turns into a copy of the kernel, with the weight at [width // 2, height // 2] where the point
+    was. A coloured kernel has separate weights for each channel. Alpha spreads with the colour, unless the weights add
+    up to 0.
+
+    Example:
+        nodes:
+          rock:   {type: noise, kind: perlin, scale: 25%}
+          relief: {type: convolve, input: rock, kernel: [[-4, -2, 0], [-2, 1, 2], [0, 2, 4]]}
     """
 
     inputs = (1, 2)

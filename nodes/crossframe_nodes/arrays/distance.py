@@ -21,20 +21,26 @@ _KERNELS = ("mark", "columns", "rows")
 
 class DistanceParams(Params):
     mode: Literal["outside", "inside", "signed"] = "outside"
-    """`outside` measures to the nearest pixel of the shape, and `inside` to the nearest that is not of it. `signed`
-    is the first less the second."""
+    """`outside` measures to the nearest pixel of the shape, and `inside` to the nearest pixel that is not in the shape.
+    `signed` is `outside` minus `inside`."""
     channel: Literal["luma", "alpha"] = "luma"
     """What marks the shape. Luma is multiplied by alpha. A mask's one channel serves as either."""
     threshold: Number = 0.5
-    """The shape is where that is above this."""
+    """A pixel belongs to the shape where `channel` is above this level."""
     unit: Annotated[float, Field(ge=1e-6, le=1e9), OF_HEIGHT] = 1
     """The distance, in pixels, that is given as 1."""
 
 
 class Distance(Node[DistanceParams], type="distance"):
-    """The exact Euclidean distance of each pixel from a shape, as `r32f` data.
+    """Measure each pixel's distance from a shape.
 
-    Where there is nothing to measure to, the distance is the frame's diagonal.
+    The result is the exact Euclidean distance, as `r32f` data. Where there is nothing to measure to, the distance is
+    the frame's diagonal.
+
+    Example:
+        nodes:
+          word:  {type: text, text: Far, font_size: 50%}
+          field: {type: distance, input: word, channel: alpha, unit: 30%}
     """
 
     pure = True

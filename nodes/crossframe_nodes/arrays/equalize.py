@@ -16,11 +16,19 @@ class EqualizeParams(Params):
     per_channel: bool = False
     """Equalise red, green and blue each alone, which shifts colours. Otherwise only luma changes."""
     strength: Unit = 1
-    """0 leaves the picture as it is."""
+    """How much of the change is applied. 0 leaves the picture as it is."""
 
 
 class Equalize(ToneFilter[EqualizeParams], type="equalize"):
-    """Histogram equalisation: spread each frame's tones evenly from 0 to 1. Pixels count by their alpha."""
+    """Equalise the histogram, so that each frame's tones spread evenly from 0 to 1.
+
+    Each pixel is weighted by its alpha.
+
+    Example:
+        nodes:
+          dark: {type: noise, kind: perlin, scale: 40%, mean: 0.2, amount: 0.2}
+          even: {type: equalize, input: dark, strength: 0.8}
+    """
 
     def launch(self, source: Array, target: Array) -> None:
         self.change_tones("equalize.cu", source, target, self.params.per_channel, self.params.strength)

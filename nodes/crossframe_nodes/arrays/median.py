@@ -22,7 +22,17 @@ class MedianParams(Params):
 
 
 class Median(KernelFilter[MedianParams], type="median"):
-    """Give each channel the median of a square round the pixel, which removes specks and keeps edges."""
+    """Remove specks and keep edges, with a median filter.
+
+    Each channel becomes the median of a square round the pixel.
+
+    Example:
+        nodes:
+          card:  {type: test_pattern}
+          grain: {type: noise, kind: gaussian, mean: 0, amount: 0.25}
+          noisy: {type: composite, inputs: [card, grain], mode: difference}
+          clean: {type: median, input: noisy, radius: 2}
+    """
 
     keeps_labels = True
 

@@ -30,13 +30,22 @@ class MorphologyParams(Params):
     operation: Literal["dilate", "erode", "open", "close"] = "dilate"
     """`dilate` grows what is bright or opaque and `erode` shrinks it. `open` removes specks, `close` fills holes."""
     radius: Annotated[int, Field(ge=0, le=256), OF_HEIGHT] = 1
-    """In pixels."""
+    """How far the neighbourhood reaches, in pixels."""
     shape: Literal["disk", "square"] = "disk"
-    """Of the neighbourhood."""
+    """The shape of the neighbourhood."""
 
 
 class Morphology(KernelFilter[MorphologyParams], type="morphology"):
-    """Grow or shrink shapes, by the greatest or least value of each channel near the pixel."""
+    """Grow or shrink the shapes in a mask or a picture.
+
+    Each channel takes the greatest or the least value near the pixel.
+
+    Example:
+        nodes:
+          black: {type: solid}
+          word:  {type: text, input: black, text: Grow, font_size: 45%}
+          bold:  {type: morphology, input: word, operation: dilate, radius: 2%}
+    """
 
     keeps_labels = True
 

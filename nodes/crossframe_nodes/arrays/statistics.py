@@ -18,15 +18,23 @@ _BATCH = 256
 
 class StatisticsParams(Params):
     path: AnyPath | None = None
-    """A CSV file to write them to."""
+    """A CSV file to write the measurements to."""
 
 
 class Statistics(Node[StatisticsParams], type="statistics"):
-    """Measure each channel's minimum, maximum, mean and standard deviation, and pass the frame on.
+    """Measure each channel's minimum, maximum, mean and standard deviation.
 
-    They are the outputs `min`, `max`, `mean` and `std`, with full scale as 1: four numbers each, or one for a picture
-    of one channel. NaN and infinite values are left out. The CSV file has one row for each frame: `frame`, `time`, then
-    `r_min`, `r_max`, `r_mean`, `r_std` and so on, and last `non_finite`, which counts what was left out.
+    The first output is the picture, unchanged. The outputs `min`, `max`, `mean` and `std` have four numbers each, or
+    one for a picture of one channel, with full scale as 1. NaN and infinite values are left out.
+
+    The CSV file has one row for each frame: `frame`, `time`, then `r_min`, `r_max`, `r_mean`, `r_std` and so on, and
+    last `non_finite`, which counts the values that were left out.
+
+    Example:
+        nodes:
+          card:  {type: test_pattern}
+          stats: {type: statistics, input: card}
+          label: {type: text, input: card, text: {template: "green: {stats.mean[1]:.2f}"}, font_size: 14%, box: true}
     """
 
     fixed = ("path",)

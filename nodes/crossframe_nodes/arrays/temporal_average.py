@@ -20,11 +20,22 @@ _MAX_ADDED_BYTES = 12
 
 class TemporalAverageParams(Params):
     frames: Annotated[int, Field(ge=1, le=1024), Measured("frames")] = 5
-    """How many, the current one included, or a time such as 0.2s. They are kept as floats, up to 16 GiB in all."""
+    """How many frames to average, the current one included, or a time such as 0.2s. The frames are kept as floats, up
+    to 16 GiB in all."""
 
 
 class TemporalAverage(KernelFilter[TemporalAverageParams], type="temporal_average"):
-    """The mean of the latest frames, for motion blur or less noise. At the start it is the mean of those so far."""
+    """Average the latest frames, for motion blur or less noise.
+
+    At the start, the result is the mean of the frames so far.
+
+    Example:
+        frames: 1s
+        nodes:
+          black: {type: solid}
+          ball:  {type: shape, input: black, shape: ellipse, height: 40%, position: [{keyframes: {0: 0%, 1: 75%}}, 30%]}
+          smear: {type: temporal_average, input: ball, frames: 8}
+    """
 
     pure = False
     may_overwrite_input = True

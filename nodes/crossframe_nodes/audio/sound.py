@@ -41,13 +41,25 @@ class SoundParams(Params):
     fade_in: Position | None = None
     """For how many seconds the sound rises from silence."""
     fade_out: Position | None = None
-    """For how many seconds it falls to silence: at its own end, or at the render's if that comes first."""
+    """For how many seconds the sound falls to silence: at its own end, or at the render's end if that comes first."""
     at: Position | None = None
     """When the sound begins."""
 
 
 class MixSound(Node[SoundParams], type="sound"):
-    """Mix the inputs' sounds, and set volume, pan and fades. If the first input is a picture, that takes the result."""
+    """Mix sounds, and set their volume, pan and fades.
+
+    The node mixes the sounds of all its inputs. If the first input is a picture, the result is that picture with the
+    mixed sound.
+
+    Example:
+        nodes:
+          clip:  {type: read, path: clip.mp4}
+          song:  {type: read, path: song.wav}
+          quiet: {type: sound, input: song, volume: -12dB, fade_in: 0.5, fade_out: 1}
+          mixed: {type: sound, inputs: [clip, quiet]}
+          out:   {type: write, input: mixed, path: out/scored.mp4}
+    """
 
     inputs = (1, None)
     side = "any"

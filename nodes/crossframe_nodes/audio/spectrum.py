@@ -53,7 +53,18 @@ class SpectrumParams(Params):
 
 
 class Spectrum(Node[SpectrumParams], type="spectrum"):
-    """Measure a sound, or a picture's sound, at each frame: `level` and `bands`. A sine gives its amplitude."""
+    """Measure a sound's level and frequency bands at each frame.
+
+    The input is a sound, or a picture that has one. The outputs are `level` and `bands`, and a sine wave measures as
+    its amplitude.
+
+    Example:
+        nodes:
+          song:  {type: read, path: song.wav}
+          beat:  {type: spectrum, input: song, bands: [[30, 120]], release: 0.2}
+          disc:  {type: shape, shape: ellipse, height: 40%}
+          pulse: {type: transform, input: disc, scale: {expr: "1 + beat.bands[0]"}}
+    """
 
     side = "host"
     takes_sound = True

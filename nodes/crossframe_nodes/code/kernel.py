@@ -34,12 +34,15 @@ from ._signature import find_kernels
 
 class KernelParams(ArrayKeys):
     function: str
-    """The `__global__` function. It gets a pointer for each input and each output, `int width, int height`, then
-    `params`; frames are packed rows in their own format, top row first."""
+    """The name of the `__global__` function. It gets a pointer for each input and each output, `int width, int height`,
+    then `params`. Frames are packed rows in their own format, top row first."""
     file: InputFile | None = None
+    """The CUDA C file that defines the function."""
     code: str | None = None
+    """The CUDA C itself, in place of `file`."""
     params: dict[str, Any] = Field(default_factory=dict)
-    """In the order of the kernel's arguments, or in any order under their names."""
+    """Values for the kernel's remaining arguments: in the kernel's order, or in any order under the arguments'
+    names."""
     outputs: Outputs = None
     """Several outputs, as for the `python` node."""
     threads: Threads | None = None
@@ -47,13 +50,35 @@ class KernelParams(ArrayKeys):
     cpu: UserCode | None = None
     """A function, as for the `python` node, that does the same where there is no GPU."""
     input_format: FormatName | None = None
-    """What the `cpu` function's inputs arrive as. By default float32."""
+    """The format in which pictures reach the `cpu` function. By default float32."""
     pure: bool = False
-    """The result depends on the inputs and `params` alone, so for inputs that never change it is computed once."""
+    """Declares that the result depends only on the inputs and `params`. It is then computed once for inputs that never
+    change."""
 
 
 class Kernel(Node[KernelParams], type="kernel"):
-    """Launch a CUDA C kernel, one thread for each pixel or row."""
+    """Launch a CUDA C kernel, with one thread for each pixel or row.
+
+    Example:
+        nodes:
+          sky: {type: gradient, shape: radial, colors: ["#ffb347", "#c9477b", "#14213d"]}
+          tiles:
+            type: kernel
+            input: sky
+            function: mosaic
+            params: {cell: 20}
+            cpu: fallback.py:mosaic  # optional: runs where there is no GPU
+            code: |
+              __global__ void mosaic(const uchar4* source, uchar4* target, int width, int height, int cell) {
+                  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+                  if (x < width && y < height) target[y * width + x] = source[(y - y % cell) * width + x - x % cell];
+              }
+
+    With fallback.py:
+        def mosaic(image, cell):
+            height, width = image.shape[:2]
+            return image[::cell, ::cell].repeat(cell, axis=0).repeat(cell, axis=1)[:height, :width]
+    """
 
     inputs = (0, None)
     fixed = tuple(KernelParams.model_fields.keys() - {"params"})

@@ -17,24 +17,42 @@ _Offset = Annotated[int, Field(ge=-256, le=256), Measured("frames")]
 
 class PythonParams(ArrayKeys):
     function: UserCode
-    """`effects.py:edges` or `package.module:edges`: a function, or a class whose instance keeps state."""
+    """The code to run, as `effects.py:edges` or `package.module:edges`: a function, or a class whose instance keeps
+    state between frames."""
     params: dict[str, Any] = Field(default_factory=dict)
-    """Passed by name, and checked against the signature."""
+    """Arguments for the function. They are passed by name, and checked against its signature."""
     input_format: FormatName | None = None
-    """What pictures arrive as. By default float32; the input's own format is the fastest."""
+    """The format in which pictures reach the function. By default float32; the input's own format is the fastest."""
     outputs: Outputs = None
-    """The keys of the dict that it returns. A picture may have a `size`, `format` or `colorspace`; an array has a
-    `shape` or a `dtype`. With `[]` it returns nothing, and runs as an output of the pipeline."""
+    """For several outputs, the keys of the dict that the function returns. A picture may have a `size`, `format` or
+    `colorspace`; an array has a `shape` or a `dtype`. With `[]` the function returns nothing, and runs as an output of
+    the pipeline."""
     batch: int | None = Field(None, ge=1, le=1024)
-    """Call it with this many frames at once, stacked."""
+    """Call the function with this many frames at once, stacked along a first axis."""
     pure: bool = False
-    """The result depends on the inputs and `params` alone, so for inputs that never change it is computed once."""
+    """Declares that the result depends only on the inputs and `params`. It is then computed once for inputs that never
+    change."""
     offsets: list[_Offset] | None = Field(None, min_length=1, max_length=513)
     """Each input arrives as a stack of its frames at these distances, as in [-1, 0, 1], clamped at the ends."""
 
 
 class Python(Node[PythonParams], type="python"):
-    """Run a Python function on CuPy arrays, or on NumPy arrays without a GPU."""
+    """Run a Python function on CuPy arrays, or on NumPy arrays without a GPU.
+
+    The function gets an array for each input, then `params` by name, and returns the result.
+
+    Example:
+        nodes:
+          ring:  {type: mesh, shape: torus, rotation: [50, 0, 20], color: white, background: black}
+          lines: {type: python, function: effects.py:edges, input: ring, params: {sigma: 1.5}}
+
+    With effects.py:
+        import crossframe
+
+        def edges(image, sigma: float = 1.0):
+            ndimage = crossframe.namespace(image, scipy="ndimage")
+            return 8 * ndimage.gaussian_gradient_magnitude(image[..., :3].mean(axis=2), sigma)
+    """
 
     inputs = (0, None)
     fixed = tuple(PythonParams.model_fields.keys() - {"params"})

@@ -21,25 +21,34 @@ def _positive(values: tuple[float, ...]) -> tuple[float, ...]:
 
 class AdjustParams(Params):
     exposure: float = Field(0, ge=-64, le=64)
-    """Stops of light: `srgb`, PQ and HLG values are decoded for this step, and all others simply multiplied."""
+    """A change of exposure in stops. `srgb`, PQ and HLG values are decoded to linear light for this step, and all
+    others are multiplied as they are."""
     gain: Triple = (1, 1, 1)
-    """Multiplies. Like `brightness` and `gamma` it takes one number, or [red, green, blue]."""
+    """A factor for the values. Like `brightness` and `gamma` it takes one number, or [red, green, blue]."""
     brightness: Triple = (0, 0, 0)
-    """Is added. With a `gain` of -1, a brightness of 1 gives the negative."""
+    """An amount to add to the values. With a `gain` of -1, a brightness of 1 gives the negative."""
     contrast: Number = 1
-    """Multiplies the distance from `pivot`."""
+    """A factor for each value's distance from `pivot`."""
     pivot: Number = 0.5
     """The level that `contrast` leaves alone."""
     gamma: Annotated[Triple, AfterValidator(_positive)] = (1, 1, 1)
     """Above 1 brightens the middle tones: positive values are raised to the power 1 / gamma."""
     saturation: Number = 1
-    """0 is grey. Luma stays."""
+    """0 gives grey, and above 1 gives stronger colours. Luma does not change."""
     hue: Number = 0
-    """Degrees round the colour wheel, from red towards green. Luma stays."""
+    """A turn round the colour wheel in degrees, from red towards green. Luma does not change."""
 
 
 class Adjust(PixelEffect[AdjustParams], type="adjust"):
-    """Exposure, gain, brightness, contrast, gamma, saturation and hue, in that order. Floats are not clamped."""
+    """Adjust exposure, gain, brightness, contrast, gamma, saturation and hue.
+
+    The steps are applied in that order. In a float format the result is not clamped.
+
+    Example:
+        nodes:
+          card: {type: test_pattern}
+          warm: {type: adjust, input: card, exposure: 0.5, gain: [1.15, 1, 0.8], saturation: 0.5}
+    """
 
     pure = True
 

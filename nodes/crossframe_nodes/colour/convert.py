@@ -15,17 +15,27 @@ class ConvertParams(Params):
     premultiplied: bool | None = None
     """Whether the result's colour is multiplied by its alpha. By default as in the input."""
     display: str | None = None
-    """A display of the OpenColorIO configuration, to convert for. With `view` alone, its default one."""
+    """The display of the OpenColorIO configuration to convert for. If only `view` is given, the default display."""
     view: str | None = None
-    """One of the display's views. With `display` alone, its default one."""
+    """One of the display's views. If only `display` is given, that display's default view."""
 
 
 class Convert(ColourEffect[ConvertParams], type="convert"):
-    """Convert the values to the node's `colorspace` and `format`, where other nodes would only label them.
+    """Convert a picture to another colour space or format.
 
-    With a `display` or `view`, the result is what that display is to be sent, and `colorspace` only labels it. `data`
-    is never converted. Linear light needs more than 8 bits: give it `format: rgba16f`. HDR and log pictures get that
-    by themselves, and `rec2100-pq` and `rec2100-hlg` get at least 16 bits.
+    Give the target as the node's `colorspace` and `format`. On most other nodes, `colorspace` only labels the values. A
+    picture labelled `data` is never converted. With a `display` or `view`, the result is the signal for that display,
+    and `colorspace` only labels it.
+
+    Linear light needs more than 8 bits, so add `format: rgba16f`. HDR and log pictures get that format automatically,
+    and `rec2100-pq` and `rec2100-hlg` get at least 16 bits.
+
+    Example:
+        nodes:
+          card:  {type: test_pattern}
+          light: {type: convert, input: card, colorspace: linear, format: rgba16f}
+          soft:  {type: blur, input: light, sigma: 3%}  # in linear light, colours mix with no dark seam
+          back:  {type: convert, input: soft, colorspace: srgb, format: rgba8}
     """
 
     fixed = ("premultiplied", "display", "view")

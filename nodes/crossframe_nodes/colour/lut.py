@@ -20,19 +20,34 @@ MAX_LUT_BYTES = 256 << 20
 
 class LutParams(Params):
     file: InputFile
-    """A .cube, .vlt, .dat, .ilut or .olut, or what OpenColorIO reads: .3dl, .clf, .ctf, .csp, .spi3d, .cdl, .icc..."""
+    """The table: a .cube, .vlt, .dat, .ilut or .olut file, or any that OpenColorIO reads, such as .3dl, .clf, .ctf,
+    .csp, .spi3d, .cdl or .icc."""
     interpolation: Literal["tetrahedral", "linear"] = "tetrahedral"
-    """Between the points of a 3D table."""
+    """How colours between the points of a 3D table are found."""
     inverse: bool = False
     """Undo the table."""
     correction: int | str | None = None
     """Which one of a .ccc or .cdl file's corrections, by its id or its number from 0. By default the first."""
     strength: Unit = 1
-    """0 leaves the picture as it is."""
+    """How much of the change is applied. 0 leaves the picture as it is."""
 
 
 class Lut(ColourEffect[LutParams], type="lut"):
-    """Apply a colour look-up table to the values as they are. If it leads to another colour space, set `colorspace`."""
+    """Apply a colour look-up table from a file.
+
+    The table is applied to the values as they are stored. If the table leads to another colour space, set `colorspace`
+    to label the result.
+
+    Example:
+        nodes:
+          card: {type: test_pattern}
+          look: {type: lut, input: card, file: faded.cube, strength: 0.8}
+
+    With faded.cube:
+        LUT_1D_SIZE 2
+        0.10 0.25 0.35
+        1.00 0.85 0.60
+    """
 
     fixed = ("file", "inverse", "correction")
 

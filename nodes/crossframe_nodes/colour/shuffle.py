@@ -31,7 +31,16 @@ class ShuffleParams(Params):
 
 
 class Shuffle(PixelEffect[ShuffleParams], type="shuffle"):
-    """Choose each channel from those of the inputs. One channel makes a mask; with three, alpha is 1."""
+    """Rearrange channels, or gather them from several pictures.
+
+    Choosing one channel makes a mask. With three channels, alpha is 1.
+
+    Example:
+        nodes:
+          card:  {type: test_pattern}
+          matte: {type: shape, shape: ellipse, margin: 10%, feather: 15%}
+          oval:  {type: shuffle, inputs: [card, matte], channels: [r, g, b, matte.a]}
+    """
 
     pure = True
     inputs = (1, 4)

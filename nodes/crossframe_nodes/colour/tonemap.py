@@ -16,16 +16,26 @@ class TonemapParams(Params):
     operator: Literal["reinhard", "hable", "aces", "clip"] = "reinhard"
     """`reinhard` leaves shadows alone, `hable` is a film-like curve, and `aces` is the ACES 2.0 view for SDR."""
     exposure: float = Field(0, ge=-64, le=64)
-    """Stops, before the curve."""
+    """A change of exposure in stops, applied before the curve."""
     white: float = Field(11.2, ge=1e-3, le=1e6)
     """For `reinhard` and `hable`: the linear level that becomes white."""
 
 
 class Tonemap(ColourEffect[TonemapParams], type="tonemap"):
-    """Bring high dynamic range into the range of a display. The result is `srgb`, or the node's `colorspace`.
+    """Bring a picture of high dynamic range into the range of a display.
 
-    The input may be in any colour space. In PQ and HLG, 100 nits count as 1. The depth stays as it is: for an
-    everyday video file, add `format: rgba8`.
+    The input may be in any colour space, and the result is `srgb` or the node's `colorspace`. In PQ and HLG, 100 nits
+    count as 1. The bit depth does not change, so for an everyday video file add `format: rgba8`.
+
+    Example:
+        nodes:
+          lamp:
+            type: gradient
+            shape: radial
+            colors: [[12, 5, 1], [1.5, 0.4, 0.1], black]
+            format: rgba16f
+            colorspace: linear
+          shown: {type: tonemap, input: lamp, operator: hable, format: rgba8}
     """
 
     def describe(self, ctx: NodeContext) -> Image:

@@ -13,17 +13,27 @@ class ChromaKeyParams(Params):
     color: Colour = (0, 1, 0, 1)
     """The screen's colour. For real footage, pick it from the picture."""
     tolerance: NonNegative = 0.4
-    """Colours this near to it vanish. The distance is that of Cb and Cr, in a unit that puts grey at 1. Brightness
-    does not count, down to half of the screen's."""
+    """Colours this near to `color` become transparent. The distance is measured in Cb and Cr, and grey is at a distance
+    of 1. Brightness is ignored, down to half of the screen's."""
     softness: NonNegative = 0.3
-    """Over this further distance, alpha rises to what it was."""
+    """The further distance, beyond `tolerance`, over which pixels go from transparent to their own alpha."""
     spill: Unit = 1
     """How much of the screen's tint is taken out of what remains. At 1, a green screen leaves no green above the
     greater of red and blue."""
 
 
 class ChromaKey(PixelEffect[ChromaKeyParams], type="chroma_key"):
-    """Make a green or blue screen transparent. For the matte alone, follow it with a `shuffle` of `channels: a`."""
+    """Make a green or blue screen transparent.
+
+    For the matte alone, follow this node with a `shuffle` of `channels: a`.
+
+    Example:
+        nodes:
+          studio: {type: mesh, shape: torus, rotation: [50, 0, 20], color: "#ff6b4a", background: "#00b140"}
+          keyed:  {type: chroma_key, input: studio, color: "#00b140"}
+          sky:    {type: gradient, colors: ["#1d4e89", "#c9477b"]}
+          shot:   {type: composite, inputs: [sky, keyed]}
+    """
 
     pure = True
 

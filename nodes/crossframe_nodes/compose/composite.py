@@ -44,20 +44,28 @@ class CompositeParams(Anchored):
     mode: Mode = "normal"
     """How the colours mix where both pictures are there. All but `add` and `subtract` are as in CSS."""
     opacity: Unit = 1
-    """Of the foreground."""
+    """The opacity of the foreground, from 0 to 1."""
     position: Point | None = None
     """Where the foreground's top left corner goes, as [x, y]. By default it is in the middle."""
     invert_mask: bool = False
     """Show the foreground where the mask is dark."""
     at: Position | None = None
-    """When the foreground and the mask begin. They then play to their end, and the background alone sets the length."""
+    """The time at which the foreground and the mask begin. They then play to their end, and the background alone sets
+    the length."""
 
 
 class Composite(PixelEffect[CompositeParams], type="composite"):
-    """Lay one picture over another: `inputs: [background, foreground]`, and a mask as the third if need be.
+    """Lay one picture over another, with a blend mode and an optional mask.
 
-    A mapping with the keys `background`, `foreground` and `mask` works too. The mask counts by its luma times its
-    alpha. It has the foreground's size and moves with it, or else has the background's size.
+    The inputs are `[background, foreground]` or `[background, foreground, mask]`, or a mapping with those three names.
+    The mask's strength is its luma times its alpha. A mask of the foreground's size moves with the foreground; any
+    other mask must have the background's size.
+
+    Example:
+        nodes:
+          sky:   {type: gradient, colors: ["#1d4e89", "#c9477b"]}
+          card:  {type: test_pattern, size: 45%}
+          inset: {type: composite, inputs: [sky, card], anchor: top-right, margin: 5%, opacity: 0.9}
     """
 
     pure = True

@@ -20,13 +20,24 @@ class SideBySideParams(Params):
     columns: int | None = Field(None, ge=1)
     """How many pictures make a row. By default all of them; 1 stacks them."""
     gap: Annotated[int, Field(ge=0), OF_HEIGHT] = 0
-    """Pixels between them."""
+    """The space between the pictures, in pixels."""
     color: Colour = (0, 0, 0, 1)
-    """Of the gaps, and of the space round smaller pictures."""
+    """The colour of the gaps, and of the space round smaller pictures."""
 
 
 class SideBySide(PixelEffect[SideBySideParams], type="side_by_side"):
-    """Set up to 16 pictures in a row, a column or a grid, unscaled, in a format that holds them all."""
+    """Arrange pictures in a row, a column or a grid.
+
+    The pictures are not scaled, and the result has a format that holds them all.
+
+    Example:
+        nodes:
+          card: {type: test_pattern}
+          grey: {type: adjust, input: card, saturation: 0}
+          soft: {type: blur, input: card, sigma: 3%}
+          back: {type: transform, input: card, scale: [-1, 1]}
+          grid: {type: side_by_side, inputs: [card, grey, soft, back], columns: 2, gap: 4%}
+    """
 
     pure = True
     inputs = (1, 16)

@@ -23,18 +23,19 @@ class DrawParams(Params):
     primitive: Primitive = "points"
     """`lines` takes the vertices in twos and `triangles` in threes."""
     color: Colour = (1, 1, 1, 1)
-    """It multiplies the `color` input, or what `fragment` gives."""
+    """The colour to draw in. It multiplies the `color` input, or the colour that `fragment` gives."""
     point_size: _Pixels = 1
-    """In pixels. It multiplies the `point_size` input."""
+    """The size of points, in pixels. It multiplies the `point_size` input."""
     point_shape: Literal["square", "round"] = "square"
+    """The shape of each point."""
     line_width: _Pixels = 1
-    """In pixels."""
+    """The width of lines, in pixels."""
     indices: list[_Index] | list[list[_Index]] | None = None
     """Which vertices to draw, in place of an `indices` input. By default all, in order."""
     blend: Blend = "over"
     """How a shape mixes with those before it and with the background."""
     camera: Camera | None = None
-    """It makes the positions 3D. The keys are those of `mesh`; `{}` sees the cube from -1 to 1."""
+    """Makes the positions 3D. Its defaults take the cube from -1 to 1 as the scene, so `{}` sees all of that cube."""
     depth: bool | None = None
     """Whether nearer shapes hide further ones. By default they do with a `camera` and `blend: over`."""
     vertex: InputFile | None = None

@@ -25,9 +25,28 @@ _CUBE = np.array([[-1.0] * 3, [1.0] * 3])
 
 
 class Draw(PixelEffect[DrawParams], type="draw"):
-    """Draw points, lines or triangles from arrays: `inputs: {position: points, background: clip}`.
+    """Draw points, lines or triangles from arrays.
 
-    `color`, `point_size` and `indices` may be inputs too. With `vertex` and `fragment`, the inputs feed your own GLSL.
+    The inputs go by name: `position`, and optionally `background`, `color`, `point_size` and `indices`. With `vertex`
+    and `fragment`, the inputs feed your own GLSL instead.
+
+    Example:
+        size: 320x180
+        nodes:
+          night: {type: solid, color: "#14213d"}
+          seeds: {type: python, function: spiral.py:spiral, shape: [300, 2]}
+          drawn:
+            type: draw
+            inputs: {position: seeds, background: night}
+            point_size: 5
+            point_shape: round
+            color: "#ffb347"
+
+    With spiral.py:
+        def spiral(frame):
+            xp, n = frame.xp, frame.xp.arange(300)
+            radius, angle = 4.8 * xp.sqrt(n), 2.4 * n + frame.seconds
+            return xp.stack([160 + radius * xp.cos(angle), 90 + radius * xp.sin(angle)], axis=1)
     """
 
     inputs = (0, 16)

@@ -13,11 +13,17 @@ class BlurParams(Params):
     sigma: Sigma = (2, 2)
     """The standard deviation in pixels: one number, or [x, y]."""
     edge: Edge = "clamp"
-    """What lies outside the frame."""
+    """What the blur finds outside the frame: the nearest pixel, nothing, the picture again, or its mirror image."""
 
 
 class Blur(Gaussian[BlurParams], type="blur"):
-    """Gaussian blur."""
+    """Apply a Gaussian blur.
+
+    Example:
+        nodes:
+          card: {type: test_pattern}
+          soft: {type: blur, input: card, sigma: 3%}
+    """
 
     file = "blur.glsl"
 

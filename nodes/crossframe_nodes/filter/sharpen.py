@@ -19,7 +19,15 @@ class SharpenParams(Params):
 
 
 class Sharpen(Gaussian[SharpenParams], type="sharpen"):
-    """Unsharp mask: add the picture's difference from a Gaussian blur of itself. Alpha stays as it is."""
+    """Sharpen a picture with an unsharp mask.
+
+    The node adds the picture's difference from a Gaussian blur of itself. Alpha does not change.
+
+    Example:
+        nodes:
+          rock:  {type: noise, kind: perlin, scale: 25%}
+          crisp: {type: sharpen, input: rock, amount: 3, sigma: 1.5%}
+    """
 
     file = "sharpen.glsl"
     amplifies = True

@@ -17,19 +17,32 @@ MAX_COLOURS = 32
 
 class GradientParams(Params):
     colors: list[Colour] = Field([(0, 0, 0, 1), (1, 1, 1, 1)], min_length=2, max_length=MAX_COLOURS)
-    """From `start` to `end`."""
+    """The colours, in order from `start` to `end`."""
     stops: list[Share] | None = None
     """Where each colour stands, from 0 at `start` to 1 at `end`. By default they are evenly spaced."""
     shape: Literal["linear", "radial"] = "linear"
-    """Straight bands, or circles round `start`."""
+    """`linear` gives straight bands, and `radial` gives circles round `start`."""
     start: Shares | None = None
-    """As parts of the width and height, from the top left. By default the left edge, or for `radial` the middle."""
+    """Where the blend begins, as [x, y] in fractions of the frame from its top left. By default the left edge, or for
+    `radial` the middle."""
     end: Shares | None = None
-    """By default the right edge, or for `radial` a corner."""
+    """Where the blend ends, as [x, y]. By default the right edge, or for `radial` a corner."""
 
 
 class Gradient(PixelEffect[GradientParams], type="gradient"):
-    """A linear or radial blend of two or more colours. A transparent one does not tint its neighbours."""
+    """Fill the frame with a linear or radial blend of two or more colours.
+
+    A transparent colour does not tint its neighbours.
+
+    Example:
+        nodes:
+          dusk:
+            type: gradient
+            colors: ["#14213d", "#c9477b", "#ffb347"]
+            stops: [0, 0.7, 1]
+            start: [50%, 0%]
+            end: [50%, 100%]
+    """
 
     pure = True
     inputs = (0, 0)

@@ -17,9 +17,10 @@ class NoiseParams(Params):
     kind: Literal["uniform", "gaussian", "perlin"] = "uniform"
     """`uniform` and `gaussian` draw each pixel alone; `perlin` is smooth, like clouds."""
     mean: Number = 0.5
-    """The level that the noise lies round."""
+    """The average level of the noise."""
     amount: Number | None = None
-    """How far it strays from `mean`, by default 0.5. For `gaussian` the standard deviation, by default 0.1."""
+    """How far the noise strays from `mean`, by default 0.5. For `gaussian` this is the standard deviation, by default
+    0.1."""
     monochrome: bool = True
     """With false, red, green and blue each get their own noise."""
     per_frame: bool | None = None
@@ -33,11 +34,18 @@ class NoiseParams(Params):
     offset: Offset = (0, 0)
     """For `perlin`: moves the noise right and down, in pixels."""
     phase: Number = 0
-    """For `perlin`: animate this and the shapes change smoothly, wholly so over a distance of 1."""
+    """For `perlin`: animate this key to change the shapes smoothly. A change of 1 gives wholly different shapes."""
 
 
 class Noise(PixelEffect[NoiseParams], type="noise"):
-    """Random pixels or smooth clouds, which follow from the pipeline's `seed` and the node's name on every driver."""
+    """Generate random pixels or smooth clouds.
+
+    The pipeline's `seed` and the node's name decide the noise, which is the same on every driver.
+
+    Example:
+        nodes:
+          clouds: {type: noise, kind: perlin, scale: 40%, octaves: 5, phase: {expr: time / 4}}
+    """
 
     inputs = (0, 0)
 

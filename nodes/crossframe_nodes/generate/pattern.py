@@ -20,13 +20,19 @@ class PatternParams(Params):
     cell: Annotated[int, Field(ge=1, le=16_384), OF_HEIGHT] = 32
     """The side of a square of `checker` or `grid`, in pixels."""
     colors: tuple[Colour, Colour] = ((0, 0, 0, 1), (1, 1, 1, 1))
-    """The ground and the marks of `checker`, `grid` and `zone-plate`."""
+    """The two colours of `checker`, `grid` and `zone-plate`: the background, then the marks."""
     offset: Point = (0, 0)
     """Moves the pattern right and down, in pixels. What leaves the frame comes back on the other side."""
 
 
 class TestPattern(PixelEffect[PatternParams], type="test_pattern"):
-    """A test card, colour bars, a checkerboard, a grid or a zone plate."""
+    """Generate a test card, colour bars, a checkerboard, a grid or a zone plate.
+
+    Example:
+        nodes:
+          card:  {type: test_pattern}
+          board: {type: test_pattern, pattern: checker, cell: 20%, colors: ["#14213d", "#ffb347"]}
+    """
 
     inputs = (0, 0)
 

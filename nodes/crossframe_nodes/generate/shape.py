@@ -23,33 +23,42 @@ _NOT_FOR = {"rectangle": ("points",), "ellipse": ("points", "radius"), "polygon"
 
 class ShapeParams(Anchored):
     shape: Literal["rectangle", "ellipse", "polygon"] | None = None
-    """By default a rectangle, or with `points` a polygon."""
+    """What to draw. By default a rectangle, or with `points` a polygon."""
     width: Annotated[_Length, OF_WIDTH] | None = None
-    """By default the frame's, less the margins. An ellipse with only one of `width` and `height` is a circle."""
+    """The shape's width. By default the frame's, less the margins. An ellipse with only one of `width` and `height` is
+    a circle."""
     height: Annotated[_Length, OF_HEIGHT] | None = None
-    """Likewise."""
+    """The shape's height. By default the frame's, less the margins."""
     radius: Annotated[_Length, OF_HEIGHT] = 0
-    """Of a rectangle's corners. At half of its shorter side or more, the ends are half circles."""
+    """The radius of a rectangle's corners. At half of the shorter side or more, the ends are half circles."""
     points: Annotated[list[Vertex], Field(min_length=3, max_length=MAX_POINTS)] | None = None
-    """A polygon's corners, each as [x, y] in the frame. `position` or `anchor` moves the box round them."""
+    """A polygon's corners, each as [x, y] in the frame. `position` or `anchor` moves the polygon by its bounding
+    box."""
     position: Offset | None = None
-    """Where the top left corner of its box goes, as [x, y]. By default a rectangle or an ellipse is in the middle."""
+    """Where the top left corner of the shape's bounding box goes, as [x, y]. By default a rectangle or an ellipse is in
+    the middle."""
     color: Colour = (1, 1, 1, 1)
-    """Of the fill. With `transparent`, only the outline shows."""
+    """The colour of the fill. With `transparent`, only the outline shows."""
     outline: Annotated[_Length, OF_HEIGHT] = 0
     """The width of a line along the edge. It lies inside the shape, over the fill."""
     outline_color: Colour = (0, 0, 0, 1)
-    """Of that line."""
+    """The colour of the outline."""
     feather: Annotated[_Length, OF_HEIGHT] = 0
     """The width over which the edge fades, half inside it and half outside."""
     opacity: Unit = 1
-    """Of the whole."""
+    """The opacity of the whole shape, from 0 to 1."""
 
 
 class Shape(PixelEffect[ShapeParams], type="shape"):
-    """Draw a rectangle, a rounded box, an ellipse or a polygon over the input, or with no input on a transparent frame.
+    """Draw a rectangle, a rounded box, an ellipse or a polygon.
 
-    That also serves as a mask for `composite`.
+    The node draws over its input, or with no input on a transparent frame, which can serve as a mask for `composite`.
+
+    Example:
+        nodes:
+          sky:  {type: gradient, colors: ["#1d4e89", "#c9477b"]}
+          band: {type: shape, input: sky, height: 20%, anchor: bottom, margin: 5%, radius: 5%, color: "#000a"}
+          sun:  {type: shape, input: band, shape: ellipse, height: 40%, color: "#ffb347", outline: 2%}
     """
 
     inputs = (0, 1)

@@ -29,9 +29,15 @@ class CornerPinParams(Params):
 
 
 class CornerPin(PixelEffect[CornerPinParams], type="corner_pin"):
-    """Put the picture's corners at four points, in perspective, on a transparent frame of the node's `size`.
+    """Put a picture's corners at four points, in perspective.
 
-    Corners that cross, bend inwards or lie in a line are an error. If they move, such a frame is empty.
+    The result is a transparent frame of the node's `size`. Corners that cross, bend inwards or lie in a line are an
+    error. If the corners are animated or follow a link, such a frame is empty instead.
+
+    Example:
+        nodes:
+          card:   {type: test_pattern}
+          screen: {type: corner_pin, input: card, corners: [[20%, 25%], [85%, 5%], [90%, 95%], [15%, 75%]]}
     """
 
     pure = True

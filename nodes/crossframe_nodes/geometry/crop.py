@@ -17,7 +17,15 @@ class CropParams(Anchored):
 
 
 class Crop(Place[CropParams], type="crop"):
-    """Keep a rectangle of the node's `size`. Animate `position` to pan."""
+    """Cut out a rectangle of the node's `size`.
+
+    Animate `position` to pan across the picture.
+
+    Example:
+        nodes:
+          card:   {type: test_pattern}
+          middle: {type: crop, input: card, size: 50%, position: [20%, 30%]}
+    """
 
     measures_input = "0"
 

@@ -20,11 +20,19 @@ class PadParams(Anchored):
     position: Point | None = None
     """Where the picture's top left corner goes, as [x, y]. By default the picture is in the middle."""
     color: Colour = (0, 0, 0, 0)
-    """Of the new pixels."""
+    """The colour of the added pixels."""
 
 
 class Pad(Place[PadParams], type="pad"):
-    """Put the picture, unscaled, on a frame of the node's `size`. What does not fit is cut off."""
+    """Add a border, or put a picture on a larger frame.
+
+    The picture is not scaled. If it does not fit the node's `size`, it is cut off.
+
+    Example:
+        nodes:
+          card:   {type: test_pattern}
+          framed: {type: pad, input: card, border: 10%, color: "#14213d"}
+    """
 
     fixed = ("border",)
 

@@ -23,7 +23,7 @@ _HERE = Path(__file__).parent
 
 class ResizeParams(Params):
     scale: float | None = Field(None, gt=0, le=16_384)
-    """A factor, in place of `size`."""
+    """A factor to scale by, in place of `size`."""
     filter: Filter = "lanczos"
     """`lanczos` is the sharpest, but overshoots at hard edges. `area` averages what each new pixel covers."""
     fit: Literal["stretch", "contain", "cover"] = "stretch"
@@ -31,14 +31,20 @@ class ResizeParams(Params):
     bars: Literal["color", "blur"] = "color"
     """`blur` fills the bars with a blurred, enlarged copy of the picture. `fit` is then `contain` by default."""
     color: Colour | None = None
-    """Of the bars. By default black if the source file has no alpha, and otherwise transparent. Blurred bars get it
-    over them: "#0006" dims them."""
+    """The colour of the bars. By default black if the source file has no alpha, and otherwise transparent. Over blurred
+    bars the colour is a tint: "#0006" dims them."""
 
 
 class Resize(PixelEffect[ResizeParams], type="resize"):
-    """Scale the picture to the node's `size`. Every filter but `nearest` widens when it shrinks, so nothing aliases.
+    """Scale a picture to the node's `size`.
 
-    With `fit` or `bars` and no `size`, it takes the pipeline's size.
+    Every filter but `nearest` widens when the picture shrinks, so nothing aliases. With `fit` or `bars` and no `size`,
+    the result has the pipeline's size.
+
+    Example:
+        nodes:
+          card:   {type: test_pattern}
+          square: {type: resize, input: card, size: 360x360, fit: contain, color: "#1d4e89"}
     """
 
     pure = True

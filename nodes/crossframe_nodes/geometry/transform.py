@@ -22,21 +22,29 @@ _MOVES = ("scale", "rotate", "translate")
 
 class TransformParams(Params):
     scale: Pair = (1, 1)
-    """One factor, or [x, y]. A negative one mirrors."""
+    """One factor, or [x, y]. A negative factor mirrors the picture."""
     rotate: Number = 0
-    """Degrees clockwise."""
+    """The angle to turn by, in degrees clockwise."""
     translate: Offset = (0, 0)
-    """Pixels right and down."""
+    """How far to move right and down, in pixels: one length, or [x, y]."""
     center: Offset | None = None
     """The point of the input that scaling and rotation leave in place. By default its middle."""
     filter: Literal["bilinear", "nearest"] = "bilinear"
-    """Where the picture shrinks, `bilinear` takes up to 16x16 samples for each pixel."""
+    """How pixels are sampled. Where the picture shrinks, `bilinear` takes up to 16x16 samples for each pixel."""
     edge: Edge = "transparent"
-    """What lies outside the input."""
+    """What shows outside the input: its nearest pixel, nothing, the picture again, or its mirror image."""
 
 
 class Transform(PixelEffect[TransformParams], type="transform"):
-    """Scale, then rotate, then move the picture. With another `size`, it starts in the middle of the new frame."""
+    """Scale, rotate and move a picture, in that order.
+
+    If the node has another `size` than its input, the picture starts in the middle of the new frame.
+
+    Example:
+        nodes:
+          card:   {type: test_pattern}
+          tilted: {type: transform, input: card, scale: 0.6, rotate: 15, translate: [10%, 0]}
+    """
 
     pure = True
     measures_input = "0"

@@ -32,22 +32,22 @@ class ReadParams(Params):
     """A video, a sound, an image, an SVG, a sequence (f_%04d.png, f_####.png, *.png or a folder), or - for Y4M.
     Or an address: rtsp://, rtmp://, udp://, http://, a camera (/dev/video0), a screen (x11://:0) or alsa://default."""
     start: Position | None = None
-    """Where to begin: seconds (2.5 or 1:02.5) or frames (48f)."""
+    """Where in the source to begin: seconds (2.5 or 1:02.5) or frames (48f)."""
     duration: Position | None = None
-    """How much to take, in the same units."""
+    """How much of the source to take, in seconds or frames."""
     loop: Annotated[int | bool, PlainValidator(_laps, int | bool)] = False
     """true repeats for as long as the pipeline runs; a number plays that many times."""
     fps: Rate | None = None
     """A sequence's rate. For a video, a new rate for the same frames, which leaves the sound behind.
     For a camera or a screen, the rate to capture at. A stream keeps its own."""
     fit: Literal["contain", "cover", "stretch"] | None = None
-    """How pictures of any size are brought to `size`, or else to the first one's."""
+    """How pictures of another size are brought to the node's `size`, or without one to the first picture's size."""
     layer: str | None = None
     """A layer or channel of an EXR file."""
     matrix: Literal["bt709", "bt601", "bt2020"] | None = None
     """A video's colour matrix, where its tag is missing or wrong."""
     range: Literal["limited", "full"] | None = None
-    """A video's range, likewise."""
+    """A video's range of levels, where its tag is missing or wrong."""
     deinterlace: Annotated[bool | Literal["fields"], PlainValidator(_deinterlace, bool | Literal["fields"])] = False
     """For interlaced video: true gives a picture for each frame, and fields one for each field, at twice the rate."""
     field_order: Literal["tt", "bb", "progressive"] | None = None
@@ -56,7 +56,8 @@ class ReadParams(Params):
     """For video, auto takes the fastest decoders that give exactly the CPU's frames, true is NVDEC and false the CPU.
     JPEG is decoded on the GPU only with true, since its pixels differ a little."""
     reconnect: bool = False
-    """While a live source is away, hold its last picture and keep trying. Otherwise its end is the run's."""
+    """While a live source is away, hold its last picture and keep trying. Otherwise the run ends when the source
+    does."""
     timeout: Annotated[float, Field(ge=0.1, le=3600), IN_SECONDS] = 5.0
     """For how many seconds an address may be silent before its connection counts as lost."""
     options: dict[str, str | int | float | bool] = Field(default_factory=dict)

@@ -33,7 +33,7 @@ class WriteParams(Params):
     pixel_format: str | None = None
     """What a video stores, by FFmpeg's name, such as yuv420p10le."""
     alpha: bool | None = None
-    """true insists on alpha; false drops it without a warning."""
+    """true insists that the file keeps alpha, and false drops alpha without a warning."""
     options: dict[str, str | int | float | bool] = Field(default_factory=dict)
     """The encoder's own options, such as {preset: slow, crf: 16}; for images, OpenImageIO's attributes."""
     audio: bool = True
@@ -45,7 +45,7 @@ class WriteParams(Params):
     matrix: Literal["bt709", "bt601", "bt2020"] | None = None
     """The colour matrix of a video."""
     range: Literal["limited", "full"] | None = None
-    """The range of a video."""
+    """The range of levels of a video."""
     hardware: bool | Literal["auto"] = "auto"
     """For video, auto is NVENC if the card has it and there are no `options`, true is NVENC and false the CPU.
     JPEG is encoded on the GPU only with true, since its pixels differ a little."""

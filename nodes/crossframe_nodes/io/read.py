@@ -30,9 +30,14 @@ if TYPE_CHECKING:
 
 
 class Read(Node[ReadParams], type="read"):
-    """Reads a video, an image or an image sequence: upright, and at its full depth. A sound file gives its sound.
+    """Read a video, an image, an image sequence, a sound or a live source.
 
-    A stream, a camera or a screen makes the pipeline live.
+    Pictures arrive upright and at their full bit depth. Reading a stream, a camera or a screen makes the pipeline live.
+
+    Example:
+        nodes:
+          clip: {type: read, path: clip.mp4, start: 1, duration: 2}
+          out:  {type: write, input: clip, path: out/excerpt.mp4}
     """
 
     inputs = (0, 0)

@@ -15,9 +15,17 @@ if TYPE_CHECKING:
 
 
 class Write(Node[WriteParams], type="write"):
-    """Writes a video, a sound, an image or a sequence, or arrays as .jsonl or .npy. Several pictures are EXR layers.
+    """Write a video, an image, an image sequence, a sound or arrays, or send a stream.
 
-    To an address, it sends a stream.
+    The extension of `path` chooses the kind of file, and an address sends a stream. Arrays go to .jsonl or .npy.
+    Several pictures become the layers of an EXR file.
+
+    Example:
+        frames: 2s
+        nodes:
+          card:  {type: test_pattern}
+          video: {type: write, input: card, path: out/card.mp4, quality: 80}
+          pngs:  {type: write, input: card, path: out/card_%04d.png}
     """
 
     inputs = (1, None)

@@ -39,17 +39,18 @@ class ModelParams(Params):
     model: Annotated[Path | str, PlainValidator(_model), WithJsonSchema({"type": "string"})]
     """An `.onnx` file, a `.pt2` file from `torch.export.save`, or a Hugging Face model: its name or its folder."""
     batch: int | None = Field(None, ge=1, le=1024)
-    """Run it on this many frames at once."""
+    """Run the model on this many frames at once."""
     task: Literal["classification", "detection", "features", "depth", "segmentation"] | None = None
     """What a Hugging Face model gives. By default what it was trained for; a classifier can also give `features`."""
     threshold: Unit = 0.5
-    """For detection: keep the boxes whose score is above this."""
+    """For detection: keep the boxes whose score is above this level."""
     precision: Literal["float32", "float16", "bfloat16"] = "float32"
     """What a Hugging Face model computes in. Its outputs are always float32."""
     revision: str | None = Field(None, min_length=1)
     """The branch, tag or commit of a model on the hub."""
     outputs: Annotated[list[str] | dict[str, ArrayKeys | None], Field(min_length=1)] | None = None
-    """Which of a file's outputs to give; by default all. One whose rows vary needs a `shape` and `ragged: true`."""
+    """Which of a model file's outputs to give; by default all. An output whose number of rows varies needs a `shape`
+    and `ragged: true`."""
 
 
 def refuse_keys(ctx: NodeContext, params: ModelParams, reason: str, *keys: str) -> None:

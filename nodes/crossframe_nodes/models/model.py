@@ -27,8 +27,16 @@ class Runner(Protocol):
 class Model(Node[ModelParams], type="model"):
     """Run a neural network: an ONNX file, an exported torch program, or a Hugging Face model.
 
-    A file takes and gives arrays, by name. A Hugging Face model takes a picture, and gives `scores` and `label`,
-    `boxes`, `features`, `depth` or `segments`. It needs the extra `models`.
+    A model in a file takes and gives arrays, by name, so it usually follows a `tensor` node. A Hugging Face model takes
+    a picture directly. Depending on its task it gives `scores` and `label`, `boxes`, `features`, `depth` or `segments`.
+    The node needs the extra `models`.
+
+    Example:
+        nodes:
+          card:   {type: test_pattern}
+          x:      {type: tensor, input: card, size: 224x224, fit: cover}
+          styled: {type: model, model: style.onnx, input: x}
+          shown:  {type: picture, input: styled}
     """
 
     inputs = (1, None)

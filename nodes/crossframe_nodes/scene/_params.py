@@ -41,11 +41,11 @@ Light = Annotated[list[Number], AfterValidator(_light)]
 
 class Camera(Params):
     position: Vector | None = None
-    """By default in front of the scene and a little above it, far enough away to see all of it."""
+    """Where the camera stands. By default in front of the scene and a little above, far enough away to see it all."""
     target: Vector | None = None
     """The point in the middle of the picture. By default the middle of the scene."""
     up: Vector | None = None
-    """By default +y, or -z when looking straight up or down."""
+    """The direction that is up in the picture. By default +y, or -z when looking straight up or down."""
     fov: Annotated[float, Field(gt=0, lt=180)] = 40
     """The angle from the top of the picture to the bottom, in degrees."""
     near: Positive | None = None
@@ -62,12 +62,13 @@ class Object(Params):
     detail: Annotated[int, Field(ge=1, le=1024)] | None = None
     """How finely a shape is divided. By default 48, or 1 for a plane or box that is not deformed."""
     position: Vector = Field(default=[0, 0, 0])
+    """Where the object's origin goes, as [x, y, z]."""
     rotation: Vector = Field(default=[0, 0, 0])
-    """Degrees about x, then y, then z."""
+    """How far the object is turned, in degrees about x, then y, then z."""
     scale: Scale = Field(default=[1, 1, 1])
-    """One number, or one for each axis."""
+    """A factor for the object's size: one number, or one for each axis."""
     color: Colour | None = None
-    """In sRGB. It replaces the colours of the file's materials, and tints a texture."""
+    """The object's colour, in sRGB. It replaces the colours of the file's materials, and tints a texture."""
     texture: InputFile | None = None
     """An image that replaces the base textures."""
     cull: bool | None = None
@@ -75,7 +76,8 @@ class Object(Params):
     id: Annotated[int, Field(ge=0, le=MAX_ID)] | None = None
     """The value in the `id` output. By default each object, and each part of a file, gets the next from 1."""
     deform: UserCode | None = None
-    """`effects.py:wave`: changes the (n, 3) vertices in place, before they are scaled, turned and moved."""
+    """A function, such as `effects.py:wave`, that changes the (n, 3) vertices in place before they are scaled, turned
+    and moved."""
     params: dict[str, Any] = Field(default_factory=dict)
     """Passed to `deform` by name."""
 
@@ -91,12 +93,13 @@ class MeshParams(Object):
     objects: dict[str, Object] | list[Object] | None = None
     """Several objects, each with its own `path` or `shape` and the keys that go with it."""
     camera: Camera = Camera()
+    """The point of view. By default the camera frames the whole scene."""
     light: Light | None = None
     """A point [x, y, z], or the direction to a distant light [x, y, z, 0]. By default above and left of the camera."""
     ambient: Unit = 0.25
     """The share of light that comes from all round. With 1 the base colours are drawn unlit."""
     background: Colour = (0, 0, 0, 0)
-    """In sRGB. By default transparent."""
+    """The colour behind the objects, in sRGB. By default transparent."""
 
     @model_validator(mode="after")
     def _one_or_several(self) -> Self:

@@ -41,10 +41,22 @@ _READ_ONCE = ("path", "shape", "detail", "texture", "cull", "id", "deform")
 
 
 class Mesh(Node[MeshParams], type="mesh"):
-    """Draw models and shapes. Beside the colour it gives `depth`, `position`, `normal` and `id`.
+    """Render 3D models and built-in shapes.
 
-    Its vertices and triangles are the arrays `points` and `indices`. Inputs named `vertices` and `texture` replace an
-    object's own.
+    Beside the colour, the node gives the pictures `depth`, `position`, `normal` and `id`, and its vertices and
+    triangles as the arrays `points` and `indices`. Inputs named `vertices` and `texture` replace an object's own.
+
+    Example:
+        nodes:
+          scene:
+            type: mesh
+            objects:
+              floor: {shape: plane, scale: 20, color: "#e8e2d6"}
+              ball:  {shape: sphere, position: [-1.3, 1, 0], color: "#ff6b4a"}
+              ring:  {shape: torus, position: [1.3, 1, 0], rotation: [60, {expr: 90 * time}, 0], color: "#3aa6d9"}
+            camera: {position: [0, 3, 5], target: [0, 0.8, 0]}
+            light: [-3, 7, 3]
+            background: "#14213d"
     """
 
     side = "gl"

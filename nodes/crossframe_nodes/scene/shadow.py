@@ -20,15 +20,30 @@ class ShadowParams(Params):
     light: Light | None = None
     """A point [x, y, z], or the direction to a distant light [x, y, z, 0]. By default the mesh's own light."""
     radius: NonNegative = 0
-    """The light's radius, or for a distant one its radius over its distance. 0 gives hard shadows."""
+    """The light's radius, or for a distant light its radius over its distance. 0 gives hard shadows."""
     samples: Annotated[int, Field(ge=1, le=4096)] = 16
-    """Rays a pixel, if the light has a radius."""
+    """How many rays are traced for each pixel, if the light has a radius."""
     bias: NonNegative | None = None
     """How far from the surface rays start. By default it follows the size of the coordinates."""
 
 
 class Shadow(Node[ShadowParams], type="shadow"):
-    """Trace rays from a mesh's surfaces to a light, on OptiX or Embree. Gives 0 in shadow and 1 in the open."""
+    """Trace the shadows of a `mesh` node, on OptiX or Embree.
+
+    The result is a mask: 0 in shadow, and 1 where the light reaches. The node needs the extra `rays`.
+
+    Example:
+        nodes:
+          scene:
+            type: mesh
+            objects:
+              floor: {shape: plane, scale: 20, color: "#e8e2d6"}
+              ring:  {shape: torus, position: [0, 1.2, 0], color: "#3aa6d9"}
+            camera: {position: [0, 4, 4], target: [0, 0.5, 0]}
+            light: [-3, 7, 1]
+          shade: {type: shadow, mesh: scene, radius: 0.5}
+          lit:   {type: composite, inputs: [scene, shade], mode: multiply, opacity: 0.6}
+    """
 
     inputs = (0, 0)
     fixed = ("mesh",)

@@ -137,7 +137,8 @@ class PassesParams(Params):
     params: dict[str, Any] = Field(default_factory=dict)
     """Values for the shader's own uniforms: numbers, lists, `true` or `false`, and colours such as "#ff8000"."""
     execution: Execution = "auto"
-    """`auto` runs it as a compute shader on cards where that is faster, unless that would change the picture."""
+    """How the shader is run. `auto` uses a compute shader on cards where that is faster, unless the picture would
+    change."""
 
 
 P = TypeVar("P", bound=PassesParams)

@@ -31,13 +31,28 @@ class IsfParams(PassesParams):
     file: InputFile
     """The `.fs` file. A `.vs` of the same name beside it is its vertex shader."""
     audio: InputFile | None = None
-    """A file whose sound the audio inputs hear. By default that of an input."""
+    """A file whose sound feeds the shader's audio inputs. By default they take the sound of one of the node's
+    inputs."""
     date: Date = FIRST_DATE
     """`DATE` at time 0."""
 
 
 class Isf(PassesNode[IsfParams], type="isf"):
-    """Run a shader in the Interactive Shader Format. Its images are the node's inputs, in order or by name."""
+    """Run a shader in the Interactive Shader Format (ISF).
+
+    The node's inputs feed the shader's images, in order or by name, and `params` sets the shader's other inputs.
+
+    Example:
+        nodes:
+          sky:    {type: gradient, shape: radial, colors: ["#ffb347", "#c9477b", "#14213d"]}
+          poster: {type: isf, file: posterise.fs, input: sky, params: {levels: 5}}
+
+    With posterise.fs:
+        /*{"INPUTS": [{"NAME": "inputImage", "TYPE": "image"}, {"NAME": "levels", "TYPE": "float", "DEFAULT": 8}]}*/
+        void main() {
+            gl_FragColor = floor(IMG_THIS_PIXEL(inputImage) * levels + 0.5) / levels;
+        }
+    """
 
     inputs = (0, 16)
     fixed = ("date",)

@@ -47,18 +47,18 @@ Piece = tuple[Code, Path]
 
 class ShaderParams(ArrayKeys, PassesParams):
     file: InputFile | None = None
-    """GLSL with `mainImage` or `main`, or a Shadertoy export in JSON."""
+    """A GLSL file with `mainImage` or `main`, or a Shadertoy export in JSON."""
     code: str | None = None
     """The GLSL itself, in place of `file`."""
     channels: Channels = Field(default_factory=list)
     """Each channel's `source` or `file`, `type`, `filter`, `wrap`, `flip` and `sound`.
     By default `iChannel0` is the first input."""
     common: TextOrPath | None = None
-    """Code that stands before that of every pass: a path, or `{code: ...}`."""
+    """Code that is put before the code of every pass, like Shadertoy's Common tab: a path, or `{code: ...}`."""
     buffers: dict[BufferName, BufferOrPath] = Field(default_factory=dict)
     """Float passes that run first, `A` to `D` and then `Cube A`, each with `file` or `code` and its own `channels`."""
     opaque: bool | None = None
-    """Whether alpha is set to 1. By default it is where no input is a picture."""
+    """Whether the result's alpha is set to 1. By default true, unless an input is a picture."""
     mouse: Annotated[list[Share], Field(min_length=2, max_length=4)] | None = None
     """`iMouse` in fractions of the frame from the bottom left: all four numbers, or `[x, y]` with the button held."""
     date: Date = FIRST_DATE
@@ -82,7 +82,26 @@ class ShaderParams(ArrayKeys, PassesParams):
 
 
 class Shader(PassesNode[ShaderParams], type="shader"):
-    """Run a Shadertoy shader with its buffers, or a plain fragment or compute shader."""
+    """Run a Shadertoy shader, or a plain GLSL fragment or compute shader.
+
+    A Shadertoy shader samples the node's inputs as `iChannel0`, `iChannel1` and so on. `params` sets the shader's own
+    uniforms.
+
+    Example:
+        nodes:
+          card: {type: test_pattern}
+          wave:
+            type: shader
+            input: card
+            params: {amount: 0.03}
+            code: |
+              uniform float amount;
+              void mainImage(out vec4 colour, in vec2 at) {
+                  vec2 uv = at / iResolution.xy;
+                  uv.x += amount * sin(20.0 * uv.y + 4.0 * iTime);
+                  colour = texture(iChannel0, uv);
+              }
+    """
 
     inputs = (0, MAX_CHANNELS)
     fixed = ("channels", "buffers", "opaque", "date", "outputs", "threads", *ArrayKeys.model_fields)

@@ -21,11 +21,13 @@ class TransitionParams(PassesParams):
     file: InputFile
     """A gl-transitions file, which defines `vec4 transition(vec2 uv)`."""
     progress: Number | None = None
-    """From 0, the first input, to 1, the second."""
+    """How far the transition has gone, from 0 (the first input) to 1 (the second). By default it follows `start` and
+    `duration`."""
     start: Annotated[Number, IN_SECONDS] | None = None
-    """When it begins, in seconds; by default 0."""
+    """When the transition begins, in seconds. By default 0."""
     duration: Annotated[Positive, IN_SECONDS] | None = None
-    """In seconds. By default it ends on the last frame, or after one second if nothing sets a length."""
+    """How long the transition lasts, in seconds. By default it ends on the last frame, or after one second if the
+    pipeline has no length."""
 
     @model_validator(mode="after")
     def _one_timing(self) -> Self:
@@ -35,7 +37,22 @@ class TransitionParams(PassesParams):
 
 
 class Transition(PassesNode[TransitionParams], type="transition"):
-    """Go from one input to another with a gl-transitions shader. Further inputs feed the samplers that it declares."""
+    """Go from one picture to another with a gl-transitions shader.
+
+    Any inputs after the first two feed the samplers that the shader declares. To join clips end to end, use `sequence`.
+
+    Example:
+        frames: 1s
+        nodes:
+          card: {type: test_pattern}
+          sky:  {type: gradient, colors: ["#1d4e89", "#c9477b"]}
+          open: {type: transition, file: iris.glsl, inputs: [card, sky]}
+
+    With iris.glsl:
+        vec4 transition(vec2 uv) {
+            return distance(uv, vec2(0.5)) < 0.71 * progress ? getToColor(uv) : getFromColor(uv);
+        }
+    """
 
     inputs = (2, 16)
     fixed = ("start", "duration")

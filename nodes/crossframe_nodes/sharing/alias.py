@@ -18,19 +18,29 @@ class AliasParams(Params):
     export: AnyPath | None = None
     """A Unix socket at which to publish the frames, for a `receive` node or a `crossframe.Receiver`."""
     handle: Literal["opaque", "dmabuf"] = "opaque"
-    """dmabuf also offers the buffers as dma-bufs, for consumers such as capture cards."""
+    """How the memory is offered. `dmabuf` also offers the buffers as dma-bufs, for consumers such as capture cards."""
     when_full: Literal["wait", "drop"] = "wait"
-    """What happens to a frame for which a receiver has no free slot."""
+    """Whether to wait or to drop the frame when a receiver has no free slot."""
     slots: int = Field(4, ge=1, le=64)
     """How many frames a receiver may be behind."""
     receivers: int | None = Field(None, ge=0, le=16)
-    """How many must have connected before the first frame. By default 1 with wait, and 0 with drop."""
+    """How many receivers must connect before the first frame. By default 1 with `when_full: wait`, and 0 with
+    `drop`."""
     timeout: float | None = Field(None, gt=0)
     """Fail after waiting this many seconds for a receiver."""
 
 
 class Alias(Node[AliasParams], type="alias"):
-    """Holds its input in memory that GL and CUDA both address, and can publish it to other processes."""
+    """Publish frames to other processes, from memory that both GL and CUDA can address.
+
+    The node passes its input on unchanged. Without `export`, it only holds the frame in such memory.
+
+    Example:
+        frames: 2s
+        nodes:
+          card:   {type: test_pattern}
+          shared: {type: alias, input: card, export: frames.sock}
+    """
 
     route = "dmabuf"
     fixed = tuple(AliasParams.model_fields)

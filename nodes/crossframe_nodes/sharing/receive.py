@@ -40,7 +40,15 @@ class ReceiveParams(Params):
 
 
 class Receive(Node[ReceiveParams], type="receive"):
-    """Reads the frames that another process publishes. With a whole `size:`, planning needs no producer."""
+    """Read the frames that another process publishes with an `alias` node.
+
+    If `size` gives both the width and the height, the pipeline can be planned while the producer is not running.
+
+    Example:
+        nodes:
+          frames: {type: receive, path: frames.sock, size: 1280x720}
+          out:    {type: write, input: frames, path: out/copy.mp4}
+    """
 
     inputs = (0, 0)
     live = True

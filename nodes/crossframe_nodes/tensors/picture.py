@@ -15,15 +15,31 @@ _FULL_SCALE = {"uint8": 255, "uint16": 65535}
 
 class PictureParams(Params):
     layout: Literal["chw", "hwc"] | None = None
-    """By default as the `tensor` node that made the array had it, or else as its shape suggests, `chw` first."""
+    """Whether the channels come first or last. By default the layout of the `tensor` node that made the array, or else
+    what the shape suggests, trying `chw` first."""
     mean: Triple | None = None
-    """Added to red, green and blue. By default that `tensor` node's, or else 0."""
+    """What to add to the values, after `std`: one number, or [red, green, blue]. By default the `mean` of the `tensor`
+    node that made the array, or else 0."""
     std: Triple | None = None
-    """What they are first multiplied by. By default that `tensor` node's, or else 1."""
+    """What to multiply the values by first. By default the `std` of the `tensor` node that made the array, or else
+    1."""
 
 
 class Picture(Node[PictureParams], type="picture"):
-    """Make a picture of an array with 1, 3 or 4 channels: the inverse of `tensor`."""
+    """Turn an array with 1, 3 or 4 channels into a picture.
+
+    This node is the inverse of `tensor`.
+
+    Example:
+        nodes:
+          heat:  {type: python, function: waves.py:waves, shape: [1, 90, 160]}
+          shown: {type: picture, input: heat, mean: 0.5, std: 0.5}  # -1 is black, and 1 white
+
+    With waves.py:
+        def waves(frame):
+            y, x = frame.xp.mgrid[:90, :160]
+            return frame.xp.sin(frame.xp.hypot(x - 80, y - 45) / 3)[None]
+    """
 
     fixed = tuple(PictureParams.model_fields)
     takes_arrays = True

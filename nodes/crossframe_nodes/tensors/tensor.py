@@ -26,13 +26,27 @@ class TensorParams(Params):
     dtype: Literal["float32", "float16", "uint8"] = "float32"
     """Floats run from 0 to 1 before `mean` and `std`. `uint8` runs from 0 to 255, and takes neither."""
     mean: Triple = (0.0, 0.0, 0.0)
-    """Subtracted from red, green and blue."""
+    """What to subtract from the values: one number, or [red, green, blue]."""
     std: Triple = (1.0, 1.0, 1.0)
-    """What they are then divided by."""
+    """What to divide by, after `mean` is subtracted: one number, or [red, green, blue]."""
 
 
 class Tensor(Node[TensorParams], type="tensor"):
-    """Make a model's input of a picture: scale it to `size` with no aliasing, drop alpha and normalise, in one pass."""
+    """Turn a picture into the array that a model takes.
+
+    In one pass, the node scales the picture to `size` with no aliasing, drops alpha and normalises the values.
+
+    Example:
+        nodes:
+          card: {type: test_pattern}
+          x:  # float32, of shape (3, 224, 224), normalised as for ImageNet
+            type: tensor
+            input: card
+            size: 224x224
+            fit: cover
+            mean: [0.485, 0.456, 0.406]
+            std: [0.229, 0.224, 0.225]
+    """
 
     fixed = tuple(TensorParams.model_fields)
     pure = True

@@ -47,19 +47,20 @@ class TextKeys(Anchored):
     """A built-in font. Only `mono` has more than the letters of western Europe. In shaped text, installed fonts give
     the letters that it lacks."""
     font_size: FontSize = 48
-    """In pixels. To animate the size, follow this node with a `transform`."""
+    """The size of the font, in pixels. To animate the size, follow this node with a `transform`."""
     line_spacing: float = Field(1.25, ge=0, le=100)
-    """From one baseline to the next, in font sizes."""
+    """The distance from one baseline to the next, in font sizes."""
     color: Colour = (1, 1, 1, 1)
-    """Of the letters. Emoji keep their own."""
+    """The colour of the letters. Emoji keep their own colours."""
     opacity: Unit = 1
-    """Of the whole: the letters, their outline, the shadow and the box."""
+    """The opacity of the letters, their outline, the shadow and the box together."""
     position: Offset | None = None
     """The point that the text is aligned on, in pixels from the top left. By default the middle of the frame."""
     align: Literal["left", "center", "right"] = "center"
     """Which part of each line is at `position`. With `anchor` it only aligns the lines, by default to that side."""
     valign: Literal["top", "middle", "bottom"] = "middle"
-    """Which part of the block is there: it runs from the top of the first line's capitals to the last baseline."""
+    """Which part of the text is at `position`. The text runs from the top of the first line's capitals to the last
+    baseline."""
     width: Annotated[Positive, OF_WIDTH] | None = None
     """Lines wrap at this width."""
     height: Annotated[Positive, OF_HEIGHT] | None = None
@@ -69,17 +70,17 @@ class TextKeys(Anchored):
     outline: Edge = 0
     """How far an outline reaches beyond the letters."""
     outline_color: Colour = (0, 0, 0, 1)
-    """Of the outline."""
+    """The colour of the outline."""
     shadow: Offset = (0, 0)
     """How far a shadow falls to the right and down: one length, or [x, y]."""
     shadow_blur: Edge = 0
     """The shadow's Gaussian sigma. With no `shadow` it makes a glow."""
     shadow_color: Colour = (0, 0, 0, 0.7)
-    """Of the shadow."""
+    """The colour of the shadow."""
     box: Annotated[Colour | None, BeforeValidator(_box, json_schema_input_type=bool | Colour | None)] = None
     """The colour of a box behind the text. `true` is a translucent black."""
     box_padding: Edge | None = None
-    """From the text to the edge of the box. By default a quarter of the font's size."""
+    """The distance from the text to the edge of the box. By default a quarter of the font's size."""
     shaping: bool = False
     """Kern Latin, Greek and Cyrillic, and take each missing letter from another font. Other scripts, emoji, a font's
     name, and the keys for anchoring, wrapping, outline, shadow and box turn it on by themselves."""

@@ -24,16 +24,17 @@ _ANCHORS = {shares(anchor): anchor for anchor in get_args(Anchor)}
 
 class _File(Params):
     file: InputFile
-    """SRT, WebVTT or ASS, in UTF-8 and of at most 8 MiB."""
+    """The subtitle file: SRT, WebVTT or ASS, in UTF-8 and of at most 8 MiB."""
 
 
 class SubtitlesParams(TextKeys, _File):
     anchor: Anchor | None = None
-    """The corner or side of the frame to stand at. By default the file's, or else `bottom`."""
+    """The corner or side of the frame to align with. By default the file's, or else `bottom`."""
     margin: Offset | None = None  # type: ignore[assignment]
-    """From the frame's sides: one length, or [x, y]. Lines wrap within it. By default the file's, or else 5%."""
+    """The distance from the frame's sides: one length, or [x, y]. Lines wrap within the margin. By default the file's,
+    or else 5%."""
     font_size: FontSize | None = None  # type: ignore[assignment]
-    """In pixels. By default the file's, or else a twentieth of the frame's shorter side."""
+    """The size of the font, in pixels. By default the file's, or else a twentieth of the frame's shorter side."""
     position: Offset | None = None
     """The point that the text is aligned on, in pixels from the top left."""
     align: Literal["left", "center", "right"] = "center"
@@ -47,9 +48,20 @@ class SubtitlesParams(TextKeys, _File):
 
 
 class Subtitles(Overlay[SubtitlesParams], type="subtitles"):
-    """Draw the cues of a subtitle file over the input, or with no input on a transparent frame.
+    """Draw the cues of an SRT, WebVTT or ASS subtitle file.
 
-    It takes the keys of `text`, and a key that is given wins over the file's styles and tags.
+    The node draws over its input, or with no input on a transparent frame. It takes the style keys of `text`, and any
+    key that you give overrides the file's styles and tags.
+
+    Example:
+        nodes:
+          sky:  {type: gradient, colors: ["#1d4e89", "#c9477b"]}
+          said: {type: subtitles, input: sky, file: talk.srt, font_size: 10%}
+
+    With talk.srt:
+        1
+        00:00:00,000 --> 00:00:02,500
+        The ferry leaves at six.
     """
 
     fixed = (*Overlay.fixed, "file")

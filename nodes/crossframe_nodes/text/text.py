@@ -27,7 +27,8 @@ _SHAPE_IT = "Set `shaping: true` to take each missing letter from an installed f
 
 class _Words(Params):
     text: str = Field(max_length=LONGEST_TEXT)
-    """One or more lines. `{template: "{find.name}: {find.gain:.2f}"}` or `{link: find.name}` changes it each frame."""
+    """The text, of one or more lines. `{template: "{find.name}: {find.gain:.2f}"}` or `{link: find.name}` changes the
+    text for each frame."""
 
 
 class TextParams(TextKeys, _Words):
@@ -44,9 +45,16 @@ def _is_of_another_script(character: str) -> bool:
 
 
 class Text(Overlay[TextParams], type="text"):
-    """Draw text in any script over the input, or with no input on a transparent frame.
+    """Draw text in any script.
 
-    Latin, Greek and Cyrillic are set letter by letter, unkerned, unless `shaping` or a key that needs it is given.
+    The node draws over its input, or with no input on a transparent frame. Latin, Greek and Cyrillic are set letter by
+    letter, with no kerning, unless `shaping` is on or another key turns it on.
+
+    Example:
+        nodes:
+          sky:   {type: gradient, colors: ["#1d4e89", "#c9477b"]}
+          title: {type: text, input: sky, text: Lisbon, style: serif-bold, font_size: 28%, shadow: 1%}
+          note:  {type: text, input: title, text: Day one, font_size: 9%, anchor: bottom-left, margin: 6%, box: true}
     """
 
     pure = True

@@ -24,6 +24,7 @@ class Join(Params):
     name: Annotated[Literal["cut", "fade", "fade-through-black", "wipe", "slide"], BeforeValidator(_hyphenated)] = (
         "fade"
     )
+    """A built-in transition."""
     file: InputFile | None = None
     """In place of `name`: a gl-transitions file."""
     duration: Position = Field(default=0.5, validate_default=True)  # type: ignore[assignment]

@@ -53,7 +53,7 @@ class RetimeParams(Params):
     time: Number | None = None
     """In place of `start` and `speed`: the input's time at each moment, as `keyframes` or an `expr`."""
     blend: bool = False
-    """Mix the two nearest frames, where otherwise one would be held."""
+    """Mix the two nearest frames of the input, in place of repeating a frame."""
 
     @model_validator(mode="after")
     def _one_timing(self) -> Self:
@@ -63,9 +63,16 @@ class RetimeParams(Params):
 
 
 class Retime(PixelEffect[RetimeParams], type="retime"):
-    """Trim, slow down, speed up, reverse or freeze a picture, an array or a sound. It also gives a still a length.
+    """Trim, slow down, speed up, reverse or freeze a picture, an array or a sound.
 
-    Sound follows, at its own pitch.
+    The sound follows the picture and keeps its pitch. With `duration`, the node also gives a still a length.
+
+    Example:
+        frames: 2s
+        nodes:
+          sky:   {type: gradient, colors: ["#1d4e89", "#c9477b"]}
+          clock: {type: text, input: sky, text: {template: "{time:.1f} s"}, font_size: 35%}
+          slow:  {type: retime, input: clock, start: 1, speed: 0.5}
     """
 
     takes_arrays = takes_sound = True

@@ -36,14 +36,15 @@ class SequenceParams(Params):
     transition: Annotated[
         Annotated[OneJoin, Tag("one")] | Annotated[list[OneJoin], Tag("list")], Discriminator(_one_or_many)
     ] = Field("cut", validate_default=True)  # type: ignore[assignment]
-    """cut, fade, fade-through-black, wipe, slide or a gl-transitions file; or a mapping with `name` or `file`,
-    `duration` (0.5), `direction`, `params` and `images`. A list has one for each join."""
+    """How the parts are joined: cut, fade, fade-through-black, wipe, slide or a gl-transitions file. It may also be a
+    mapping with `name` or `file`, `duration` (0.5), `direction`, `params` and `images`. A list gives a transition for
+    each join."""
     fit: Literal["contain", "cover", "stretch"] = "contain"
     """How a part of another shape is brought to the sequence's size."""
     filter: Filter = "lanczos"
-    """As in `resize`."""
+    """The filter that scales a part of another size, as in `resize`."""
     color: Colour | None = None
-    """Of the bars. By default black if the part's file has no alpha, and otherwise transparent."""
+    """The colour of the bars. By default black if the part's file has no alpha, and otherwise transparent."""
 
 
 class _Conforming(NamedTuple):
@@ -55,9 +56,18 @@ class _Conforming(NamedTuple):
 
 
 class Sequence(PixelEffect[SequenceParams], type="sequence"):
-    """Play the inputs one after another, each with its sound. It has the first one's size and rate.
+    """Play clips one after another, with cuts or transitions.
 
-    A part may be any picture that has a length, or else all may be sounds. Only the last may be endless.
+    Each part keeps its sound, and the result has the first part's size and frame rate. The parts are pictures that have
+    a length, or else they are all sounds. Only the last part may be endless.
+
+    Example:
+        nodes:
+          card:   {type: test_pattern}
+          sky:    {type: gradient, colors: ["#1d4e89", "#c9477b"]}
+          first:  {type: retime, input: card, duration: 1}  # gives the picture a length
+          second: {type: retime, input: sky, duration: 1}
+          reel:   {type: sequence, inputs: [first, second], transition: {name: wipe, duration: 0.75}}
     """
 
     inputs = (1, None)

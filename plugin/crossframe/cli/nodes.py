@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import inspect
 import json
+import textwrap
 
 import click
 
@@ -12,7 +12,7 @@ import click
 @click.argument("type_name", metavar="[TYPE]", required=False)
 @click.option("--schema", is_flag=True, help="Print a JSON Schema of the pipeline file, for editors.")
 def command(type_name: str | None, schema: bool) -> None:
-    """List the node types, or one type's parameters."""
+    """List the node types, or show one type's parameters and example."""
     from ..node.registry import registry
     from ..node.released import count_in_words
     from ..spec import reference
@@ -29,7 +29,8 @@ def command(type_name: str | None, schema: bool) -> None:
             click.echo(f"warning: {problem}", err=True)
     else:
         kind = registry().find(type_name)
-        page.write_text(f"{type_name}: {inspect.getdoc(kind)}\n\nInputs: {count_in_words(kind.inputs)}.")
+        docstring = reference.docstring(kind)
+        page.write_text(f"{type_name}: {docstring.prose}\n\nInputs: {count_in_words(kind.inputs)}.")
         rows = [
             (name, f"{spelled}{f' ({default})' if default else ''}. {description}")
             for name, spelled, default, description in reference.parameters(kind.params_model)
@@ -37,4 +38,8 @@ def command(type_name: str | None, schema: bool) -> None:
         if rows:
             with page.section("Parameters"):
                 page.write_dl(rows)
+        blocks = {"Example": docstring.example, **{f"With {name}": text for name, text in docstring.files.items()}}
+        for heading, text in blocks.items():
+            if text:
+                page.write(f"\n{heading}:\n{textwrap.indent(text, '  ')}")
     click.echo(page.getvalue(), nl=False)

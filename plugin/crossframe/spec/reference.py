@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import inspect
 import json
+import re
+import textwrap
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -23,35 +25,73 @@ class Parameter(NamedTuple):
     description: str
 
 
+class Docstring(NamedTuple):
+    """The parts of a node class's docstring."""
+
+    prose: str
+    example: str
+    """The block that is indented under `Example:`, which is a pipeline file. It is empty if there is none."""
+    files: dict[str, str]
+    """The files that the example names, each from a block that is indented under `With NAME:`."""
+
+
+_BLOCK = re.compile(r"^(?:Example|With (\S+\.\w+)):\n((?:\n* .*(?:\n|\Z))+)\n*", re.MULTILINE)
+
+
+def docstring(kind: type[Node[Any]]) -> Docstring:
+    text = inspect.getdoc(kind) or ""
+    blocks = {name: textwrap.dedent(block).strip("\n") + "\n" for name, block in _BLOCK.findall(text)}
+    return Docstring(_BLOCK.sub("", text).strip(), blocks.pop("", ""), blocks)
+
+
 def summary(kind: type[Node[Any]]) -> str:
-    return " ".join((inspect.getdoc(kind) or "").partition("\n\n")[0].split())
+    return " ".join(docstring(kind).prose.partition("\n\n")[0].split())
 
 
 def parameters(model: type[BaseModel]) -> list[Parameter]:
+    """A model's keys. A key that holds a fixed set of keys is followed by those that are described: `camera.fov`."""
     schema = model.model_json_schema()
-    return [
-        Parameter(
-            name,
-            _type_name(entry, schema.get("$defs", {})),
-            "required"
-            if name in schema.get("required", ())
-            else ""
-            if entry.get("default") is None
-            else json.dumps(entry["default"]).strip('"'),
-            " ".join(entry.get("description", "").split()),
-        )
-        for name, entry in schema.get("properties", {}).items()
-    ]
+    definitions = schema.get("$defs", {})
+    found = []
+    for name, entry in schema.get("properties", {}).items():
+        found.append(_parameter(name, schema, definitions))
+        for option in _options(entry, definitions):
+            inner = (_parameter(key, option, definitions) for key in option.get("properties", ()))
+            found += [each._replace(name=f"{name}.{each.name}") for each in inner if each.description]
+    return found
 
 
-def _type_name(entry: dict[str, Any], definitions: dict[str, Any]) -> str:
+def _parameter(name: str, owner: dict[str, Any], definitions: dict[str, Any]) -> Parameter:
+    entry = owner["properties"][name]
+    options, default = _options(entry, definitions), entry.get("default")
+    if isinstance(default, dict) and any("properties" in option for option in options):
+        default = None  # its own keys show their defaults
+    return Parameter(
+        name,
+        " or ".join(dict.fromkeys(map(_type_name, options))),
+        "required" if name in owner.get("required", ()) else "" if default is None else _spelled(default),
+        " ".join(entry.get("description", "").split()),
+    )
+
+
+def _options(entry: dict[str, Any], definitions: dict[str, Any]) -> list[dict[str, Any]]:
+    """The schemas of which a value may match any one, with null left out."""
     entry = definitions[entry["$ref"].rpartition("/")[2]] if "$ref" in entry else entry
-    if "anyOf" in entry:
-        return " or ".join(
-            dict.fromkeys(_type_name(option, definitions) for option in entry["anyOf"] if option.get("type") != "null")
-        )
+    choices = entry.get("anyOf") or entry.get("oneOf")
+    if not choices or entry.get("control") == "colour":
+        return [] if entry.get("type") == "null" else [entry]
+    return [option for choice in choices for option in _options(choice, definitions)]
+
+
+def _spelled(value: Any) -> str:
+    return json.dumps(value).strip('"')
+
+
+def _type_name(entry: dict[str, Any]) -> str:
+    if entry.get("control") == "colour":
+        return "colour"
     if "enum" in entry or "const" in entry:
-        return ", ".join(map(str, entry.get("enum") or [entry["const"]]))
+        return ", ".join(map(_spelled, entry.get("enum") or [entry["const"]]))
     if "properties" in entry:
         return "{" + ", ".join(entry["properties"]) + "}"
     kinds = entry.get("format") or entry.get("type", "any")
