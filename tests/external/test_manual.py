@@ -1,18 +1,15 @@
 """The manual's three answers, run as they are written."""
 
 import os
-import re
 
 import numpy as np
 import pytest
 
 import crossframe
 from crossframe import gl
-from support import ROOT
+from manual.reader import blocks
 
-VULKAN, DIRECT3D, SHADOWS, *_ = re.findall(
-    r"```python\n(.*?)```", (ROOT / "docs/guides/external.md").read_text(encoding="utf-8"), re.DOTALL
-)
+VULKAN, DIRECT3D, SHADOWS, *_ = blocks("guides/external.md", "python")
 
 
 def run(code, **names):
