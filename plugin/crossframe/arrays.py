@@ -24,7 +24,10 @@ _FULL_SCALE = {"uint8": 255, "uint16": 65535, "bool": 1, "float16": 1, "float32"
 
 
 def namespace(array: Array, scipy: str | None = None) -> ModuleType:
-    """`cupy` for a CuPy array, otherwise `numpy`. With `scipy="ndimage"`, that SciPy module or CuPy's twin of it."""
+    """The module that an array belongs to: `cupy` for a CuPy array, otherwise `numpy`.
+
+    With `scipy="ndimage"`, that module of `scipy` or of `cupyx.scipy` instead.
+    """
     cupy = sys.modules.get("cupy")
     on_gpu = cupy is not None and isinstance(array, cupy.ndarray)
     if scipy:
@@ -33,9 +36,10 @@ def namespace(array: Array, scipy: str | None = None) -> ModuleType:
 
 
 def as_array(value: Any, xp: ModuleType | None = None) -> Array:
-    """View any NumPy, CuPy or DLPack object as an array. With `xp`, move it to that module if it lives elsewhere.
+    """View a NumPy array, a CuPy array or any DLPack object, such as a torch tensor, as a NumPy or CuPy array.
 
-    A bfloat16 tensor gives a float32 copy, since NumPy has no such type.
+    With `xp`, the result belongs to that module, and is a copy if the value lives elsewhere. A bfloat16 tensor gives a
+    float32 copy, since NumPy has no such type.
     """
     if namespace(value) is np and not isinstance(value, np.ndarray):
         if not hasattr(value, "__dlpack__"):
@@ -83,12 +87,12 @@ def to_bfloat16(array: Array) -> Array:
 
 
 def to_numpy(value: Any) -> np.ndarray[Any, Any]:
-    """The values of any array or tensor in host memory. A NumPy array comes back as it is."""
+    """Bring any array or tensor to host memory, as a NumPy array. A NumPy array is not copied."""
     return as_array(value, np)
 
 
 def convert(array: Array, format: Format) -> Array:
-    """A new, contiguous copy of a frame in another format."""
+    """Make a contiguous copy of a picture in another format, by the rules of `store`."""
     shape = array.shape[:2] + ((4,) if format.channels == 4 else ())
     result = namespace(array).empty(shape, format.dtype)
     store(result, array)
@@ -96,15 +100,16 @@ def convert(array: Array, format: Format) -> Array:
 
 
 def to_float(array: Array) -> Array:
-    """A new float32 copy of a frame, with the same channels, in which full scale is 1.0."""
+    """Make a float32 copy of a picture, with the same channels, in which full scale is 1.0."""
     return convert(array, format_for("float32", 4 if array.ndim == 3 else 1))
 
 
 def store(target: Array, value: Any) -> None:
-    """Write `value`, with 1, 3 or 4 channels and any strides, into the frame `target`.
+    """Write the picture `value` into the array `target`, converting its type and its channels.
 
-    Floats clamp and round into integers, and NaN becomes 0. One channel spreads to `(v, v, v, 1)`, a missing alpha
-    is 1, and a one-channel target takes red, as a shader's would.
+    `value` may have 1, 3 or 4 channels and any strides, and must have the target's size. Full scale becomes full scale:
+    floats clamp and round into integers, and NaN becomes 0. One channel spreads to `(v, v, v, 1)`, a missing alpha is
+    1, and a one-channel target takes red, as a shader's would.
     """
     value = as_array(value, namespace(target))
     if value.ndim == 3 and value.shape[2] == 1:

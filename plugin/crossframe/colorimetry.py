@@ -81,11 +81,15 @@ _SAME_CHROMATICITY = 0.0015
 
 @dataclass(frozen=True)
 class Colorimetry:
-    """What light a picture's values stand for. Linear 1 is the white of SDR, and 100 nits of PQ and HLG."""
+    """A transfer function and primaries, which say what light a picture's values stand for.
+
+    Linear 1 is the white of SDR, and 100 nits of PQ and HLG.
+    """
 
     transfer: Transfer = "srgb"
+    """`srgb`, `linear`, `pq`, `hlg`, or a parametric curve from a file's ICC profile or tags."""
     primaries: Primaries = REC709
-    """Those that are a standard's within rounding become exactly the standard's."""
+    """x and y of red, green, blue and white. Values within rounding of a standard's become exactly the standard's."""
 
     def __post_init__(self) -> None:
         given = tuple(map(float, self.primaries))
@@ -94,7 +98,7 @@ class Colorimetry:
 
     @classmethod
     def from_codes(cls, primaries: int, transfer: int) -> Colorimetry:
-        """From the numbers of ITU-T H.273. What they leave open is as in sRGB, or for PQ and HLG as in Rec.2100."""
+        """Make one from the numbers of ITU-T H.273. What they leave open is as in sRGB, or for HDR as in Rec.2100."""
         curve = _TRANSFER_CODES.get(transfer, "srgb")
         return cls(curve, PRIMARIES[_PRIMARIES_CODES.get(primaries, "rec2020" if curve in ("pq", "hlg") else "rec709")])
 

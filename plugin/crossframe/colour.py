@@ -23,7 +23,7 @@ _BUILT_IN = "ocio://studio-config-latest"
 
 
 def colour_config() -> Any:
-    """The configuration that `OCIO` names, or else OpenColorIO's built-in studio one."""
+    """The OpenColorIO configuration in use: the one that `OCIO` names, or else the built-in studio configuration."""
     return _config(os.environ.get("OCIO") or _BUILT_IN)
 
 

@@ -38,12 +38,12 @@ _SAME_MEANING = (
 
 @dataclass(frozen=True)
 class Location:
-    """A place in a user's file. Lines count from 1."""
+    """A place in a user's file, for an error to point at. Lines count from 1."""
 
     file: str
     line: int | None = None
     within: Location | None = None
-    """For a place in a sub-graph: where that is included."""
+    """For a place in a sub-graph: where the sub-graph is included."""
 
     def __str__(self) -> str:
         place = self.file if self.line is None else f"{self.file}:{self.line}"
@@ -51,9 +51,13 @@ class Location:
 
 
 class CrossframeError(Exception):
-    """Base of all errors. The engine fills in `where` and `node` when the raiser left them out."""
+    """The base of all Crossframe's errors.
+
+    When a node raises one, the engine fills in `where` and `node` if they were left out.
+    """
 
     exit_code = 1
+    """What the command exits with."""
     show_cause = False
     """`__cause__` came from the user's own Python, so its traceback is worth showing."""
 
@@ -61,10 +65,14 @@ class CrossframeError(Exception):
         self, cause: str, *, fix: str | None = None, where: Location | None = None, node: str | None = None
     ) -> None:
         self.cause = without_secrets(cause)
+        """What went wrong."""
         super().__init__(self.cause)
         self.fix = fix
+        """What to do about it, or None."""
         self.where = where
+        """The `Location` at fault, or None."""
         self.node = node
+        """The name of the node at fault, or None."""
 
     def __str__(self) -> str:
         parts = [str(self.where) if self.where else "", f"node '{self.node}'" if self.node else "", self.cause]
@@ -72,7 +80,7 @@ class CrossframeError(Exception):
         return printable(without_secrets(f"{text}\n  {self.fix}" if self.fix else text))
 
     def users_traceback(self) -> str:
-        """The traceback of the user's own Python, from its first frame that is not ours. Empty for any other cause."""
+        """The traceback of the user's own Python, if that caused the error. Otherwise an empty string."""
         cause = self.__cause__
         if not self.show_cause or cause is None:
             return ""
@@ -103,21 +111,22 @@ class UsageError(CrossframeError):
 
 
 class MachineError(CrossframeError):
-    """The machine lacks what was asked for."""
+    """The machine lacks what was asked for, such as a GPU, a route or enough memory."""
 
     exit_code = 3
 
 
 class DriverError(MachineError):
-    """A CUDA, EGL or GL call failed. `code` is the driver's own number."""
+    """A CUDA, EGL or GL call failed."""
 
     def __init__(self, cause: str, *, code: int = 0, fix: str | None = None) -> None:
         super().__init__(cause, fix=fix)
         self.code = code
+        """The driver's own number for the error."""
 
 
 class CrossframeWarning(UserWarning):
-    """Base of all warnings."""
+    """The base of all Crossframe's warnings."""
 
 
 class FallbackWarning(CrossframeWarning):
@@ -135,7 +144,7 @@ def is_ours(thing: object) -> bool:
 
 
 def suggest(name: str, known: Iterable[str], what: str = "names") -> str:
-    """The fix for a wrong name: the nearest valid one, then the choices."""
+    """Word a `fix` for a wrong name: the nearest of the `known` names, then a list of them, called `what`."""
     choices = sorted(known)
     if not choices:
         return f"There are no {what} here."

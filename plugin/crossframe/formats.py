@@ -13,18 +13,23 @@ from .colorimetry import Colorimetry, Curve, Primaries
 from .colour import OWN_SPACES, colorimetry_of
 
 FormatName = Literal["rgba8", "rgba16", "rgba16f", "rgba32f", "r8", "r16", "r16f", "r32f"]
+"""The type of a parameter that names a pixel format."""
 
 
 @dataclass(frozen=True)
 class Format:
-    """How one pixel is stored. `name` is also the GLSL image qualifier, and GL's internal format in lower case."""
+    """How one pixel is stored. Take one from `FORMATS` or `format_for`."""
 
     name: str
+    """As in `rgba8`. The name is also the GLSL image qualifier, and GL's internal format in lower case."""
     channels: int
+    """1 or 4."""
     dtype: np.dtype[Any]
+    """The type of one channel."""
 
     @property
     def is_float(self) -> bool:
+        """Whether the channels are floats."""
         return self.dtype.kind == "f"
 
     @property
@@ -34,6 +39,7 @@ class Format:
 
     @property
     def pixel_bytes(self) -> int:
+        """The bytes that one pixel takes."""
         return self.channels * self.dtype.itemsize
 
     def with_channels(self, channels: int) -> Format:
@@ -49,31 +55,34 @@ FORMATS: dict[str, Format] = {
     for prefix, channels in (("rgba", 4), ("r", 1))
     for depth, dtype in (("8", "uint8"), ("16", "uint16"), ("16f", "float16"), ("32f", "float32"))
 }
+"""Every `Format` by its name, as in `FORMATS["rgba16f"]`."""
 _BY_LAYOUT = {(format.dtype, format.channels): format for format in FORMATS.values()}
 
 
 def format_for(dtype: Any, channels: int) -> Format:
-    """The format with this element type and channel count. Raises `KeyError` if there is none."""
+    """The `Format` with this type of channel and number of channels. Raises `KeyError` if there is none."""
     return _BY_LAYOUT[np.dtype(dtype), channels]
 
 
 @dataclass(frozen=True)
 class Image:
-    """What is known of an output before the first frame."""
+    """The type of a picture on a link: its size, its format and the meaning of its values. It holds no pixels."""
 
     width: int
     height: int
     format: Format = FORMATS["rgba8"]
     colorspace: str = "srgb"
+    """`srgb`, `linear`, `rec2100-pq`, `rec2100-hlg`, `data`, or a name from the OpenColorIO configuration."""
     premultiplied: bool = False
+    """Whether the colour has been multiplied by alpha."""
     exact: bool = False
-    """The values are labels, such as object ids: samplers never blend them."""
+    """Whether the values are labels, such as object ids, which samplers must never blend."""
     tags: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """Facts that nodes hand downstream with the picture, such as a video's colour tags or pixel aspect."""
     primaries: Primaries | None = None
-    """Those of a file that is not on the colour space's own, as a Display P3 photo or an ACES EXR is not."""
+    """The picture's primaries where they differ from its colour space's, as in a Display P3 photo or an ACES EXR."""
     curve: Curve | None = None
-    """The curve of an `srgb` picture whose file names another than sRGB's, as Adobe RGB does."""
+    """The transfer curve of an `srgb` picture whose file names a different one, as Adobe RGB does."""
 
     @property
     def colorimetry(self) -> Colorimetry | None:
@@ -93,6 +102,7 @@ class Image:
 
     @property
     def size(self) -> tuple[int, int]:
+        """Width and height."""
         return self.width, self.height
 
     @property
@@ -102,14 +112,19 @@ class Image:
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The type of one channel."""
         return self.format.dtype
 
     @property
     def nbytes(self) -> int:
+        """The bytes that one frame takes."""
         return self.width * self.height * self.format.pixel_bytes
 
     def replace(self, **changes: Any) -> Image:
-        """A new `colorspace` brings its own curve, and its own primaries unless `srgb` and `linear` are swapped."""
+        """A copy with some fields changed.
+
+        Changing `colorspace` drops `curve`, and also `primaries` unless the change is between `srgb` and `linear`.
+        """
         if (colorspace := changes.get("colorspace", self.colorspace)) != self.colorspace:
             kept = self.primaries if {colorspace, self.colorspace} == {"srgb", "linear"} else None
             changes = {"primaries": kept, "curve": None, **changes}

@@ -1,6 +1,7 @@
 """Limits on input. Each is well above real use, and is checked before the work that it bounds."""
 
 MAX_FRAME_SIDE = 16_384
+"""The greatest width or height of a picture, in pixels."""
 MAX_NODES = 2_500
 MAX_FILE_BYTES = 1 << 20
 MAX_NESTING = 32

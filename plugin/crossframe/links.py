@@ -22,14 +22,14 @@ _TAKES = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc", "U": "U"}
 
 @dataclass(frozen=True)
 class ArrayType:
-    """What is known of an array output before the first frame. It is never flipped, scaled or colour-managed."""
+    """The type of an array on a link. Unlike a picture, an array is never flipped, scaled or colour-managed."""
 
     shape: tuple[int, ...]
     """`()` for one value."""
     dtype: Any = "float32"
     """A NumPy type or its name, or `text`. It is kept as a `numpy.dtype`."""
     ragged: bool = False
-    """Each frame has its own number of rows, up to `shape[0]`."""
+    """Whether each frame has its own number of rows, up to `shape[0]`."""
     tags: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """Facts that nodes hand downstream with the array, such as the names of a model's classes."""
 
@@ -40,20 +40,22 @@ class ArrayType:
 
     @property
     def is_text(self) -> bool:
-        """Text stays in host memory, as a NumPy array of strings."""
+        """Whether the values are text, which stays in host memory as a NumPy array of strings."""
         return self.dtype.kind == "U"
 
     @property
     def nbytes(self) -> int:
+        """The bytes that one frame takes, with all its rows."""
         return math.prod(self.shape) * self.dtype.itemsize
 
     def replace(self, **changes: Any) -> ArrayType:
+        """A copy with some fields changed."""
         return dataclasses.replace(self, **changes)
 
     def store(self, target: Array, value: Any, link: str) -> int:
-        """Write an array, a tensor, a number, text or a list of those into `target`, and return its rows.
+        """Write an array, a tensor, a number, text or a list of those into `target`, and return the number of rows.
 
-        A value is cast within its kind. `link` is what errors call the output.
+        The value is checked and cast as a `python` node's result is. `link` is what errors call the output.
         """
         array = self._as_array(value, link)
         rows = self._rows(array.shape, link)
@@ -117,14 +119,14 @@ class ArrayType:
 
 @dataclass(frozen=True)
 class SoundType:
-    """A sound with no picture. It has no frames: whoever listens pulls its samples, on the host."""
+    """The type of a link that carries only sound. It has no frames: a node that listens reads samples on the host."""
 
     sound: Any
     """A `media.Sound`."""
 
     @property
     def tags(self) -> Mapping[str, Any]:
-        """A picture has its sound under the same tag."""
+        """`{"audio": sound}`, which is also how a picture carries its sound."""
         return {"audio": self.sound}
 
     def __str__(self) -> str:

@@ -30,14 +30,21 @@ class Due(NamedTuple):
 
 
 class LiveSource(Protocol):
-    """The first of a pipeline leads: it says when each frame is due. `frame.time` keeps the gaps between its stamps."""
+    """What a node gives as `Source(fps, stream=True, live=...)` if its frames come in real time, wanted or not.
+
+    A pipeline's first live source leads: it says when each frame is due, and `frame.time` keeps the gaps between its
+    stamps.
+    """
 
     health: Health
+    """A dataclass with `dropped` (a count of frames), `away` (a bool) and `connections` (a count), for the status."""
 
     def wait(self, seconds: float) -> Due | None:
-        """For the leader: the next frame, or None if none comes in that time. It stays the next until `show`.
+        """Return the next frame's stamp and arrival, or None if none comes within `seconds`.
 
-        Raises `EOFError` at the end. The others are asked before the first two frames, and may take time to get ready.
+        The result is a named tuple: `stamp`, a `Fraction` of seconds that rises from any origin, and `since`, when the
+        frame came by `time.monotonic`. The same frame stays the next until `show`. Raises `EOFError` at the end. A
+        source that does not lead is asked only before the first two frames, and may use that time to get ready.
         """
 
     def show(self, time: Fraction, since: float) -> None:

@@ -22,9 +22,10 @@ def unpremultiply(values: Array) -> None:
 
 
 def recode(array: Array, have: Image, want: Image) -> Array:
-    """The same picture in the format, colour space and kind of alpha of `want`; the array itself if they agree.
+    """Convert a picture that `have` describes to the format, colour space and kind of alpha of `want`.
 
-    Colour is converted where both images have a `colorimetry`. It works on CuPy arrays too.
+    If the two agree, the result is the array itself. Colour is converted where both images have a `colorimetry`. The
+    array may be NumPy's or CuPy's.
     """
     change = _change(have, want)
     has_alpha = array.ndim == 3 and have.colorspace != "data"

@@ -58,8 +58,10 @@ def _luminance(colour: Array) -> Array:
 
 
 def srgb_encode(value: Array) -> Array:
+    """Apply the sRGB curve to an array of linear floats, in which 1 is white. Every channel is treated alike."""
     return namespace(value).where(value <= 0.0031308, value * 12.92, 1.055 * value ** (1 / 2.4) - 0.055)
 
 
 def srgb_decode(value: Array) -> Array:
+    """Turn an array of sRGB floats, in which 1 is white, into linear light. Every channel is treated alike."""
     return namespace(value).where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)

@@ -28,10 +28,13 @@ _API_VERSION = 12000
 
 @dataclass(frozen=True)
 class DeviceInfo:
+    """One CUDA device, as `list_devices` gives it."""
+
     ordinal: int
     name: str
     uuid: uuid.UUID
     memory: int
+    """Its whole memory, in bytes."""
 
 
 def list_devices() -> list[DeviceInfo]:
@@ -56,7 +59,10 @@ def _stream(ordinal: int) -> Any:
 
 
 class Device:
-    """Shares the primary context with CuPy and torch. Our own work goes on `stream`."""
+    """One GPU's primary CUDA context, which CuPy and torch share, and Crossframe's stream on it.
+
+    `ordinal`, `name` and `uuid` are as in `DeviceInfo`. A node finds its pipeline's device at `ctx.machine.cuda`.
+    """
 
     def __init__(self, ordinal: int = 0) -> None:
         devices = list_devices()
@@ -71,12 +77,14 @@ class Device:
         except ImportError as error:
             raise self._unusable("there is an NVIDIA GPU, but CuPy cannot be imported", error) from None
         self.xp = cupy
+        """The module `cupy`."""
         self._context = call("cuDevicePrimaryCtxRetain", ordinal)
         self._closed = False
         self._event: Any = None
         try:
             with cupy.cuda.Device(ordinal):
                 self.stream = _stream(ordinal)
+                """The `cupy.cuda.Stream` on which Crossframe works."""
             self.free_memory()  # a device that cannot even say this is better given up now than in mid-run
             with self.current():
                 try_kernel(ordinal)
@@ -91,7 +99,7 @@ class Device:
         return MachineError(f"{what}: {str(error).strip()}", fix=fix_for(error, capability, call("cuDriverGetVersion")))
 
     def bind(self) -> None:
-        """Make the device current in a thread of our own."""
+        """Make the device current for the rest of this thread's life. Call it at the start of a worker thread."""
         self.xp.cuda.Device(self.ordinal).use()
         call("cuCtxPushCurrent", self._context)
 
@@ -159,7 +167,7 @@ class Device:
 
     @functools.cached_property
     def capabilities(self) -> dict[str, str | None]:
-        """For each optional feature: None if it is there, otherwise why it is off."""
+        """For `gl-interop`, `vmm`, `shareable-handles` and `dma-buf`: None if the device has it, or else why not."""
         return {name: self._lack(*needs) for name, needs in _CAPABILITIES.items()}
 
     def _lack(self, entry_points: str, attribute: str | None) -> str | None:
@@ -174,11 +182,13 @@ class Device:
         return None
 
     def require(self, *capabilities: str) -> None:
+        """Raise `MachineError` unless the device has all these `capabilities`."""
         for name in capabilities:
             if reason := self.capabilities[name]:
                 raise MachineError(reason)
 
     def attribute(self, name: str) -> int:
+        """A device attribute, by its name without `CU_DEVICE_ATTRIBUTE_`."""
         return call(
             "cuDeviceGetAttribute", getattr(driver().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"), self.ordinal
         )
@@ -189,12 +199,13 @@ class Device:
             return call("cuMemGetInfo")[0] + self.xp.get_default_memory_pool().free_bytes()
 
     def view(self, pointer: int, nbytes: int, owner: object = None) -> Array:
-        """Device memory that CuPy does not own, as bytes. The array keeps `owner` alive."""
+        """View device memory that CuPy does not own as an array of bytes, which keeps `owner` alive."""
         cuda = self.xp.cuda
         memory = cuda.MemoryPointer(cuda.UnownedMemory(int(pointer), nbytes, owner, self.ordinal), 0)
         return self.xp.ndarray(nbytes, self.xp.uint8, memory)
 
     def close(self) -> None:
+        """Release this object's hold on the primary context."""
         if not self._closed:
             self._closed = True
             release("cuDevicePrimaryCtxRelease", self.ordinal)

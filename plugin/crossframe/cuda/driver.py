@@ -50,7 +50,10 @@ def driver() -> Any:
 
 
 def call(name: str, *arguments: Any) -> Any:
-    """Call a driver function and return what it gives: nothing, one value or a tuple. Raises `DriverError`."""
+    """Call the driver function of this name, and return its results: nothing, one value or a tuple.
+
+    Raises `DriverError` if the call fails.
+    """
     try:
         status, *results = getattr(driver(), name)(*arguments)
     except (AttributeError, RuntimeError) as error:  # the bindings, or the driver, lack this entry point

@@ -18,13 +18,15 @@ _FILTERS = {"nearest": "cudaFilterModePoint", "linear": "cudaFilterModeLinear"}
 
 
 class Surface:
-    """`array` is the `CUarray`, with 1, 2 or 4 channels of `dtype`. Use it with the device current.
+    """An image's own memory as `map_surface` lends it: a 2D CUDA array, for kernels and for copies.
 
+    It has `width` by `height` pixels, each with 1, 2 or 4 `channels` of `dtype`. Use it with the device current.
     `surface` and flipped copies need an array that was made, registered or imported for surface load and store.
     """
 
     def __init__(self, device: Device, array: Any, width: int, height: int, dtype: Any, channels: int) -> None:
         self.array = int(array)
+        """The `CUarray`, as an integer."""
         self.width = width
         self.height = height
         self.dtype = np.dtype(dtype)

@@ -10,9 +10,10 @@ from .driver import call, driver, release
 
 
 class Allocation:
-    """At least `nbytes` of mapped device memory. With `fd`, the memory that another process exported.
+    """Device memory that can be exported to other APIs and processes.
 
-    The caller keeps `fd`. Use the allocation with its device current.
+    With `fd`, it is the memory that another process exported, and the caller keeps `fd`. Use the allocation with its
+    device current.
     """
 
     def __init__(self, device: Device, nbytes: int, *, fd: int | None = None) -> None:
@@ -31,6 +32,7 @@ class Allocation:
         smallest = cu.CUmemAllocationGranularity_flags.CU_MEM_ALLOC_GRANULARITY_MINIMUM
         granularity = call("cuMemGetAllocationGranularity", properties, smallest)
         self.nbytes: int = -(-nbytes // granularity) * granularity
+        """The size that was asked for, rounded up to the driver's granularity."""
         with ExitStack() as undo:
             self._handle: Any = (
                 call("cuMemCreate", self.nbytes, properties, 0)
@@ -39,12 +41,14 @@ class Allocation:
             )
             undo.callback(release, "cuMemRelease", self._handle)
             self.pointer = int(call("cuMemAddressReserve", self.nbytes, 0, 0, 0))
+            """The device address."""
             undo.callback(release, "cuMemAddressFree", self.pointer, self.nbytes)
             call("cuMemMap", self.pointer, self.nbytes, 0, self._handle, 0)
             undo.callback(release, "cuMemUnmap", self.pointer, self.nbytes)
             call("cuMemSetAccess", self.pointer, self.nbytes, [access], 1)
             undo.callback(release, "cuStreamSynchronize", device.stream.ptr)  # unmapping does not wait for kernels
             self.bytes = device.view(self.pointer, self.nbytes)
+            """The memory as a CuPy array of uint8."""
             self._undo = undo.pop_all()
 
     def export_fd(self) -> int:
@@ -58,6 +62,7 @@ class Allocation:
         return int(call("cuMemGetHandleForAddressRange", self.pointer, self.nbytes, kind, 0))
 
     def close(self) -> None:
+        """Wait for the device's stream, and release the memory."""
         self._undo.close()
 
     def __enter__(self) -> Self:

@@ -12,7 +12,7 @@ from ..errors import UsageError, suggest
 
 @dataclass(frozen=True)
 class ExternalFormat:
-    """`name` is Vulkan's. Two names of one format give equal objects."""
+    """The pixel format of an external image. `name` is Vulkan's, and two names of one format give equal objects."""
 
     name: str
     channels: int
@@ -32,6 +32,7 @@ class ExternalFormat:
         return self.name.endswith("INT")
 
     def shape(self, width: int, height: int) -> tuple[int, ...]:
+        """The shape of the array for an image of this size."""
         return (height, width) if self.channels == 1 else (height, width, self.channels)
 
     def __str__(self) -> str:

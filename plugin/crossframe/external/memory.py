@@ -27,10 +27,11 @@ _TILED = "a tiled image cannot be mapped as a linear buffer, because its bytes a
 
 
 class ExternalMemory(Mappable):
-    """Imports `size` bytes, which is the whole allocation. The caller keeps `handle`, and may close it at once.
+    """Memory that Vulkan or Direct3D 12 exported, whose images and buffers can be mapped as arrays.
 
-    `dedicated` is True for memory that was allocated for one image, "buffer" for one buffer, and otherwise False.
-    Arrays are CuPy where the device has CUDA, and NumPy, through GL, where it has not.
+    `size` is that of the whole allocation, in bytes. The caller keeps `handle`, and may close it at once. `dedicated`
+    is True for memory that was allocated for one image, "buffer" for one buffer, and otherwise False. Arrays are CuPy
+    where the device has CUDA, and NumPy, through GL, where it has not.
     """
 
     def __init__(
@@ -71,9 +72,9 @@ class ExternalMemory(Mappable):
         offset: int = 0,
         render_target: bool = False,
     ) -> ExternalImage:
-        """Mip `level` of a 2D image with optimal tiling. The other arguments are those that it was made with.
+        """Mip `level` of a 2D image with optimal tiling. Give the other arguments as the image was made.
 
-        `render_target` says that it can be a colour attachment.
+        `render_target` says that the image can be a colour attachment.
         """
         layout = ImageLayout.checked(width, height, format, levels, level, offset, render_target)
         self._check_place(layout)

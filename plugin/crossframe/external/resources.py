@@ -29,7 +29,9 @@ class Resource(Mappable):
     def __init__(self, device: Device | None, storage: Storage, layout: ImageLayout | BufferLayout) -> None:
         super().__init__(str(layout))
         self.shape = layout.shape
+        """The shape of the array that `map` lends."""
         self.dtype = layout.dtype
+        """The type of that array."""
         self._device = device
         self._storage = storage
         self._layout = layout
@@ -49,17 +51,18 @@ class Resource(Mappable):
 
 
 class ExternalBuffer(Resource):
-    """Made by `ExternalMemory.buffer`. On CUDA its array is the memory itself."""
+    """A buffer in external memory, from `ExternalMemory.buffer`. On CUDA its array is the memory itself."""
 
 
 class ExternalImage(Resource):
-    """Made by `ExternalMemory.image`. Its array is a copy in row order: top row first, and RGBA even for BGRA."""
+    """An image in external memory, from `ExternalMemory.image`. Its array is a copy: top row first, and never BGRA."""
 
     def __init__(self, device: Device | None, storage: Storage, layout: ImageLayout) -> None:
         super().__init__(device, storage, layout)
         self.size = layout.size_of(layout.level)
         """Width and height."""
         self.format = layout.format
+        """The image's `ExternalFormat`."""
 
     def map_surface(self) -> AbstractContextManager[Surface]:
         """Lend the image itself to CUDA kernels, with no copy, and so with its channels as stored."""

@@ -20,11 +20,16 @@ _GL_MODULES = [
 ]
 
 GL: Any = Api("GL", _GL_MODULES, platform.address_of)
+"""OpenGL 4.5's functions and constants under their C names, as in `GL.glEnable(GL.GL_BLEND)`.
+
+The functions take the arguments that they take in C, and do not check for errors: see `check_gl`. For a pointer, give
+None, an address, `bytes`, a ctypes object, or a NumPy array's `.ctypes`.
+"""
 FAST_GL: Any = Unchecked(GL)
 
 
 def check_gl(doing: str) -> None:
-    """Raise if GL has recorded an error since it was last asked."""
+    """Raise `DriverError` if GL has recorded an error since it was last asked. `doing` starts the message."""
     if code := GL.glGetError():
         known = (
             "GL_INVALID_ENUM GL_INVALID_VALUE GL_INVALID_OPERATION GL_OUT_OF_MEMORY GL_INVALID_FRAMEBUFFER_OPERATION "
@@ -34,19 +39,19 @@ def check_gl(doing: str) -> None:
 
 
 def create(function: Any, *target: int) -> int:
-    """One new name from a `glCreate*s` function."""
+    """Make one object with a `glCreate*s` function, and return its name, as in `create(GL.glCreateVertexArrays)`."""
     name = ctypes.c_uint()
     function(*target, 1, ctypes.byref(name))
     return name.value
 
 
 def delete(function: Any, name: int) -> None:
-    """Give one name to a `glDelete*s` function."""
+    """Delete one object with a `glDelete*s` function, as in `delete(GL.glDeleteVertexArrays, name)`."""
     function(1, ctypes.byref(ctypes.c_uint(name)))
 
 
 def query(function: Any, *arguments: Any) -> int:
-    """The one integer that a `glGet*iv` function gives."""
+    """Return the integer that a `glGet*iv` function gives, as in `query(GL.glGetIntegerv, GL.GL_MAX_SAMPLES)`."""
     values = (ctypes.c_int * 4)()
     function(*arguments, values)
     return values[0]

@@ -78,7 +78,11 @@ class Owner:
 
 
 class Context:
-    """A GL 4.5 context. Subclasses say how it becomes current; GL calls belong inside `with context.current():`."""
+    """An OpenGL 4.5 context, and the owner of every `GLObject` that is made in it.
+
+    A node finds its pipeline's at `ctx.gl`. For one of your own, make a `HeadlessContext` or a `WindowContext`, and put
+    GL calls inside `with context.current():`.
+    """
 
     display: int | None = None
     """The EGL display, if the context is EGL's."""
@@ -95,11 +99,14 @@ class Context:
         self._shared: dict[Hashable, Any] = {}
         with self.current():
             self.vendor = text(GL.glGetString(GL.GL_VENDOR))
+            """`GL_VENDOR`."""
             self.renderer = text(GL.glGetString(GL.GL_RENDERER))
+            """`GL_RENDERER`."""
             self.version = text(GL.glGetString(GL.GL_VERSION))
+            """`GL_VERSION`."""
             self._check_version()
         self.prefers_compute = bool(_DATA_CENTRE.search(self.renderer))
-        """These cards have almost no rasteriser: a pixel shader is 16 to 30 times faster as a compute shader."""
+        """Whether this is a data-centre card, whose small rasteriser makes compute shaders far faster for pixels."""
 
     def _check_version(self) -> None:
         if (query(GL.glGetIntegerv, GL.GL_MAJOR_VERSION), query(GL.glGetIntegerv, GL.GL_MINOR_VERSION)) < (4, 5):
@@ -117,6 +124,7 @@ class Context:
 
     @contextlib.contextmanager
     def current(self) -> Iterator[Self]:
+        """Make the context current for the block, and then put back the one that was. Blocks may nest."""
         self.owner.check()
         with self._activate():
             try:
@@ -143,6 +151,7 @@ class Context:
 
     @functools.cached_property
     def extensions(self) -> frozenset[str]:
+        """The names of the extensions that the driver offers."""
         with self.current():
             count = query(GL.glGetIntegerv, GL.GL_NUM_EXTENSIONS)
             return frozenset(text(GL.glGetStringi(GL.GL_EXTENSIONS, index)) for index in range(count))
@@ -164,6 +173,7 @@ class Context:
         return self._shared[key]
 
     def close(self) -> None:
+        """Delete the objects that are still open, and then the context."""
         if self.owner.closed:
             return
         with self.current():
@@ -181,11 +191,16 @@ class Context:
 
 
 class GLObject:
-    """A GL name that its context deletes if nobody else does. Make and use it with the context current."""
+    """A GL object that its context deletes if nothing else does. Make and use it with the context current.
+
+    To wrap an object of your own, give its `name`, and as `release` a function that deletes that name.
+    """
 
     def __init__(self, context: Context, name: int, release: Callable[[int], object]) -> None:
         self.context = context
+        """The `Context` that owns it."""
         self.name = name
+        """The integer that GL's functions take."""
         self._release = release
         context.objects[self] = None
 
@@ -199,6 +214,7 @@ class GLObject:
             raise
 
     def close(self) -> None:
+        """Delete the object. A second call does nothing."""
         if self in self.context.objects:
             with self.context.current():
                 del self.context.objects[self]

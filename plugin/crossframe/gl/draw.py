@@ -20,6 +20,7 @@ def fullscreen_vertex() -> Code:
 
 
 def framebuffer(context: Context) -> GLObject:
+    """Make a framebuffer object with no attachments."""
     return GLObject(context, create(GL.glCreateFramebuffers), functools.partial(delete, GL.glDeleteFramebuffers))
 
 

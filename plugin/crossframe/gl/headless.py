@@ -17,13 +17,18 @@ from .platform.egl import EGL, egl_error
 
 @dataclass(frozen=True)
 class EglDevice:
+    """A GPU or a software renderer on which a `HeadlessContext` can be made."""
+
     handle: int
+    """The `EGLDeviceEXT`."""
     software: bool
+    """Whether it is Mesa's software renderer."""
     cuda_ordinal: int | None
     """Which CUDA device this is, by the driver's own word. EGL's order says nothing about it."""
 
 
 def list_devices() -> list[EglDevice]:
+    """The devices that EGL offers."""
     claim_process()
     handles, count = (ctypes.c_void_p * 64)(), ctypes.c_int()
     if not EGL.eglQueryDevicesEXT(len(handles), handles, ctypes.byref(count)):
@@ -40,13 +45,14 @@ def list_devices() -> list[EglDevice]:
 
 
 class HeadlessContext(Context):
-    """A core 4.5 context of our own. Whatever was current before `current()`, EGL or GLX, is current again after."""
+    """A core 4.5 context with no window, on an EGL device from `list_devices`."""
 
     def __init__(self, device: EglDevice) -> None:
         claim_process()
         if device.cuda_ordinal is None:
             load_triton_first()
         self.device = device
+        """The `EglDevice` that it is on."""
         # Others terminate a device's plain display, as NVIDIA's Vulkan driver does in vkDestroyInstance. One that
         # counts its references, where the driver offers that, is safe from them. We never terminate either.
         display_of = functools.partial(EGL.eglGetPlatformDisplayEXT, EGL.EGL_PLATFORM_DEVICE_EXT, device.handle)

@@ -18,7 +18,7 @@ BITS = {1: "r8ui", 2: "r16ui", 4: "r32ui", 8: "rg32ui", 16: "rgba32ui"}
 
 
 def internal_format(name: str) -> int:
-    """GL's internal format for a GLSL image qualifier such as `rgba16f`."""
+    """GL's internal format for a format's name, such as `GL_RGBA16F` for `rgba16f`."""
     return getattr(GL, f"GL_{name.upper()}")
 
 
@@ -37,18 +37,19 @@ def transfer_format(format: Format) -> tuple[int, int]:
 
 
 class TextureName(GLObject):
-    """A texture with no storage yet."""
+    """A texture of any `target` with no storage yet. Give it some with `glTextureStorage*`."""
 
     def __init__(self, context: Context, target: int) -> None:
         super().__init__(context, create(GL.glCreateTextures, target), functools.partial(delete, GL.glDeleteTextures))
 
 
 class Texture(TextureName):
-    """One frame, bottom row first as GL likes it. One channel samples as `(v, v, v, 1)`."""
+    """A 2D texture that holds one picture, bottom row first. One channel samples as `(v, v, v, 1)`."""
 
     def __init__(self, context: Context, image: Image, *, levels: int = 1) -> None:
         super().__init__(context, GL.GL_TEXTURE_2D)
         self.image = image
+        """The `Image` that gives its size and format."""
         with self._building():
             GL.glTextureStorage2D(self.name, levels, internal_format(image.format.name), image.width, image.height)
             GL.glTextureParameteri(self.name, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
@@ -71,10 +72,11 @@ class Texture(TextureName):
         return rows[::-1].copy()
 
     def clear(self) -> None:
+        """Set every channel of level 0 to zero."""
         GL.glClearTexImage(self.name, 0, *transfer_format(self.image.format), None)
 
     def copy_from(self, other: Texture) -> None:
-        """Copy level 0 of a texture of the same size and format."""
+        """Copy level 0 of a texture of the same size and format. This may change the program in use."""
         if not self.context.prefers_compute:
             level = (GL.GL_TEXTURE_2D, 0, 0, 0, 0)
             GL.glCopyImageSubData(other.name, *level, self.name, *level, *self.image.size, 1)
@@ -85,7 +87,11 @@ class Texture(TextureName):
 
 
 class Buffer(GLObject):
-    """A buffer of `nbytes`. With `flags=None` it has no storage yet, so that foreign memory can be attached."""
+    """A GL buffer of `nbytes`, filled with `data` if that is given.
+
+    `flags` are those of `glNamedBufferStorage`. With `flags=None` the buffer has no storage yet, so that foreign memory
+    can be attached.
+    """
 
     def __init__(self, context: Context, nbytes: int, *, flags: int | None = 0, data: bytes | None = None) -> None:
         super().__init__(context, create(GL.glCreateBuffers), functools.partial(delete, GL.glDeleteBuffers))
@@ -109,7 +115,11 @@ class MappedBuffer(Buffer):
 
 
 class Slot(TextureName):
-    """One frame inside a buffer, packed and top row first, as arrays see it. Shaders reach it as a buffer texture."""
+    """One picture in the memory that GL and arrays share, packed and top row first. Shaders see a buffer texture.
+
+    A GL node gets a slot in place of a texture only if its `takes_slot` or `gives_slot` says so. The picture that
+    `image` describes lies `offset` bytes into `buffer`.
+    """
 
     def __init__(self, buffer: Buffer, offset: int, image: Image) -> None:
         super().__init__(buffer.context, GL.GL_TEXTURE_BUFFER)

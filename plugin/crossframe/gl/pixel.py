@@ -16,6 +16,7 @@ from .program import Code, Program, Uniform
 from .sampling import Sampling
 
 Execution = Literal["auto", "compute", "fragment"]
+"""Which kind of shader a `PixelPass` runs as. `auto` is whichever is faster on the card and can run the code."""
 Kinds = tuple[type, ...]
 """`Texture` or `Slot`, for each input and then for the output."""
 
@@ -24,12 +25,15 @@ _OVERRIDES = "#define texelFetch cf_texelFetch\n#define textureSize cf_textureSi
 
 
 class PixelPass:
-    """`code` defines `vec4 cf_pixel(vec2 fragCoord)`, in which (0.5, 0.5) is the bottom left pixel.
+    """Runs one GLSL function for every pixel of an output, as a compute or a fragment shader.
 
-    Each of `inputs` is declared as a `sampler2D` of that name, or as the type that `samplers` gives for it, on texture
-    units from 0. `CF_SIZE` is the output's size as an `ivec2`. `header` stands right after `#version`, for `#extension`
-    lines. A `vertex` shader draws a strip of four vertices in place of the whole frame. Every way of running the pass
-    gives the same bytes, except that compute and fragment execution may round differently.
+    `code` defines `vec4 cf_pixel(vec2 fragCoord)`, in which (0.5, 0.5) is the bottom left pixel. `CF_SIZE` is the
+    output's size as an `ivec2`. Each of `inputs` is declared as a `sampler2D` of that name, or as the type that
+    `samplers` gives for it, on texture units from 0. `sampling` says by name how each is filtered and wrapped.
+
+    `header` stands right after `#version`, for `#extension` lines. A `vertex` shader draws a strip of four vertices in
+    place of the whole frame. Every way of running the pass gives the same bytes, except that compute and fragment
+    execution may round differently.
     """
 
     def __init__(
@@ -91,10 +95,11 @@ class PixelPass:
         return self._programs[self._textures].uniforms
 
     def takes_slot(self, index: int) -> bool:
-        """Whether the code reads this input only by `texelFetch` and `textureSize`."""
+        """Whether this input may be a `Slot`: true if the code reads it only by `texelFetch` and `textureSize`."""
         return self._overrides and not self._mipmapped[index] and self._expect_slot(index)
 
     def gives_slot(self) -> bool:
+        """Whether the output may be a `Slot`: true unless `discard` or a vertex shader may leave pixels out."""
         return not self._leaves_gaps and self._expect_slot(len(self._inputs))
 
     def _expect_slot(self, index: int) -> bool:
@@ -110,7 +115,10 @@ class PixelPass:
         self._values[name] = value
 
     def run(self, inputs: Sequence[Texture | Slot], output: Texture | Slot) -> None:
-        """Fill `output`. GL can read a texture at once; a slot is ready at the next hand-over."""
+        """Fill `output` from `inputs`, which are in the order of the constructor's.
+
+        GL can read a texture at once. A slot is ready once the engine has handed it over to the array side.
+        """
         kinds = (*map(type, inputs), type(output))
         if kinds != self._kinds:
             self._switch(kinds)
@@ -187,5 +195,6 @@ class PixelPass:
         return "\n".join([*lines, _OVERRIDES if self._overrides else ""])
 
     def close(self) -> None:
+        """Delete the pass's programs."""
         while self._programs:
             self._programs.popitem()[1].close()

@@ -25,34 +25,38 @@ _MESSAGE = re.compile(r"(?:ERROR: )?\d+[:(](\d+)\)?(?:\(\d+\))? ?: *(.*)")
 
 @dataclass(frozen=True)
 class Code:
-    """A piece of GLSL. `origin` is where its first line stands; generated code has none."""
+    """A piece of GLSL. A shader is compiled from a list of pieces, one after another."""
 
     text: str
     origin: Location | None = None
+    """Where the first line stands, so that a compiler's error can point there. Generated code has None."""
 
     @classmethod
     def read(cls, path: Path) -> Code:
+        """Read a file, as a piece whose errors point into that file."""
         return cls(path.read_text(encoding="utf-8-sig", errors="replace"), Location(str(path), 1))
 
 
 @dataclass(frozen=True)
 class Uniform:
-    """An active uniform that takes numbers."""
+    """A uniform of a linked program that takes numbers, as `Program.uniforms` lists it."""
 
     name: str
     location: int
     scalar: str
     """`float`, `int`, `uint` or `bool`."""
     components: int
+    """How many numbers one element has."""
     count: int
     """1, or the active length of an array."""
     matrix: str = ""
-    """As in GL's function names: `3` or `2x4`."""
+    """For a matrix, its shape as in GL's function names: `3` or `2x4`."""
     array: bool = False
+    """Whether the uniform is declared as an array."""
 
     @property
     def type(self) -> str:
-        """The GLSL spelling."""
+        """The type as GLSL spells it."""
         prefix = "" if self.scalar == "float" else self.scalar[0]
         single = f"mat{self.matrix}" if self.matrix else f"{prefix}vec{self.components}"
         return (self.scalar if self.components == 1 else single) + (f"[{self.count}]" if self.count > 1 else "")
@@ -72,7 +76,11 @@ def _uniform_types() -> dict[int, tuple[str, int, str]]:
 
 
 class Program(GLObject):
-    """A linked program, from pieces of code for each stage: `Program(context, vertex=[...], fragment=[...])`."""
+    """A linked GLSL program, as in `Program(context, vertex=[code], fragment=[code])`.
+
+    Each keyword is a stage: `vertex`, `tess_control`, `tess_evaluation`, `geometry`, `fragment` or `compute`. Each
+    stage's first piece starts with its `#version`. Raises `ShaderError` if the code does not compile or link.
+    """
 
     def __init__(self, context: Context, **stages: Sequence[Code]) -> None:
         spares = context._spare_programs
@@ -82,6 +90,7 @@ class Program(GLObject):
         self._setters: dict[str, Callable[[Any], None]] = {}
         if linked:
             self.uniforms: dict[str, Uniform] = linked.uniforms
+            """The uniforms that the program uses, by name."""
             for name, value in linked.initial.items():
                 self.set(name, value)
         else:

@@ -15,24 +15,29 @@ from .objects import Buffer
 
 @dataclass(frozen=True)
 class BufferRange:
-    """One frame's array inside a buffer: packed, in C order. After writing it in a shader, call `glMemoryBarrier`."""
+    """An array as a GL node gets it: a range of a buffer, packed in C order.
+
+    After writing to it in a shader, call `glMemoryBarrier`.
+    """
 
     buffer: Buffer
     offset: int
+    """Where the array starts in the buffer, in bytes."""
     type: ArrayType
     rows: int
-    """This frame's rows. Those that a ragged input has room for beyond them are zeros."""
+    """How many rows this frame has. In a ragged input, the rows after those are zeros."""
 
     @classmethod
     def of(cls, buffer: Buffer, type: ArrayType, offset: int = 0) -> BufferRange:
-        """With all its rows. The buffer must have room for `type.nbytes` rounded up to a multiple of 4."""
+        """Make a range with all its rows. The buffer needs room for `type.nbytes`, rounded up to a multiple of 4."""
         return cls(buffer, offset, type, type.shape[0] if type.shape else 1)
 
     def with_rows(self, rows: int) -> BufferRange:
+        """The same range with another number of rows."""
         return dataclasses.replace(self, rows=rows)
 
     def bind(self, index: int) -> None:
-        """Bind it as the shader storage block of that number."""
+        """Bind the range to the shader storage block with this `binding`."""
         nbytes = -(-self.type.nbytes // 4) * 4
         GL.glBindBufferRange(GL.GL_SHADER_STORAGE_BUFFER, index, self.buffer.name, self.offset, nbytes)
 
@@ -45,6 +50,7 @@ class BufferRange:
         GL.glClearNamedBufferSubData(self.buffer.name, *arguments)
 
     def copy_from(self, other: BufferRange) -> None:
+        """Copy a range of the same type."""
         GL.glCopyNamedBufferSubData(other.buffer.name, self.buffer.name, other.offset, self.offset, self.type.nbytes)
 
     def read(self) -> np.ndarray[Any, Any]:

@@ -10,18 +10,20 @@ from .api import GL, create, delete
 from .context import Context, GLObject
 
 Filter = Literal["nearest", "linear", "mipmap"]
+"""How a texture is filtered. `mipmap` needs a texture with levels."""
 Wrap = Literal["clamp", "repeat", "mirror", "border"]
+"""What a sampler gives outside a texture. `border` is transparent black."""
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """`mipmap` needs a texture with levels. `border` is transparent black."""
+    """How a shader filters and wraps one of its inputs."""
 
     filter: Filter = "linear"
     wrap: Wrap = "clamp"
 
     def sampler(self, context: Context) -> int:
-        """The name of the context's one sampler object with these settings."""
+        """The name of a sampler object with these settings, for `glBindSampler`. The context owns it."""
         return context.shared(self, lambda: self._make(context)).name
 
     def _make(self, context: Context) -> GLObject:

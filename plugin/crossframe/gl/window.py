@@ -19,7 +19,7 @@ _GLFW_LOCK = threading.Lock()
 
 
 class WindowContext(Context):
-    """A core 4.5 context on a window of our own. Whatever was current before `current()` is current again after.
+    """A core 4.5 context on a glfw window of its own.
 
     `window` is glfw's handle, for events and titles. glfw is never terminated, because the program may use it too.
     """

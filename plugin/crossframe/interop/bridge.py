@@ -30,9 +30,10 @@ _ORIGINS = ("top", "bottom")
 
 
 class Bridge:
-    """Works in the GL context that is current when it is made, and leaves that context's state as it finds it.
+    """Shares the textures and buffers of your own GL program as CuPy arrays, or as NumPy arrays with no GPU.
 
-    `device` and `route` are as for a pipeline. Use it from one thread, with that context current.
+    The bridge works in the GL context that is current when it is made, and leaves that context's state as it finds it.
+    Use it from one thread, with that context current. `device` and `route` are as for a pipeline.
     """
 
     def __init__(self, *, device: str | int = "auto", route: str | None = None) -> None:
@@ -60,12 +61,16 @@ class Bridge:
     def texture(
         self, texture: Any, *, level: int = 0, layer: int = 0, face: str | None = None, origin: Origin = "top"
     ) -> SharedImage:
-        """Share one 2D image of a texture. `face` is `+x` to `-z`; `origin="bottom"` keeps GL's row order."""
+        """Share one 2D image of a texture. `face` chooses a cube map's, from `+x` to `-z`.
+
+        The array has the top row first, or with `origin="bottom"` GL's own row order.
+        """
         place = whole_number(level, "a level"), whole_number(layer, "a layer"), face
         with self._machine.current():
             return self._image(ForeignImage(self._context, "texture", gl_name(texture, "texture"), *place), origin)
 
     def renderbuffer(self, renderbuffer: Any, *, origin: Origin = "top") -> SharedImage:
+        """Share a renderbuffer. `origin` is as for `texture`."""
         with self._machine.current():
             name = gl_name(renderbuffer, "renderbuffer")
             return self._image(ForeignImage(self._context, "renderbuffer", name), origin)
@@ -132,9 +137,10 @@ class Bridge:
         return Registration(self._machine, foreign)
 
     def map(self, *shared: Shared, access: Access | Sequence[Access] = "read-write") -> AbstractContextManager[Any]:
-        """Lend one array, or a tuple of them, for a `with` block. Several cost one hand-over, as one does.
+        """Lend one array, or a tuple of them, for a `with` block. Mapping several together costs one hand-over.
 
-        `access` is one mode for all, or one for each. The block may use any CUDA stream, and GL on other objects.
+        `access` is `read`, `write` or `read-write`: one mode for all, or one for each. With `write` the array starts
+        undefined, and all of it must be filled. The block may use any CUDA stream, and GL on other objects.
         """
         modes = list(access) if isinstance(access, list | tuple) else [access] * len(shared)
         if len(modes) != len(shared):

@@ -31,10 +31,11 @@ def check_route(route: str | None) -> None:
 
 
 class Machine:
-    """`device` is `auto`, a CUDA ordinal, or for NumPy `cpu`, `gl` or `gl:N`. A named `route` never falls back.
+    """What a pipeline runs on: a GL context, the CUDA device that goes with it, and the route between them.
 
-    GL starts when it is first needed, or at once for `gl`, unless the caller gives a `context`, which the machine then
-    closes.
+    A node finds its pipeline's at `ctx.machine`. `device` is `auto`, a CUDA ordinal, or for NumPy `cpu`, `gl` or
+    `gl:N`. A named `route` never falls back. GL starts when it is first needed, or at once for `gl`, unless the caller
+    gives a `context`, which the machine then closes.
     """
 
     def __init__(self, device: str | int = "auto", route: str | None = None, *, context: Context | None = None) -> None:
@@ -43,7 +44,9 @@ class Machine:
         self._device = device = device_name(device)
         self.owner = Owner("this pipeline or bridge")
         self.route = None if route == "auto" else route
+        """The route that was asked for by name, or None."""
         self.cuda: cuda.Device | None = None
+        """The CUDA device, or None if arrays are NumPy's."""
         self.cuda_refusal: MachineError = NoGpu(f"the device `{device}` was asked for")
         """Why `cuda` is None."""
         self.refusals: dict[str, MachineError | None] = {}
@@ -70,14 +73,17 @@ class Machine:
 
     @property
     def xp(self) -> ModuleType:
+        """`cupy` with a CUDA device, otherwise `numpy`."""
         return self.cuda.xp if self.cuda else np
 
     @property
     def gl_started(self) -> bool:
+        """Whether the GL context has been made."""
         return self._gl is not None
 
     @property
     def gl(self) -> Context:
+        """The GL context, which is made when this is first read."""
         if self._gl is None:
             self.owner.check()
             software = self.cuda is None and isinstance(self.cuda_refusal, NoGpu)
@@ -94,6 +100,7 @@ class Machine:
 
     @property
     def renderer(self) -> str:
+        """The name of GL's renderer."""
         return self.gl.renderer
 
     @property
@@ -149,6 +156,7 @@ class Machine:
                 self.refusals[route] = error.with_traceback(None)
 
     def try_routes(self) -> dict[str, MachineError | None]:
+        """Try every route, and give for each why it was refused, or None if it works."""
         return {route: self.refusal(route) for route in ROUTES}
 
     def choose_route(self, first: str | None = None) -> str:
@@ -183,6 +191,7 @@ class Machine:
                 return ROUTES[route](self, image, count)
 
     def close(self) -> None:
+        """Release the GL context and the CUDA device."""
         if self.owner.closed:
             return
         try:

@@ -34,16 +34,19 @@ class Mappable:
 
     @property
     def mapped(self) -> bool:
+        """Whether it is inside a `map` block."""
         return self._mapped
 
     @property
     def closed(self) -> bool:
+        """Whether it has been closed."""
         return self._owner.closed
 
     def _release(self) -> None:
         """Give up what is held. Called once, from the owner's thread, and never while mapped."""
 
     def close(self) -> None:
+        """Release it. Raises `UsageError` while it is mapped."""
         if not self.closed:
             self._owner.check()
             if self._mapped:

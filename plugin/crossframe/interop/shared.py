@@ -31,9 +31,13 @@ class Shared(Mappable):
     def __init__(self, bridge: _Sharer, foreign: Foreign, carrier: Carrier, shape: tuple[int, ...], dtype: Any) -> None:
         super().__init__(f"the shared {foreign.what}")
         self.name = foreign.name
+        """The GL object's name."""
         self.shape = shape
+        """The shape of the array that `map` lends."""
         self.dtype: np.dtype[Any] = np.dtype(dtype)
+        """The type of that array."""
         self.route = carrier.channel.route
+        """The route by which the contents cross."""
         self._bridge = bridge
         self._foreign = foreign
         self._carriers = {"array": carrier}
@@ -51,11 +55,11 @@ class Shared(Mappable):
 
 
 class SharedBuffer(Shared):
-    """A buffer, or a part of one."""
+    """A GL buffer or a part of one, from `Bridge.buffer`. Closing it leaves the GL object as it is."""
 
 
 class SharedImage(Shared):
-    """One level and layer of a texture, or a renderbuffer."""
+    """One 2D image, from `Bridge.texture` or `Bridge.renderbuffer`. Closing it leaves the GL object as it is."""
 
     _foreign: ForeignImage
     _origin = "top"

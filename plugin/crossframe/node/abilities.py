@@ -17,33 +17,36 @@ from .time_map import TimeMap
 
 
 class ExtraInputs(Protocol):
-    def extra_inputs(self) -> Mapping[str, str | Node[Any]]:
-        """Named inputs that follow the file's own: a link, or a helper node with no inputs.
+    """The node adds inputs of its own to those that the file gives it."""
 
-        A helper called `vertices` in the node `scene` can be read by others as `scene.vertices`. If it was given
-        its parent's `params`, they are animated for both. Its seeds follow from that name, or from its attribute
-        `seed_label` in place of `vertices`, so that it can be renamed without changing pictures.
+    def extra_inputs(self) -> Mapping[str, str | Node[Any]]:
+        """Return the inputs that follow the file's own, by name. Each is a link, or a helper node with no inputs.
+
+        Other nodes can read the helper `vertices` of the node `scene` as `scene.vertices`. A helper that was given its
+        parent's `params` is animated with its parent. A helper's seeds follow from its name, or from its attribute
+        `seed_label` if it has one, so that it can be renamed without changing pictures.
         """
 
 
 class TakesArrays(Protocol):
-    """Inputs may be arrays as well as pictures. `ctx.require_array` and `ctx.require_picture` check each.
+    """The node's inputs may be arrays as well as pictures.
 
-    A ragged input comes with this frame's rows only. Any node may give arrays; see `Frame.set_rows` for ragged ones.
+    Check each with `ctx.require_array` or `ctx.require_picture`. A ragged input comes with this frame's rows only. Any
+    node may give arrays; see `Frame.set_rows` for ragged ones.
     """
 
     takes_arrays: bool
 
 
 class Listens(Protocol):
-    """The node takes sound, which any link has as `tags["audio"]`, if at all.
+    """The node takes sound, which is `tags["audio"]` of any link that has some.
 
     No frames come over a link that is only listened to. A GL or array node's `process` gets None in its place, and a
     host source or sink gets only the other inputs. A node that gives a `SoundType` is described, and never run.
     """
 
     takes_sound: bool
-    """Inputs may be a `SoundType`."""
+    """Whether inputs may be a `SoundType`."""
     listens_to: Collection[int]
     """The positions of other inputs of which only the sound is wanted."""
 
@@ -51,14 +54,18 @@ class Listens(Protocol):
 class MapsTime(Protocol):
     """The node shows frames of its inputs at other times than their own. If it has a length, it sets `source` too.
 
-    In `process` each mapped input is a list of the wanted frames, which is empty while it is not shown.
+    In `process` each mapped input is a list of the wanted frames, which is empty while that input is not shown.
     """
 
     time_map: TimeMap | None
 
 
 class Neighbours(Protocol):
-    """In `process` each input is a list: its frames at these distances from the present one, clamped at the ends."""
+    """The node reads neighbouring frames.
+
+    In `process` each input is a list of its frames at the distances `frame_offsets` from the present frame, clamped at
+    the ends.
+    """
 
     frame_offsets: Sequence[int] | None
 
@@ -67,7 +74,7 @@ class MeasuresInput(Protocol):
     """Per cent, and `width`, `height` and `duration` in expressions, refer to an input and not to the node's `size`."""
 
     measures_input: str
-    """Set on the class: the input's name. If none has it, the first picture is meant."""
+    """Set on the class: the input's name. If no input has that name, the first picture is meant."""
 
 
 class Pure(Protocol):
@@ -100,14 +107,14 @@ class Delay(Protocol):
     delayed: bool
 
     def remember(self, value: Any) -> None:
-        """Copy this frame's input. Called after `process`."""
+        """Copy this frame's input, for the next `process` to give. It is called after `process`."""
 
 
 class SharedMemory(Protocol):
     """The node works in the memory that GL and arrays share, which saves a copy."""
 
     route: str | None
-    """Hold the node's frames there even if none crosses, by the first route from this one down that works."""
+    """Hold the node's frames in shared memory even if none crosses, by the first route from this one on that works."""
 
     def takes_slot(self, index: int) -> bool:
         """After `setup`: whether this input of a GL node may be a `gl.Slot` in place of a texture."""
@@ -117,10 +124,10 @@ class SharedMemory(Protocol):
 
 
 class Live(Protocol):
-    """Frames come or go in real time."""
+    """The node's frames come or go in real time."""
 
     live: bool
-    """Frames must not wait for each other: the window is 1."""
+    """Whether frames must not wait for each other, which makes the window 1."""
 
     def advance(self, frame: Frame) -> None:
         """For a GL or array source with `Source.stream`: wait for this frame, or raise `EndOfStream`."""
@@ -128,43 +135,48 @@ class Live(Protocol):
 
 @runtime_checkable
 class Packing(Protocol):
-    """A layout such as YUV planes, by which fewer bytes pass between host and GPU."""
+    """A compact layout for a host node's frames, such as YUV planes, so that fewer bytes pass between host and GPU."""
 
     @property
-    def nbytes(self) -> int: ...
+    def nbytes(self) -> int:
+        """The bytes that one packed frame takes."""
 
     def convert(self, source: Array, target: Array) -> None:
-        """On the array side and the current stream: bytes to frame for a source, frame to bytes for a sink."""
+        """Unpack bytes to a frame for a source, or pack a frame for a sink. It runs on the GPU's current stream.
+
+        Without a GPU both arrays are NumPy's.
+        """
 
 
 Wire = Packing
-"""Its earlier name."""
+"""Another name for `Packing`. A node's `wire` likewise stands for its `packing`."""
 
 
 class HostWork(Protocol):
-    """How the threads of a host source or sink work."""
+    """A host source or sink works on several frames at once, on packed frames, or on the GPU."""
 
     threads: int
-    """How many `process` calls may run at once. The frames must then be independent."""
+    """How many `process` calls may run at once, in any order. With more than one the frames must be independent."""
     packing: Packing | None
-    """With one, `process` gets its `nbytes` of uint8 in place of the frame."""
+    """With a `Packing`, `process` gets `packing.nbytes` bytes of uint8 in place of the frame."""
     threads_on_gpu: bool
-    """With a GPU, `process` gets CuPy arrays, and nothing is copied to or from the host.
+    """If true, with a GPU, `process` gets CuPy arrays, and nothing is copied to or from the host.
 
-    They are ready for any stream when it is called, and it must wait for its own GPU work before it returns.
+    The arrays are ready for any stream, and `process` must wait for its own GPU work before it returns.
     """
 
 
 class Joinable(Protocol):
-    """A node that sets `writes` or calls `ctx.will_write` needs `join`, or the render cannot be split."""
+    """The node can be part of a split render. Any node that sets `writes` or calls `ctx.will_write` needs this."""
 
     unsplittable: str | None
-    """Why the render cannot be split after all."""
+    """A reason why the render cannot be split although the node has `join`, or None."""
     part_encoding: str | None
-    """From `setup` on, where the machine has a say in what the parts hold: a few words for its choice, such as an
-    encoder's name. Only parts with the same words are joined."""
+    """From `setup` on, if the parts depend on the machine: a few words that say how, such as an encoder's name. Only
+    parts with the same words are joined."""
     fallback_keys: Mapping[str, Any]
-    """If workers differ in `part_encoding`, the render starts again with these keys, and must then have none left."""
+    """If workers differ in `part_encoding`, the render starts again with these keys set on the node. With them set,
+    `fallback_keys` must be empty."""
 
     def join(self, path: Path, parts: Sequence[Part]) -> None:
         """Make `ctx.output_file(path)` from what the ranges of a split render wrote there, leaving `parts` as they are.

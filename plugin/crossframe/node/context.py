@@ -75,7 +75,10 @@ class _Fact(Generic[T]):
 
 
 class NodeContext(ReleasedContext):
-    """One node's view of its pipeline. `describe` and `setup` get the same object."""
+    """What a node can ask of its pipeline. `describe` and `setup` get the same object, as `ctx`.
+
+    A `key` is a path among the node's keys in the file, as in `ctx.error("too large", "params", "amount")`.
+    """
 
     default = _Fact[Image]()
     """The pipeline's size and format, for nodes with no input."""
@@ -85,21 +88,21 @@ class NodeContext(ReleasedContext):
 
     # Known from `setup` on:
     outputs: list[Any]
-    """What `describe` gave, in order."""
+    """From `setup` on: the types that `describe` gave, in order."""
     timeline = _Fact[Timeline]()
-    """That of the node's clock: the pipeline's, unless the node is upstream of a time map."""
+    """From `setup` on: the pipeline's rate and length, or upstream of a time map those of the node's own clock."""
     frames = _Fact[Sequence[int] | None]()
-    """The indices that this run keeps, in order. None: until a stream or the caller ends it. Upstream of a time map,
-    those that may be wanted."""
+    """From `setup` on: the indices that this run keeps, in order, or None if a stream or the caller ends the run.
+    Upstream of a time map, the indices that may be wanted."""
     backwards = _Fact[bool]()
-    """Whether a time map will ask for frames in falling order."""
+    """From `setup` on: whether a time map will ask for frames in falling order."""
     writing = _Fact[bool]()
-    """False when frames are only looked at, as in a test: the node must then have no effect outside the graph."""
+    """From `setup` on. If false, as in a test or a preview, the node must have no effect outside the graph."""
     sole_reader = _Fact[list[bool]]()
-    """For each input, whether nothing else reads it, so that the node may change it after all. An edit of the
+    """From `setup` on: for each input, whether nothing else reads it, so that the node may change it. An edit of the
     pipeline may change this between frames."""
     outputs_read = _Fact[list[bool]]()
-    """For each output, whether anything reads it. One that nothing reads may be left unfilled."""
+    """From `setup` on: for each output, whether anything reads it. An output that nothing reads may stay unfilled."""
 
     def __init__(
         self,
@@ -112,29 +115,36 @@ class NodeContext(ReleasedContext):
         live: bool = False,
     ) -> None:
         self.name = spec.own_name
+        """The node's name in the pipeline."""
         self.machine = machine
+        """The `Machine` that the pipeline runs on."""
         self.inputs: list[Any] = list(inputs.values())
-        """An `Image` for each, or an `ArrayType` if the node `takes_arrays`, or a `SoundType` if it `takes_sound`."""
+        """Each input's type: an `Image`, an `ArrayType` with `takes_arrays`, or a `SoundType` with `takes_sound`."""
         self.input_names = list(inputs)
         """The keys of `inputs:` where that is a mapping, otherwise "0", "1", ...; then those of `extra_inputs`."""
         self.links = list(spec.links.values())
         """The inputs as the file spells them."""
         self.format = spec.format
+        """The `Format` that the node's `format` key names, or None."""
         self.colorspace = spec.colorspace
+        """The node's `colorspace` key, or None."""
         self.history = spec.history
-        """`size`, `format`, `colorspace` and `history` are the node's own keys, or None where it has none."""
+        """The node's `history` key, or None."""
         self.folder = spec.folder.path
+        """The folder in which the node's relative paths start."""
         self._spec = spec
         facts = {"default": default, "live": live, "_times": times or InputTimes()}
         self._record = ContextRecord(spec.folder.copy(), facts=facts)
         self._has_size = has_size
         self.size: tuple[int, int] | None = None
+        """The node's `size` key as a width and a height in pixels, or None."""
         self.size_for(next((kind for kind in self.inputs if isinstance(kind, Image)), default))
 
     def size_for(self, picture: Image) -> tuple[int, int] | None:
-        """Work out a `size` such as `360x` for this picture, in place of the first input's. It is `size` from now on.
+        """Work out a `size` such as `360x` from this picture, not from the first input. Sets and returns `size`.
 
-        A node with no input takes per cent of the pipeline's size, if anything else has set that.
+        A source calls this with its file's picture. There, per cent are of the pipeline's size, if anything has set
+        that.
         """
         size, frame = self._spec.size, None
         if isinstance(size, RelativeSize) and not any(isinstance(kind, Image) for kind in self.inputs):
@@ -145,16 +155,20 @@ class NodeContext(ReleasedContext):
 
     @property
     def gl(self) -> Context:
-        """The GL context. It is current during every call to a GL node."""
+        """The GL context. In a GL node it is current from `setup` on."""
         return self.machine.gl
 
     @property
     def xp(self) -> ModuleType:
-        """`cupy` or `numpy`. The engine's stream is current during every call to an array node."""
+        """`cupy` on a GPU, otherwise `numpy`. In an array node the engine's CUDA stream is current from `setup` on."""
         return self.machine.xp
 
     def output(self, base: Image | None = None, **changes: Any) -> Image:
-        """`base` (by default the first picture input, or else the pipeline's), then `changes`, then the node's keys."""
+        """The usual type for a picture that the node gives, to return from `describe`.
+
+        It starts from `base`, which by default is the first picture input, or else `default`. `changes` replace fields
+        of that `Image`. The node's own `size`, `format` and `colorspace` keys are applied last.
+        """
         base = base or next((kind for kind in self.inputs if isinstance(kind, Image)), None) or self.default
         image = base.replace(**changes)
         if self.inputs and isinstance(self.inputs[0], SoundType):
@@ -175,7 +189,7 @@ class NodeContext(ReleasedContext):
         )
 
     def require_picture(self, index: int) -> Image:
-        """An input's type, or an error that names the link."""
+        """Return an input's type. If the input is no picture, raise an error that names the link."""
         if not isinstance(kind := self._frames_of(index), Image):
             fix = (
                 "To let a value drive a parameter, write `{link: ...}` there. To see an array, use `picture` or `draw`."
@@ -184,7 +198,10 @@ class NodeContext(ReleasedContext):
         return kind
 
     def require_array(self, index: int, *shapes: Sequence[int | None]) -> ArrayType:
-        """An input's type, which must be numbers in one of these shapes if any is given. None is any length."""
+        """Return an input's type. If the input is no array of numbers, raise an error that names the link.
+
+        If `shapes` are given, the array must have one of them. None in a shape is any length.
+        """
         kind = self._frames_of(index)
         if isinstance(kind, Image):
             fix = "Link an output that has a `shape`. A `tensor` node makes an array of a picture."
@@ -256,15 +273,15 @@ class NodeContext(ReleasedContext):
         return PipelineError(cause, fix=fix, where=self.locate(*key), node=self.name)
 
     def check(self, model: type[M], values: Mapping[str, Any], *key: str | int) -> M:
-        """Validate the free-form mapping under `key` as the file's own keys are, with the same errors."""
+        """Validate the free-form mapping under `key` against a pydantic model, with errors that point at its lines."""
         return self._spec.check(model, values, *key, folder=self._record.folder)
 
     def reads(self, paths: Iterable[Path]) -> None:
-        """Declare input files that are no `InputFile` parameter."""
+        """Declare input files that no `InputFile` parameter names, so that they are watched and never overwritten."""
         self._record.files_read.extend(paths)
 
     def will_write(self, path: Path, matches: Callable[[Path], bool] | None = None) -> None:
-        """In `describe`, declare an output. For a pattern, `matches` says whether a resolved path fits it."""
+        """In `describe`, declare an output file. For a pattern, `matches` says whether a resolved path fits it."""
         with self._spec.blame("path"):
             self._record.folder.require_inside(path)
         self._record.files_written.append(
@@ -272,7 +289,7 @@ class NodeContext(ReleasedContext):
         )
 
     def output_file(self, path: Path) -> Path:
-        """Where to write what should become `path`. It is moved there once the render has succeeded.
+        """The temporary path to write to in place of `path`. The file is moved once the render has succeeded.
 
         What a live run has written is kept whatever happens.
         """
@@ -280,13 +297,16 @@ class NodeContext(ReleasedContext):
         return self._record.facts["files"].stage(path, self.name)
 
     def masked_name(self, path: Path) -> str:
-        """A file's name with `_` for each character that a variable gave. Look for a pattern in that."""
+        """A file's name with `_` for each character that came from a variable.
+
+        Look for a pattern such as `%04d` in this, so that a variable's value is never taken for one.
+        """
         text = self._record.folder.filled.get(path)
         return text.masked[-len(path.name) :] if text and text.endswith(path.name) else path.name
 
     @property
     def is_part(self) -> bool:
-        """From `setup` on: `frames` is one range of a split render, and what the node writes will go to its `join`."""
+        """From `setup` on: whether this run is one range of a split render, whose files go to the node's `join`."""
         return "files" in self._record.facts and self._record.facts["files"].is_part
 
     def concatenate(self, path: Path, parts: Sequence[Part], *, header_lines: int = 0) -> None:
@@ -303,15 +323,18 @@ class NodeContext(ReleasedContext):
                     shutil.copyfileobj(file, joined)
 
     def own(self, resource: C) -> C:
-        """Close `resource` after the node, in reverse order, even if the node has only been described."""
+        """Return `resource`, and call its `close` after the node's own. The last to be owned is closed first.
+
+        That happens even if the node has only been described.
+        """
         self._record.owned.callback(resource.close)
         return resource
 
     def keep(self, key: Any, make: Callable[[], T], close: Callable[[T], object] | None = None) -> T:
-        """What `make` gave for this node and `key` in an earlier run of the pipeline, or else what it gives now.
+        """Return what `make` gave for this node and `key` in an earlier run of the pipeline, or else call `make`.
 
-        It is for one slow thing with no state and no GL, such as a model. A path or a `UserCode` in `key` stands for
-        its contents too. `close` is called when the pipeline closes, or once another key has taken this one's place.
+        Use it for one thing that is slow to make and has no state and no GL, such as a model. A path or a `UserCode` in
+        `key` stands for its contents too. `close` is called when the pipeline closes, or once the key has changed.
         """
         kept = self.machine._kept
         self._record.owned.callback(kept.leave, self)

@@ -31,15 +31,15 @@ def _alpha(image: Image) -> tuple[str, str]:
 
 
 class PixelEffect(Node[P]):
-    """A GL node whose GLSL defines `vec4 effect(ivec2 p)`, with `p` counted from the top left.
+    """The base of a GL node that is one GLSL function, `vec4 effect(ivec2 p)`, with `p` counted from the top left.
 
-    Each numeric parameter sets the uniform of its name, and a choice such as `edge: clamp` defines `EDGE_CLAMP`.
-    `glsl/effect.glsl` and `glsl/input.glsl` say what else the code can use.
+    Each numeric parameter sets the uniform of its name, and a choice such as `edge: clamp` defines `EDGE_CLAMP`. The
+    guide "Writing GL nodes" lists the functions that the code can call.
     """
 
     side = "gl"
     files: ClassVar[tuple[str, ...]] = ()
-    """The GLSL, from the node's own folder. By default the file named as its module is."""
+    """The GLSL files, from the folder of the class's module. By default `NAME.glsl` for the module `NAME.py`."""
 
     def describe(self, ctx: NodeContext) -> Image:
         if ctx.inputs and ctx.size not in (None, ctx.inputs[0].size):
@@ -47,22 +47,25 @@ class PixelEffect(Node[P]):
         return ctx.output(exact=False) if ctx.inputs else ctx.output()
 
     def names(self, ctx: NodeContext) -> Sequence[str]:
-        """What the GLSL calls the inputs."""
+        """Override this to name the inputs for the GLSL, as several inputs need. By default the one is `source`."""
         return ["source"] * len(ctx.inputs)
 
     def code(self, ctx: NodeContext) -> list[Code]:
+        """Override this to give other GLSL than that of `files`."""
         module = Path(inspect.getfile(type(self)))
         paths = [module.parent / name for name in self.files or [f"{module.stem}.glsl"]]
         ctx.reads(() if is_ours(type(self)) else paths)
         return list(map(Code.read, paths))
 
     def uniforms(self) -> Mapping[str, Any]:
-        """The uniforms that are no plain copy of a parameter. It is called whenever the parameters change."""
+        """Override this to compute uniforms from the parameters. It is called whenever the parameters change."""
         return {}
 
     def setup(self, ctx: NodeContext) -> None:
         self.ctx = ctx
+        """From `setup` on: the node's context."""
         self.passes: list[PixelPass] = []
+        """The passes that `add_pass` has added, in order."""
         self._tables: dict[str, Texture] = {}
         self._applied: P | None = None
         self._uniforms: dict[str, Any] = {}
@@ -77,17 +80,18 @@ class PixelEffect(Node[P]):
                 warnings.warn(str(problem), CrossframeWarning, stacklevel=1)
 
     def build(self, ctx: NodeContext) -> None:
-        """Add the passes: by default one, from all the inputs to the output."""
+        """Override this, and `run`, for several passes. By default it adds one, from all the inputs to the output."""
         self.add_pass(self.code(ctx), dict(zip(self.names(ctx), ctx.inputs, strict=True)), ctx.outputs[0])
 
     def add_table(self, name: str, values: Array) -> None:
-        """Upload a NumPy frame that the GLSL reads as one more input. Call it from `code`."""
+        """Upload a NumPy picture, such as a look-up table, that the GLSL reads as one more input. Call it in `code`."""
         format = format_for(values.dtype, 4 if values.ndim == 3 else 1)
         texture = self.ctx.own(Texture(self.ctx.gl, Image(values.shape[1], values.shape[0], format, "data")))
         texture.write(values)
         self._tables[name] = texture
 
     def add_pass(self, code: Sequence[Code], inputs: Mapping[str, Image], output: Image) -> None:
+        """In `build`, compile `code`, which defines `effect` and reads `inputs` by name, and append it to `passes`."""
         inputs = {**inputs, **{name: texture.image for name, texture in self._tables.items()}}
         straight, premultiplied = _alpha(output)
         choices = (f"{key}_{value}" for key, value in self.params if isinstance(value, str) and key not in self.fixed)
@@ -124,5 +128,5 @@ class PixelEffect(Node[P]):
         self._applied, self._uniforms = self.params, uniforms
 
     def run(self, frame: Frame, inputs: Sequence[Any], output: Any) -> None:
-        """Run the passes, whose uniforms are set."""
+        """Run the passes for one frame. Their uniforms have been set."""
         self.passes[0].run([*inputs, *self._tables.values()], output)

@@ -22,7 +22,7 @@ def stamp(path: Path) -> tuple[int, ...] | None:
 
 @dataclass(frozen=True)
 class Part:
-    """What one range of a split render wrote of one output file."""
+    """What one range of a split render wrote of one output file, as a node's `join` gets it."""
 
     path: Path
     frames: range

@@ -23,7 +23,10 @@ _NOTHING = contextlib.nullcontext()
 
 
 class Lender:
-    """Calls the user's code with arrays that it may not keep, whatever streams it works on."""
+    """Calls a user's function with arrays that it may not keep, as the `python` node does.
+
+    `name` is what errors call the function.
+    """
 
     def __init__(self, machine: Machine, name: str) -> None:
         self._device = machine.cuda
@@ -37,7 +40,11 @@ class Lender:
         keywords: Mapping[str, Any],
         use_result: Callable[[Any], None],
     ) -> None:
-        """`arrays` may hold lists of arrays, and text. `use_result` must not keep the result, which may view them."""
+        """Call `function(*arrays, **keywords)`, and hand its result to `use_result`, which must not keep it.
+
+        `arrays` may also hold lists of arrays, and text. The function may work on any CUDA stream. Raises `NodeError`
+        if the function raises, or keeps one of the arrays.
+        """
         device = self._device
         watched: list[weakref.ref[Any]] = []
         lent = [self._lend(array, watched) for array in arrays]

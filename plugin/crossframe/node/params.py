@@ -31,7 +31,10 @@ from .units import Extent, RelativeSize, SizeKey, read_size
 
 
 class Params(BaseModel):
-    """A node's own keys. The docstring under each field is what `crossframe nodes` shows."""
+    """The base of a node's parameters: a frozen pydantic model that refuses unknown keys.
+
+    Each field is a key of the node. The docstring under a field is what `crossframe nodes` and the studio show.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -51,7 +54,7 @@ Dtype = Literal[
 
 
 class ArrayKeys(Params):
-    """The keys by which a file says that an output is an array."""
+    """A base for parameters that adds the keys by which a file says that an output is an array."""
 
     shape: list[Annotated[int, Field(ge=1)]] | None = None
     """It makes the output an array of this shape; `[]` is one value."""
@@ -67,7 +70,7 @@ class ArrayKeys(Params):
         return self
 
     def array_type(self) -> ArrayType | None:
-        """None for a picture."""
+        """The type that the keys declare, or None if the output is a picture."""
         if self.shape is None and self.dtype is None:
             return None
         return ArrayType(tuple(self.shape or ()), self.dtype or "float32", self.ragged)
@@ -99,7 +102,7 @@ class FilledText(str):
 
 
 class Animated(float):
-    """A number that a curve gave. Where a whole number is wanted it is rounded, not refused."""
+    """A parameter's number when it comes from an animation. A field of type `int` rounds it, and does not refuse it."""
 
 
 @dataclass
@@ -187,12 +190,14 @@ def _rate(value: Any) -> Fraction:
 
 
 AnyPath = Annotated[Path, BeforeValidator(_resolve)]
-"""Made absolute, with `~` expanded; `-` stays as it is."""
+"""The type of a parameter that is a path, relative to the pipeline file. The node gets it absolute, or `-` as it is."""
 InputFile = Annotated[AnyPath, AfterValidator(require_file)]
-"""A file that must exist, and that no node may write."""
+"""The type of a parameter that names a file to read. The file must exist, and no node may write it."""
 Size = Annotated[tuple[int, int], PlainValidator(_size), WithJsonSchema({"type": ["string", "array"]})]
+"""The type of a parameter that is a size in pixels, written `1280x720` or `[1280, 720]`."""
 AnySize = Annotated[SizeKey, PlainValidator(read_size), WithJsonSchema({"type": ["string", "array"]})]
 Rate = Annotated[Fraction, PlainValidator(_rate), WithJsonSchema({"type": ["number", "string"]})]
+"""The type of a parameter that is a frame rate, such as `30` or `30000/1001`. `29.97` means 30000/1001 too."""
 
 
 def _colorspace(name: str) -> str:
@@ -208,3 +213,4 @@ def _colorspace(name: str) -> str:
 
 
 Colorspace = Annotated[str, AfterValidator(_colorspace)]
+"""The type of a parameter that names a colour space: one of Crossframe's, or of the OpenColorIO configuration."""

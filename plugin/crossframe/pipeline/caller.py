@@ -32,17 +32,20 @@ from .ports import CallersArray, CallersTexture, CallersValue, is_texture
 
 @dataclass(frozen=True)
 class RenderedFrame:
-    """One frame of one node. It offers its array by DLPack, as in `torch.from_dlpack(frame)`."""
+    """One frame of one node, as a program gets it. `torch.from_dlpack(frame)` takes its array."""
 
     index: int
+    """The frame's number on the timeline, from 0."""
     time: Fraction
+    """When the frame starts, in seconds."""
     meta: dict[str, Any]
+    """What the nodes have put into `frame.meta`."""
     array: Array
-    """In the node's own format, top row first: CuPy on a GPU, NumPy without one. Text is always NumPy's."""
+    """The values, in the node's own format and top row first: CuPy on a GPU, otherwise NumPy. Text is always NumPy."""
     image: Any
-    """The `Image` that describes it, or the `ArrayType`."""
+    """The `Image` or the `ArrayType` that describes `array`."""
     origin: Origin | None = None
-    """The file that it came from, by way of each node's first input."""
+    """The file that the frame came from, traced through each node's first input."""
 
     def __dlpack__(self, **options: Any) -> Any:
         return self.array.__dlpack__(**options)

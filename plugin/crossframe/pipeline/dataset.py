@@ -25,9 +25,10 @@ class _Pipeline(Protocol):
 
 
 class Dataset:
-    """Made by `Pipeline.dataset`, and closed with that pipeline. Each frame is what a full render gives.
+    """A pipeline's frames by index, for a training loop. `Pipeline.dataset` makes it, and it closes with that pipeline.
 
-    A pickled copy opens the pipeline again when it is first indexed, so each worker of a `DataLoader` has its own.
+    Each frame is what a full render gives. A pickled copy opens the pipeline again when it is first indexed, so each
+    worker of a `DataLoader` has its own.
     """
 
     def __init__(self, pipeline: _Pipeline, reopen: Callable[[], _Pipeline], links: Sequence[str | None]) -> None:
@@ -40,10 +41,11 @@ class Dataset:
         self._length = self._cursor.length
 
     def __len__(self) -> int:
+        """The number of frames in the pipeline."""
         return self._length
 
     def __getitem__(self, key: Any) -> Any:
-        """A frame for an index. For a slice or a list of indices, a list of frames in that order."""
+        """The `RenderedFrame` at an index. For a slice or a list of indices, a list of frames in that order."""
         if type(key) is int and self._cursor and self._cursor.has_ready(key):
             return self._cursor.take_ready()
         if isinstance(key, slice):

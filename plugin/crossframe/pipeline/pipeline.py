@@ -40,13 +40,21 @@ Progress = Callable[[int, int | None], None]
 
 @dataclass(frozen=True)
 class Summary:
-    """What a run did. `seconds` leaves out start-up."""
+    """What a render did.
+
+    A live run's summary also has `fps`, `dropped`, `delay`, `most_delay`, `sources` and `outputs`.
+    """
 
     frames: int
+    """How many frames were rendered."""
     seconds: float
+    """How long they took, without start-up."""
     device: str
+    """The name of the GPU or the renderer, or `cpu`."""
     routes: list[str]
+    """The routes by which frames crossed between GL and arrays."""
     window: int
+    """How many frames went through each stage together."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,11 @@ class LiveSummary(LiveStatus, Summary):
 
 
 class Pipeline:
-    """See `open_pipeline`. Use it from the thread that opened it."""
+    """An open pipeline, as `open_pipeline` gives it. Use it from the thread that opened it.
+
+    Where a method takes `frames`, a range or a slice is cut to the pipeline's length, other indices must all exist, and
+    None means every frame. Where it takes `names`, each is a node's name, or `node.output`.
+    """
 
     def __init__(self, document: Document, machine: Callable[[str | None], Machine], window: int | None) -> None:
         if window is not None and not (isinstance(window, int) and 1 <= window <= MAX_WINDOW):
@@ -63,7 +75,9 @@ class Pipeline:
         self.document = document
         self.settings = read_settings(document)
         self.machine = machine(self.settings.route)
+        """The `Machine` that the pipeline runs on."""
         self.last_run: Summary | None = None
+        """What the latest `render` or `frames` did."""
         self._window = window
         self._overrides: Mapping[str, Any] = {}
         self._device: str | int = "auto"
@@ -73,9 +87,9 @@ class Pipeline:
         self._for_process: Processor | None = None
 
     def processor(self, *names: str, write: bool = False, frames: Frames = None) -> Processor:
-        """Take frames through the graph one `submit` at a time, and `receive` those of the named nodes.
+        """Make a `Processor`, which renders one frame for each `submit`, and gives those of the named nodes.
 
-        With `write` the pipeline's outputs are written too. Without it, no name means the pipeline's end.
+        With `write` the pipeline's outputs are written too. Without `write`, no name means the pipeline's end.
         """
         links: Sequence[str | None] = _named(names) or ([] if write else [None])
         frames = list(frames) if isinstance(frames, Iterator) else frames  # each new plan reads them
@@ -101,15 +115,15 @@ class Pipeline:
         return run
 
     def render(self, frames: Frames = None, *, progress: Progress | None = None) -> Summary:
-        """Render the pipeline's outputs. `progress` gets the frames done, and the total if it is known."""
+        """Render and write the pipeline's outputs. `progress` is called with the frames done, and the total or None."""
         with _started(self._processor([], write=True, frames=frames)) as run:
             return self.complete(run, progress)
 
     def frames(self, *names: str, frames: Frames = None, copy: bool = True) -> Iterator[Any]:
         """Yield a node's `RenderedFrame`s, or tuples of them for several names. None of the outputs is written.
 
-        Each array is the caller's own. With `copy=False` it is lent until the next step. Frames come in rising
-        order, each once; a `dataset` gives any order.
+        Each array is the caller's to keep. With `copy=False` it is valid only until the next frame is asked for. Frames
+        come in rising order, each once; a `dataset` gives any order.
         """
         if not names:
             raise UsageError(
@@ -124,7 +138,7 @@ class Pipeline:
         return self._yield(processor, run)
 
     def dataset(self, *names: str) -> Dataset:
-        """A node's `RenderedFrame`s by index, or tuples of them for several names. No name means the pipeline's end."""
+        """Make a `Dataset` of a node's frames, or of tuples for several names. No name means the pipeline's end."""
         device = self.machine.cuda.ordinal if self.machine.cuda else self._device
         keys: dict[str, Any] = {"device": device, "route": self.machine.route, "window": self._window}
         return Dataset(self, functools.partial(open_pipeline, self.document, **keys), _named(names) or [None])
@@ -169,7 +183,11 @@ class Pipeline:
     def plan(
         self, *names: str, frames: Frames = None, sinks: Mapping[str, tuple[Node[Any], Sequence[str]]] | None = None
     ) -> Plan:
-        """Check the whole graph and plan a run: of the named nodes, of the caller's `sinks`, or else of the outputs."""
+        """Check the whole graph and plan a run: of the named nodes, of the caller's `sinks`, or else of the outputs.
+
+        `sinks` maps a name to a node object of your own and the links that it reads. `plan`, `start` and `complete` are
+        the three steps of `render`.
+        """
         self.machine.owner.check()
         sinks = {} if names else sinks or {}
         specs = tuple(self._sink(name, *sink) for name, sink in sinks.items())
@@ -186,11 +204,11 @@ class Pipeline:
         return NodeSpec(name, self.document, folder, type(node), links=labelled, params=node.params)
 
     def start(self, plan: Plan) -> Run:
-        """Set a plan up. The run is closed with the pipeline, if not before."""
+        """Set up the nodes of a plan, which can be started more than once. The run is closed with the pipeline."""
         return start_run(self, plan)
 
     def complete(self, run: Run, progress: Progress | None = None) -> Summary:
-        """Take a run that `start` gave to its end. A signal to stop ends a live run properly, and then takes effect."""
+        """Render all of a run that `start` gave. On Ctrl-C a live run first finishes its outputs."""
         total = None if run.plan.frames is None else len(run.plan.frames)
         stoppable: AbstractContextManager[list[int]]
         stoppable = uninterrupted(once=True) if run.plan.live else nullcontext([])
@@ -222,6 +240,7 @@ class Pipeline:
         return self.last_run
 
     def close(self) -> None:
+        """Release the nodes, the GL context and the CUDA device. Outputs that are not finished are dropped."""
         if not self.machine.owner.closed:
             self.machine.owner.check()
             if context := borrowed_context(self.machine):
@@ -290,10 +309,11 @@ def open_pipeline(
     window: int | None = None,
     context: Literal["headless", "current"] = "headless",
 ) -> Pipeline:
-    """Open a pipeline file, or a dict of the same shape. `set` overrides keys, as in `{"warp.params.amount": 1}`.
+    """Open a pipeline file, or a dict of the same shape. Use the result in a `with` block.
 
-    `vars` gives values to the file's variables. With `context="current"` it works in the caller's GL context, and
-    leaves that context's state as it finds it.
+    `set` overrides keys, as in `{"warp.params.amount": 1}`, and `vars` gives values to the file's variables. `device`,
+    `route` and `window` are as the command's flags of those names. With `context="current"` the pipeline works in the
+    caller's GL context, and leaves that context's state as it finds it.
     """
     if context not in ("headless", "current"):
         raise UsageError(f"there is no context {context!r}", fix='Use "headless", or "current" for your own.')

@@ -22,10 +22,11 @@ from .editable import EditableRun
 
 
 class Processor:
-    """Made by `Pipeline.processor`. A `with` block that ends without an error calls `finish`.
+    """Renders a pipeline one frame at a time, for a program with its own loop. `Pipeline.processor` makes it.
 
-    After a node fails, the frames in flight are dropped, `index` goes back to the first of them and state starts
-    afresh. A processor that writes is then closed, and its outputs are left as they were before it, unless it is live.
+    A `with` block that ends without an error calls `finish`. After a node fails, the frames in flight are dropped,
+    `index` goes back to the first of them, and all state starts afresh. A processor that writes is then closed, unless
+    it is live, and the files at its outputs' paths stay as they were.
     """
 
     def __init__(self, editable: EditableRun, frames: CallersFrames, set: Mapping[str, Any] | None = None) -> None:
@@ -39,7 +40,7 @@ class Processor:
 
     @property
     def replay(self) -> range:
-        """The earlier frames that stateful nodes must see first, as after a `seek`."""
+        """The earlier frames that the next `submit` must first render for stateful nodes, as after a `seek`."""
         return self._editable.rest.replay
 
     def submit(
@@ -53,9 +54,10 @@ class Processor:
     ) -> int:
         """Add the next frame, and return its index. Raises `EndOfStream` once the pipeline has ended.
 
-        `inputs` has an array or a texture for each `input` node. `time` is in seconds, and replaces the timeline's for
-        this frame. `set` is given to `Processor.set` first. `meta` starts the frame's meta. With `inputs` or `into`,
-        which is as for `Pipeline.process`, the frame is finished when the call returns.
+        `inputs` has an array or a texture for each `input` node. `time`, in seconds, replaces the timeline's for this
+        frame: shaders, animation and videos go by it. `set` is given to `Processor.set` first. `meta` starts the
+        frame's meta. `into` is as for `Pipeline.process`. With `inputs` or `into` the frame is finished when the call
+        returns.
         """
         when, meta = _seconds(time), _meta(meta)
         if not isinstance(inputs, Mapping | None):
@@ -110,7 +112,7 @@ class Processor:
         return known
 
     def warm_up(self, meta: Mapping[str, Any] | None = None) -> None:
-        """Render the first frame of `replay`, if any. Call it in a loop to stay responsive: `submit` does them all."""
+        """Render the first frame of `replay`, if any. Call this in a loop to stay responsive, or `submit` does all."""
         if self.replay:
             self._editable.enter(None, _meta(meta))
 

@@ -46,9 +46,11 @@ class _Peer:
 
 
 class Publisher:
-    """A thread answers receivers. With `drop`, one that has no free slot misses the frame; otherwise it is waited for.
+    """Offers frames to receivers in other processes at the socket `path`, as the `alias` node does.
 
-    `timeout` bounds each wait, in seconds.
+    Each receiver gets a ring of `slots` frames. With `drop`, a receiver that has no free slot misses the frame;
+    otherwise `publish` waits for it. `timeout` bounds each wait, in seconds. `device` is None to share only host
+    memory.
     """
 
     def __init__(
@@ -96,7 +98,7 @@ class Publisher:
             self._undo = undo.pop_all()
 
     def wait_for_receivers(self, count: int) -> None:
-        """Wait until this many have connected. Those that have left count too, or one that died would be waited for."""
+        """Wait until this many receivers have connected. Those that have left again count too."""
 
         def enough() -> bool:
             return self._joined >= count
@@ -245,6 +247,7 @@ class Publisher:
         self.close()
 
     def close(self) -> None:
+        """Stop publishing. Unless `finish` was called, the receivers are told that the stream has failed."""
         self._undo.close()
 
 

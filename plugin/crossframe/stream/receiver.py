@@ -28,14 +28,19 @@ _ANSWER_SECONDS = 30
 
 
 class ReceivedFrame:
-    """One frame, lent until `release` or the end of its `with` block."""
+    """One frame from a `Receiver`, lent until `release` or the end of its `with` block."""
 
     def __init__(self, receiver: Receiver, message: m.Filled) -> None:
         self.index = message.index
+        """The frame's number in the producer's pipeline."""
         self.time = Fraction(*message.time)
+        """When the frame starts, in seconds, as a `Fraction`."""
         self.meta = message.meta
+        """What the producer sent of the frame's meta."""
         self.image = receiver.image
+        """The `Image` that describes `array`."""
         self.slot = message.slot
+        """Which buffer of the ring holds the frame."""
         self._receiver = receiver
 
     @property
@@ -62,10 +67,10 @@ class ReceivedFrame:
 
 
 class Receiver:
-    """Reads the stream that an `alias` node exports at `path`. Use it from one thread.
+    """Receives the frames that an `alias` node in another process exports at `path`. Use it from one thread.
 
     On the producer's GPU the arrays are CuPy views of its buffers. Otherwise, or with `device="cpu"`, they are NumPy
-    views of shared host memory. With `dmabuf=True` the buffers also come as the fds `dmabufs`, one for each slot.
+    views of shared host memory. `image` describes the frames, `fps` is their rate, and `slots` is the size of the ring.
     """
 
     def __init__(
@@ -80,6 +85,7 @@ class Receiver:
         self.dropped = 0
         """How many frames the producer has left out for this receiver so far."""
         self.dmabufs: list[int] = []
+        """With `dmabuf=True`: a dma-buf fd for each slot."""
         self._owner = Owner("this receiver")
         self._device: Device | None = None
         self._arrays: list[Array] = []
@@ -103,7 +109,7 @@ class Receiver:
             self._link.send(m.Ready())
             self._undo = undo.pop_all()
         self.memory = "cuda" if self._device else "dmabuf" if dmabuf else "host"
-        """Where the frames are."""
+        """Where the frames are: `cuda`, `dmabuf` or `host`."""
 
     def _request(self, memory: str) -> int:
         """Returns the size of each buffer, and leaves their fds in the link."""
@@ -178,7 +184,7 @@ class Receiver:
                 self._link.send(m.Release(slot=frame.slot))
 
     def __iter__(self) -> Iterator[ReceivedFrame]:
-        """Each frame is released when the next is asked for. One that a `break` leaves behind stays lent until then."""
+        """Yield the frames. Each is released when the next is asked for, even if that is by a later loop."""
         while True:
             if self._stepped:
                 self._stepped.release()
@@ -188,6 +194,7 @@ class Receiver:
             yield self._stepped
 
     def close(self) -> None:
+        """Leave the stream, and release its memory."""
         if not self._owner.closed:
             self._owner.check()
             self._owner.closed = True
@@ -202,7 +209,7 @@ class Receiver:
 
 
 def describe_stream(path: str | os.PathLike[str], connect_timeout: float | None = 10) -> tuple[Image, Fraction]:
-    """A stream's frames and rate. The producer does not count this as a receiver."""
+    """The `Image` and the frame rate of the stream at `path`. The producer does not count this as a receiver."""
     with contextlib.ExitStack() as undo:
         _, offer = _open(path, connect_timeout, undo)
     return offer.image, offer.rate

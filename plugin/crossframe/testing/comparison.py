@@ -35,9 +35,10 @@ SLACK = 1 + 1e-4
 
 @dataclass(frozen=True)
 class Failure:
-    """One broken rule. `check` is a limit's name, or size, format, frames, finite, alpha, baseline, steady or route.
+    """One rule that a comparison found broken.
 
-    It is `limits` where they are too loose to see the values. For an array it may also be type, shape or rows.
+    `check` is a limit's name, or `size`, `format`, `frames`, `finite`, `alpha`, `baseline`, `steady` or `route`. It is
+    `limits` where those are too loose to see the values. For an array it may also be `type`, `shape` or `rows`.
     """
 
     check: str
@@ -91,12 +92,14 @@ class Difference:
 
 @dataclass
 class Comparison:
-    """True if the pictures agree. As text, why they do not."""
+    """The result of `compare`. It is true if the pictures agree, and as text it says why they do not."""
 
     failures: list[Failure] = field(default_factory=list)
+    """The rules that were broken."""
     measures: dict[str, float] = field(default_factory=dict)
     """What was measured, under the name of the limit that bounds it."""
     worst: Pixel | None = None
+    """The pixel that differs most: its `x` and `y`, and its `expected` and `actual` values."""
     differences: list[Difference] = field(default_factory=list)
     """For arrays, in place of `worst`: the worst few values, in order."""
     marks: list[Mark] = field(default_factory=list)

@@ -91,7 +91,10 @@ Rectangle = Annotated[tuple[int, ...], PlainValidator(_rectangle), WithJsonSchem
 
 
 class Limits(Params):
-    """A pixel's difference is that of its worst channel, as a part of full scale (for floats above 1, of the value)."""
+    """How far a picture may be from the expected one.
+
+    A pixel's difference is that of its worst channel, as a part of full scale (for floats above 1, of the value).
+    """
 
     tolerance: Level = 2 / 255
     """A pixel that differs by more than this is an outlier. For an array it is in the array's own units."""

@@ -56,17 +56,25 @@ class _Buffer:
 
 
 class HostBuffer(_Buffer):
-    """Made by `Staging.bind` and `Staging.allocate`. `array` is the memory, as NumPy."""
+    """The host end of a copy, from `Staging.bind` or `Staging.allocate`.
+
+    `array` is the memory, as NumPy. It has `lines` lines of `line_bytes`, whose starts are `stride` bytes apart.
+    """
 
     def __init__(self, staging: BufferOwner, array: HostArray) -> None:
         super().__init__(staging, array, *layout_of(array))
         self.address: int = array.ctypes.data
+        """Where the memory starts."""
         self.pinned = False
+        """Whether CUDA has pinned the memory."""
         self._pin: Pin | None = None
 
 
 class GpuBuffer(_Buffer):
-    """Made by `Staging.wrap` and `Staging.wrap_pointer`. `array` is the memory, or None for a CUDA array."""
+    """The GPU end of a copy, from `Staging.wrap` or `Staging.wrap_pointer`.
+
+    `array` is the memory, or None for a CUDA array. `lines`, `line_bytes` and `stride` are as in `HostBuffer`.
+    """
 
     _cuda_array = 0
 

@@ -27,12 +27,14 @@ _CLOSE_SECONDS = 10
 
 
 class Staging:
-    """`device` is as for a pipeline. With no CUDA, NumPy arrays are the GPU side and threads copy.
+    """Copies between pinned host memory and the GPU on streams of its own, so that copies overlap other work.
 
-    Each buffer's copies and uses happen in the order in which they are asked for. Any thread may call.
+    `device` is as for a pipeline. With no CUDA, NumPy arrays are the GPU side and threads copy. Each buffer's copies
+    and uses happen in the order in which they are asked for. Any thread may call.
     """
 
     alignment = ALIGNMENT
+    """The `Alignment` that host memory must have."""
 
     def __init__(self, device: str | int | Device = "auto") -> None:
         self._closed = threading.Event()
@@ -73,7 +75,7 @@ class Staging:
         return buffer
 
     def allocate(self, shape: int | Sequence[int], dtype: Any = "uint8", *, stride: int | None = None) -> HostBuffer:
-        """New, zeroed host memory, bound."""
+        """Allocate host memory, set it to zeros, and bind it."""
         shape, dtype, strides, extent = strided(shape, dtype, stride)
         return self.bind(np.ndarray(shape, dtype, _pages(extent), strides=strides))
 
@@ -187,7 +189,7 @@ class Staging:
 
     @contextlib.contextmanager
     def use(self, *buffers: GpuBuffer, stream: Any = None) -> Iterator[None]:
-        """`begin` and `end` round a block."""
+        """Call `begin` before the block, and `end` after it."""
         self.begin(*buffers, stream=stream)
         try:
             yield

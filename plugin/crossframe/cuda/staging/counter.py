@@ -37,7 +37,10 @@ def _at_least(value: int, wanted: int) -> bool:
 
 
 class Counter:
-    """Made by `Staging.counter`. It goes up and wraps round: a value counts as reached for the next 2**31 steps."""
+    """A 32-bit counter in host memory that copies can wait for and set. `Staging.counter` makes it.
+
+    It goes up and wraps round: a value counts as reached for the next 2**31 steps.
+    """
 
     def __init__(self, word: HostArray, closed: threading.Event) -> None:
         self.address: int = word.ctypes.data
@@ -54,6 +57,7 @@ class Counter:
         return value
 
     def signal(self, value: int) -> None:
+        """Set the counter to `value`."""
         self._check()
         self._word[0] = wrapped(value)
 

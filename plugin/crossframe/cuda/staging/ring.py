@@ -18,13 +18,15 @@ SLOT_ALIGNMENT = 512
 
 
 def slot_stride(nbytes: int) -> int:
+    """The bytes from one slot of a `StagingRing` to the next, for slots of `nbytes`."""
     return -(-nbytes // SLOT_ALIGNMENT) * SLOT_ALIGNMENT
 
 
 class StagingRing:
-    """`count` slots of `nbytes`, each in host memory and again on the GPU. With no GPU the two are the same memory.
+    """A ring of `count` slots of `nbytes`, each in host memory and again on the GPU.
 
-    A slot's steps happen in the order in which they are asked for. Different slots may be used from different threads.
+    With no GPU the two are the same memory. A slot's steps happen in the order in which they are asked for. Different
+    slots may be used from different threads.
     """
 
     def __init__(self, device: Device | None, nbytes: int, count: int, memory: HostArray | None = None) -> None:
@@ -32,7 +34,9 @@ class StagingRing:
         if memory is None:
             memory = np.frombuffer(mmap.mmap(-1, stride * count), np.uint8)
         self.host = [memory[index * stride :][:nbytes] for index in range(count)]
+        """Each slot's host memory, as uint8."""
         self.arrays: list[Array] = self.host
+        """Each slot's memory on the GPU, as uint8."""
         self._staging: Staging | None = None
         self._undo = contextlib.ExitStack()
         if device is None:
@@ -71,6 +75,7 @@ class StagingRing:
             self._staging.end(self._gpus[index], stream=self._stream)
 
     def end_all(self) -> None:
+        """Call `end` for every slot."""
         if self._staging:
             self._staging.end(*self._gpus, stream=self._stream)
 
@@ -80,5 +85,6 @@ class StagingRing:
             self._staging.wait(self._hosts[index])
 
     def close(self) -> None:
+        """Finish the copies, and release the memory."""
         self._undo.close()
         self.arrays, self._gpus = [], []

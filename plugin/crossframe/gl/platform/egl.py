@@ -60,6 +60,7 @@ class _Egl(Api):
 
 
 EGL: Any = _Egl("EGL", _MODULES, address_of)
+"""EGL's functions and constants under their C names, called as those of `GL` are."""
 
 
 def egl_error(call: str) -> DriverError:
