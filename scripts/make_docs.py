@@ -5,7 +5,7 @@ Usage: python scripts/make_docs.py [--text]    (--text keeps the pictures as the
 
 import sys
 
-from manual import DOCS, api_pages, chart, gallery, node_pages
+from manual import DOCS, api_pages, chart, gallery, node_pages, tutorial
 
 WRITERS = (node_pages, api_pages, gallery, chart)
 
@@ -16,3 +16,5 @@ if __name__ == "__main__":
             (DOCS / name).write_text(text, encoding="utf-8")
     if "--text" not in sys.argv:
         gallery.draw_pictures()
+        tutorial.draw_pictures()
+        node_pages.draw_pictures()

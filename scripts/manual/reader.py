@@ -11,7 +11,7 @@ from pathlib import Path
 from . import DOCS
 
 _FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-_FILE_NAME = re.compile(r"(?:#|//) ([\w/-]+\.\w+)\n")
+_FILE_NAME = re.compile(r"(?:#|//) ([\w/-]+\.\w+)(, continued)?\n")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class Block:
         """The name that a comment on the first line gives, as in `# pipeline.yaml`."""
         named = _FILE_NAME.match(self.text)
         return named[1] if named else None
+
+    @property
+    def is_continued(self) -> bool:
+        """Whether it goes at the end of its file, as `# pipeline.yaml, continued` says."""
+        return self.text.partition("\n")[0].endswith(", continued")
 
 
 def blocks_in(text: str) -> list[Block]:
@@ -55,7 +60,8 @@ class Reader:
             if block.file_name:
                 path = self.folder / block.file_name
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(block.text, encoding="utf-8")
+                with path.open("a" if block.is_continued else "w", encoding="utf-8") as file:
+                    file.write(block.text)
             elif block.language == "sh":
                 printed += self.shell(block.text)
             elif block.language == "python":

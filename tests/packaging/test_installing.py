@@ -3,17 +3,18 @@
 import ast
 import graphlib
 import importlib
+import importlib.metadata
 import shutil
-import site
 import subprocess
 import sys
 import venv
 import zipfile
 
-import numpy as np
 import pytest
+from packaging.requirements import Requirement
 
 from support import ROOT, write
+from tutorial import follow_tutorial
 
 PIPELINE = """
     size: 8x6
@@ -60,8 +61,16 @@ def repository(tmp_path_factory):
     return folder
 
 
+def required_by(name, extras=()):
+    """The installed distributions that this one needs, however indirectly."""
+    for needed in map(Requirement, importlib.metadata.requires(name) or ()):
+        if not needed.marker or any(needed.marker.evaluate({"extra": extra}) for extra in ("", *extras)):
+            yield importlib.metadata.distribution(needed.name)
+            yield from required_by(needed.name, needed.extras)
+
+
 @pytest.mark.parametrize("how", ["wheel", "git"])
-def test_an_installed_copy_renders_outside_the_checkout(repository, tmp_path, how):
+def test_an_installed_copy_with_no_extra_runs_the_tutorial(repository, tmp_path, how):
     pip = (sys.executable, "-m", "pip")
     run(
         *pip,
@@ -80,12 +89,14 @@ def test_an_installed_copy_renders_outside_the_checkout(repository, tmp_path, ho
     venv.create(tmp_path / "env")
     python = tmp_path / "env/bin/python"
     run(*pip, "--python", python, "install", "--no-deps", "--no-index", "--no-compile", wheel, cwd=tmp_path)
-    # The dependencies are borrowed. A folder named in a .pth file does not bring its own, so the checkout stays out.
     (own,) = (tmp_path / "env").glob("lib/*/site-packages")
-    (own / "dependencies.pth").write_text("\n".join(site.getsitepackages()), encoding="utf-8")
+    borrowed = {each.locate_file(file.parts[0]) for each in required_by("crossframe") for file in each.files}
+    for path in borrowed:
+        if path.name not in ("..", "__pycache__"):
+            (own / path.name).symlink_to(path)
     assert run(python, "-c", "import crossframe; print(crossframe.__file__)", cwd=tmp_path).startswith(str(own))
-    run(tmp_path / "env/bin/crossframe", "render", write(tmp_path / "p.yaml", PIPELINE), cwd=tmp_path)
-    assert np.load(tmp_path / "out.npy")[3, 4].tolist() == [0x33, 0x66, 0x99, 255]
+    assert run(python, "-c", "import importlib.util as u; print(u.find_spec('torch'))", cwd=tmp_path) == "None\n"
+    follow_tutorial(tmp_path, python.parent)
 
 
 def test_the_libraries_of_the_extra_models_are_not_imported_until_a_model_is_used(tmp_path):

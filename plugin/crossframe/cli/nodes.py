@@ -18,9 +18,7 @@ def command(type_name: str | None, schema: bool) -> None:
     from ..spec import reference
 
     if schema:
-        from ..testing.spec import TestSpec
-
-        click.echo(json.dumps(reference.json_schema(TestSpec), indent=1))
+        click.echo(schema_text(), nl=False)
         return
     page = click.HelpFormatter(max_width=120)
     if type_name is None:
@@ -43,3 +41,11 @@ def command(type_name: str | None, schema: bool) -> None:
             if text:
                 page.write(f"\n{heading}:\n{textwrap.indent(text, '  ')}")
     click.echo(page.getvalue(), nl=False)
+
+
+def schema_text() -> str:
+    """The JSON Schema of a pipeline file."""
+    from ..spec import reference
+    from ..testing.spec import TestSpec
+
+    return f"{json.dumps(reference.json_schema(TestSpec), indent=1)}\n"
