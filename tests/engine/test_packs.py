@@ -92,7 +92,7 @@ def test_the_engine_compares_nothing_with_a_type_s_name():
             for test in ast.walk(ast.parse(path.read_bytes())):
                 if isinstance(test, ast.Compare):
                     words = {each.value for each in ast.walk(test) if isinstance(each, ast.Constant)}
-                    is_key = path.name == "document.py" and words & registry().types.keys() == {"input"}
+                    is_key = path.name == "validation.py" and words & registry().types.keys() == {"input"}
                     assert is_key or not words & registry().types.keys(), f"{path}:{test.lineno}"
 
 
