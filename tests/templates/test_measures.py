@@ -104,6 +104,15 @@ def test_a_key_that_is_read_once_takes_its_inputs_duration():
     assert [frame[0, 0, 0] for frame in render(nodes, "end", fps=10)] == [0, 0, 0, 255, 255]
 
 
+def test_a_key_that_is_read_once_takes_plain_arithmetic():
+    nodes = {
+        "black": {"type": "solid"},
+        "white": {"type": "solid", "color": "white"},
+        "end": {"type": "composite", "inputs": ["black", "white"], "at": {"expr": "1 / 5"}},
+    }
+    assert [frame[0, 0, 0] for frame in render(nodes, "end", fps=10, frames=4)] == [0, 0, 255, 255]
+
+
 def test_seconds_in_frames_history_and_the_flags(tmp_path):
     nodes = {
         "a": {"type": "solid"},

@@ -53,8 +53,8 @@ class ReadParams(Params):
     field_order: Literal["tt", "bb", "progressive"] | None = None
     """Whether a video's top or bottom field comes first, where its tag is missing or wrong."""
     hardware: bool | Literal["auto"] = "auto"
-    """For video, auto takes the fastest decoders that give exactly the CPU's frames, true is NVDEC and false the CPU.
-    JPEG is decoded on the GPU only with true, since its pixels differ a little."""
+    """For video, auto takes the fastest decoders, true is NVDEC and false the CPU. Common H.264, HEVC and VP9 give
+    the same frames either way. JPEG is decoded on the GPU only with true, since its pixels differ a little."""
     reconnect: bool = False
     """While a live source is away, hold its last picture and keep trying. Otherwise the run ends when the source
     does."""

@@ -57,7 +57,7 @@ class ArrayKeys(Params):
     """A base for parameters that adds the keys by which a file says that an output is an array."""
 
     shape: list[Annotated[int, Field(ge=1)]] | None = None
-    """It makes the output an array of this shape; `[]` is one value."""
+    """Give an array of this shape instead of a picture. `[]` is a single value."""
     dtype: Dtype | None = None
     """The array's type. By default float32."""
     ragged: bool = False

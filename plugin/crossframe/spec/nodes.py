@@ -237,7 +237,7 @@ def read_node(node: Entry, types: driven.LinkTypes | None = None, extent: Extent
 def _is_steady(curve: Curve, is_fixed: bool) -> bool:
     """Whether it only works a value out from variables or the picture. Where it can, `duration` is the timeline's."""
     changes = curve.links or curve.uses & {"time", "frame"} or ("duration" in curve.uses and not is_fixed)
-    return not changes and bool(curve.variables or curve.uses)
+    return not changes and bool(is_fixed or curve.variables or curve.uses)
 
 
 def _with_curves(spec: NodeSpec, curves: Mapping[Key, Curve]) -> NodeSpec:
