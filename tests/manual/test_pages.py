@@ -31,3 +31,9 @@ def test_links_lead_somewhere(page):
         ):
             broken.append(link)
     assert not broken
+
+
+def test_the_readme_lists_every_page():
+    """The two generated references list their own."""
+    listed = set(re.findall(r"\]\((docs/[^)#]+\.md)", (ROOT / "README.md").read_text("utf-8")))
+    assert listed == {page.relative_to(ROOT).as_posix() for page in [*DOCS.glob("*.md"), *DOCS.glob("*/*.md")]}
