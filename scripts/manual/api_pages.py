@@ -142,7 +142,7 @@ def _entry(path: str, links: dict[str, str]) -> list[str]:
         case ast.Assign(value=ast.Subscript(ast.Name("Annotated")) as value):
             head = f"{head} = Annotated[{_type(value)}, ...]"
         case ast.Assign(value=ast.Subscript() | ast.Name() | ast.Constant() as value):
-            head = f"{head} = {ast.unparse(value)}"
+            head = f"{head} = " + ast.unparse(value).replace("'", '"')  # as ruff formats it
     return [f"## {found.name}", f"```python\n{head}\n```", found.doc]
 
 

@@ -49,6 +49,7 @@ class Python(Node[PythonParams], type="python"):
     With effects.py:
         import crossframe
 
+
         def edges(image, sigma: float = 1.0):
             ndimage = crossframe.namespace(image, scipy="ndimage")
             return 8 * ndimage.gaussian_gradient_magnitude(image[..., :3].mean(axis=2), sigma)
