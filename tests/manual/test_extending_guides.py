@@ -12,7 +12,7 @@ from crossframe.node.registry import Registry, registry
 from crossframe_nodes import RESERVED_TYPES
 from manual import DOCS, ROOT
 from manual.reader import blocks, blocks_in, sections
-from support import ROUTES, constant, python, random_frame, render
+from support import ROUTES, cli, constant, python, random_frame, render, write
 
 PAGES = ["guides/writing-nodes.md", "guides/gl-nodes.md", "guides/python.md", "guides/kernels.md"]
 PAGES += ["reference/abilities.md"]
@@ -184,3 +184,71 @@ def test_the_library_example(tmp_path, monkeypatch, capsys):
 def test_the_processor_example(capsys):
     exec(blocks("guides/library.md", "python")[1], {})
     assert capsys.readouterr().out.splitlines()[2] == "2 1/5 {'step': 2} [100 100 100 255]"
+
+
+def test_the_command_shows_a_node_from_a_file(folder):
+    assert "levels" in cli("nodes", f"{folder}/my_nodes.py:Posterize").stdout
+    for name, cause in {"my_nodes.py:Poster": "no function or class 'Poster'", "gone.py:Posterize": "gone.py"}.items():
+        result = cli("nodes", f"{folder}/{name}")
+        assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+BAR = """
+from typing import Annotated
+from pydantic import Field
+import crossframe
+
+class BarParams(crossframe.Params):
+    color: crossframe.Colour = Field("red", validate_default=True)
+    height: Annotated[int, crossframe.Measured("height")] = Field("50%", validate_default=True)
+
+class Bar(crossframe.Node[BarParams]):
+    side = "array"
+
+    def process(self, frame, inputs, outputs):
+        outputs[0][...] = 0
+        outputs[0][: self.params.height] = 255 * frame.xp.asarray(self.params.color)
+"""
+
+
+def test_a_default_that_is_written_as_in_a_file(tmp_path):
+    (frame,) = through({"type": f"{write(tmp_path / 'bar.py', BAR)}:Bar"})
+    assert (frame[:3] == (255, 0, 0, 255)).all() and not frame[3:].any()
+
+
+COPIER = """
+import crossframe
+from crossframe.gl import GL
+
+class Copy(crossframe.Node):
+    side = "gl"
+    takes_arrays = True
+
+    def process(self, frame, inputs, outputs):
+        outputs[0].copy_from(inputs[0])
+        if frame.index == 2:
+            GL.glUseProgram(9999)
+
+class Longer(Copy):
+    def describe(self, ctx):
+        return crossframe.ArrayType((8,), "float32")
+"""
+
+
+@pytest.mark.parametrize("keys", [{"size": "4x3"}, {"size": "16x12"}, {"format": "r32f"}, {"format": "rgba16f"}])
+def test_a_copy_into_another_size_or_format_is_refused(tmp_path, keys):
+    kind = f"{write(tmp_path / 'copier.py', COPIER)}:Copy"
+    assert (through({"type": kind})[0] == PICTURE).all()
+    with pytest.raises(crossframe.CrossframeError, match=r"node 'b'.*cannot copy 8x6 rgba8"):
+        through({"type": kind, **keys})
+
+
+def test_a_copy_into_a_longer_array_is_refused(tmp_path):
+    longer = {"type": f"{write(tmp_path / 'copier.py', COPIER)}:Longer", "input": "a"}
+    with pytest.raises(crossframe.CrossframeError, match=r"node 'b'.*cannot copy float32 \[4\] into float32 \[8\]"):
+        render({"a": python(lambda frame: np.zeros(4, "f4"), shape=[4]), "b": longer}, "b")
+
+
+def test_a_failed_gl_call_names_its_node(tmp_path):
+    with pytest.raises(crossframe.CrossframeError, match=r"node 'b'.*GL_INVALID_VALUE"):
+        through({"type": f"{write(tmp_path / 'copier.py', COPIER)}:Copy"}, frames=range(4))

@@ -16,6 +16,7 @@ def command(type_name: str | None, schema: bool) -> None:
     from ..node.registry import registry
     from ..node.released import count_in_words
     from ..spec import reference
+    from ..spec.nodes import type_named
 
     if schema:
         click.echo(schema_text(), nl=False)
@@ -26,7 +27,7 @@ def command(type_name: str | None, schema: bool) -> None:
         for problem in registry().problems:
             click.echo(f"warning: {problem}", err=True)
     else:
-        kind = registry().find(type_name)
+        kind = type_named(type_name)
         docstring = reference.docstring(kind)
         page.write_text(f"{type_name}: {docstring.prose}\n\nInputs: {count_in_words(kind.inputs)}.")
         rows = [

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import UsageError
 from ..formats import Format, Image
 from .api import GL, check_gl, create, delete, ints
 from .context import Context, GLObject
@@ -34,6 +35,12 @@ def transfer_format(format: Format) -> tuple[int, int]:
     """The `format` and `type` arguments with which GL copies these pixels unchanged."""
     types = {"B": GL.GL_UNSIGNED_BYTE, "H": GL.GL_UNSIGNED_SHORT, "e": GL.GL_HALF_FLOAT, "f": GL.GL_FLOAT}
     return GL.GL_RGBA if format.channels == 4 else GL.GL_RED, types[format.dtype.char]
+
+
+def _require_alike(source: Image, target: Image) -> None:
+    """GL would copy a corner, or take the bits for another format's."""
+    if source.size != target.size or source.format.name != target.format.name:
+        raise UsageError(f"`copy_from` needs the same size and format, and cannot copy {source} into {target}")
 
 
 class TextureName(GLObject):
@@ -77,6 +84,7 @@ class Texture(TextureName):
 
     def copy_from(self, other: Texture) -> None:
         """Copy level 0 of a texture of the same size and format. This may change the program in use."""
+        _require_alike(other.image, self.image)
         if not self.context.prefers_compute:
             level = (GL.GL_TEXTURE_2D, 0, 0, 0, 0)
             GL.glCopyImageSubData(other.name, *level, self.name, *level, *self.image.size, 1)
@@ -132,5 +140,6 @@ class Slot(TextureName):
 
     def copy_from(self, other: Slot) -> None:
         """Copy a slot of the same size and format."""
+        _require_alike(other.image, self.image)
         GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
         GL.glCopyNamedBufferSubData(other.buffer.name, self.buffer.name, other.offset, self.offset, self.image.nbytes)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import UsageError
 from ..links import ArrayType
 from .api import GL
 from .objects import Buffer
@@ -51,6 +52,8 @@ class BufferRange:
 
     def copy_from(self, other: BufferRange) -> None:
         """Copy a range of the same type."""
+        if other.type.nbytes != self.type.nbytes:
+            raise UsageError(f"`copy_from` needs the same type, and cannot copy {other.type} into {self.type}")
         GL.glCopyNamedBufferSubData(other.buffer.name, self.buffer.name, other.offset, self.offset, self.type.nbytes)
 
     def read(self) -> np.ndarray[Any, Any]:

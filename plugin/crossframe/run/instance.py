@@ -108,9 +108,21 @@ class Instance:
 
     def guarded(self, method: Callable[..., None]) -> Callable[..., None]:
         """Wrap one of the node's methods for the loop, in its own modules and GL state if it has those."""
+        if self._own_state:
+            method = self._checking_gl(method)
         for guard in (self._scope, self._own_state):
             method = _within(guard, method) if guard else method
         return method
+
+    def _checking_gl(self, method: Callable[..., None]) -> Callable[..., None]:
+        """So that a failed GL call is blamed on the node that made it."""
+
+        def call(*arguments: Any) -> None:
+            method(*arguments)
+            self._machine.gl.check_reset()
+            check_gl("one of its GL calls")
+
+        return call
 
     def describe(self, question: Question) -> Description:
         for helper in self.helpers.values():

@@ -292,6 +292,16 @@ def _find_type(spec: NodeSpec, name: str) -> type[Node[Any]]:
         return load_type(spec.check(_ClassInFile, {"type": as_given}, folder=spec.folder).type)
 
 
+def type_named(name: str) -> type[Node[Any]]:
+    """The class that `type: name` would mean in a pipeline in the working directory."""
+    if ":" not in name or registry().get(name):
+        return registry().find(name)
+    try:
+        return load_type(_ClassInFile.model_validate({"type": name}).type)
+    except ValidationError as error:
+        raise PipelineError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+
 def _curves(spec: NodeSpec, types: driven.LinkTypes) -> Iterator[tuple[Key, Curve]]:
     nodes = spec.names.everyone
     for key, values in find_animations(spec.values):
