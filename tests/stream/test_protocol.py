@@ -13,6 +13,9 @@ from crossframe.stream import StreamError, describe_stream
 from stream.producing import pattern, produce
 from support import open_fds
 
+if not hasattr(os, "memfd_create"):
+    pytest.skip("the peer needs a Python that is built with memfd_create", allow_module_level=True)
+
 OFFER = {
     "type": "offer",
     "version": 1,

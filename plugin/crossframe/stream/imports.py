@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from .. import memfd
 from ..arrays import Array
 from ..cuda import Allocation, Device
 from ..formats import Image
@@ -46,11 +47,9 @@ class GpuImport:
 
 
 def import_host(link: Link, image: Image) -> list[Array]:
-    import fcntl
-
     try:
         for fd in link.fds:
-            if os.fstat(fd).st_size < image.nbytes or not fcntl.fcntl(fd, fcntl.F_GET_SEALS) & fcntl.F_SEAL_SHRINK:
+            if os.fstat(fd).st_size < image.nbytes or memfd.may_shrink(fd):
                 raise link.nonsense("a buffer that is smaller than a frame, or that may shrink")
         return [map_frame(fd, image) for fd in link.fds]
     except OSError as error:

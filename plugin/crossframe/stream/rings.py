@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from .. import memfd
 from ..arrays import Array
 from ..cuda import Allocation, Device
 from ..cuda.staging import Staging
@@ -44,19 +45,16 @@ class GpuRing:
 
 class HostRing:
     def __init__(self, device: Device | None, image: Image, slots: int) -> None:
-        import fcntl
-
         self.size = -(-image.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
         self._fds: list[int] = []
         self._frames: list[Array] = []
         with ExitStack() as undo:
             undo.callback(self._frames.clear)
             for _ in range(slots):
-                fd = os.memfd_create("crossframe", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+                fd = memfd.create()
                 undo.callback(os.close, fd)
                 os.ftruncate(fd, self.size)
-                # If either side could shrink it, the other would die of SIGBUS.
-                fcntl.fcntl(fd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
+                memfd.seal_size(fd)  # if either side could shrink it, the other would die of SIGBUS
                 self._fds.append(fd)
                 self._frames.append(map_frame(fd, image))
             self._staging = undo.enter_context(Staging(device)) if device else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import memfd
 from ...formats import Format, format_for
 from ..files import unreadable, utf8_path
 from ..pixels import Pixels
@@ -75,8 +76,8 @@ def read_layer(path: Path, file: Any, layer: Layer, format: Format, type: str = 
 @contextlib.contextmanager
 def scratch_file(size: int) -> Iterator[Path]:
     """A name for about so many bytes, in memory where the system allows: OpenImageIO takes only names."""
-    if hasattr(os, "memfd_create"):
-        with open(os.memfd_create("image"), "r+b") as memory:
+    if sys.platform == "linux":
+        with open(memfd.create(), "r+b") as memory:
             memory.truncate(size)  # a limit on file size holds here too
             yield Path(f"/proc/self/fd/{memory.fileno()}")
     else:
