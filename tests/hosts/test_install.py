@@ -23,7 +23,7 @@ def home(tmp_path, monkeypatch):
 
 
 def hosts():
-    return cli("doctor", "--device", "cpu").stdout.partition("\nHosts\n")[2]
+    return cli("doctor").stdout.partition("\nHosts\n")[2]
 
 
 def test_an_active_environment_gives_gstreamer_the_element(gstreamer, tmp_path, monkeypatch):

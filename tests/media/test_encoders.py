@@ -15,7 +15,7 @@ from crossframe.media.convert import Layout
 from crossframe.media.video_out.video_codecs import nvenc_options
 from crossframe_nodes.io import _video_encoding
 from media.clips import decode, make, noise, write, yuv
-from support import run_python
+from support import random_frame, run_python
 
 
 @pytest.mark.parametrize(
@@ -70,14 +70,17 @@ def test_hevc_that_is_one_block_wide_is_the_same_each_time(tmp_path):
 
 
 def test_narrow_hevc_leaves_the_heap_whole(tmp_path):
-    """glibc's checking allocator ends a process that has written past a block."""
+    """glibc's checking allocator ends a process that has written past a block. No graphics driver is loaded."""
+    for width in 16, 34, 48, 50:
+        np.save(tmp_path / f"{width}.npy", random_frame("rgba8", width, 48) | np.uint8([0, 0, 0, 255]))
     code = """
         import crossframe
         for width in 16, 34, 48, 50:
-            nodes = {"a": {"type": "noise", "size": f"{width}x48"}}
+            nodes = {"a": {"type": "read", "path": f"{width}.npy"}}
             nodes["b"] = {"type": "write", "input": "a", "path": f"{width}.mp4", "codec": "hevc", "hardware": False}
-            with crossframe.open_pipeline({"frames": 8, "nodes": nodes}) as pipeline:
+            with crossframe.open_pipeline({"frames": 8, "nodes": nodes}, device="cpu") as pipeline:
                 pipeline.render()
+        assert "libEGL" not in open("/proc/self/maps").read()
     """
     result = run_python(code, cwd=tmp_path, env={"LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": "3"})
     assert result.returncode == 0, result.stderr

@@ -52,11 +52,11 @@ def test_every_format_arrives_exactly(path, device, background, format):
         np.testing.assert_array_equal(to_numpy(receiver.receive().array), sent, strict=True)
 
 
-def test_a_python_that_is_built_as_conda_s_is_shares_frames(path, background, monkeypatch):
+def test_a_python_that_is_built_as_conda_s_is_shares_frames(path, device, background, monkeypatch):
     monkeypatch.delattr(os, "memfd_create", raising=False)
     for name in ("F_ADD_SEALS", "F_GET_SEALS", "F_SEAL_SHRINK"):
         monkeypatch.delattr(f"fcntl.{name}", raising=False)
-    background(produce, path, "cpu", 3)
+    background(produce, path, device, 3)
     with Receiver(path, device="cpu") as receiver:
         assert checked_indices(receiver) == [0, 1, 2]
 
