@@ -56,7 +56,9 @@ class HostCopies(Channel):
         self._host = np.zeros((self.count, *self.image.shape), self.image.format.dtype)
         self._layout = transfer_format(self.image.format)
         self._device = self.machine.xp.empty(self.image.shape, self.image.format.dtype)
-        self.arrays[:] = [as_frame(self.machine.xp.empty(self.stride, "uint8"), self.image) for _ in self._host]
+        memory = [self.machine.xp.empty(self.stride, "uint8") for _ in self._host]
+        self._pictures = [as_frame(each, self.image) for each in memory]
+        self.arrays[:] = [as_frame(each, self.type) for each in memory]
 
     def store(self, index: int, texture: Texture) -> None:
         GL.glPixelStorei(GL.GL_PACK_ALIGNMENT, 1)
@@ -68,10 +70,10 @@ class HostCopies(Channel):
 
     def fetch(self, index: int) -> None:
         self._device.set(self._host[index])
-        self.arrays[index][...] = self._device[::-1]  # rows are turned over on the GPU, where it costs least
+        self._pictures[index][...] = self._device[::-1]  # rows are turned over on the GPU, where it costs least
 
     def publish(self, index: int) -> None:
-        self._device[...] = self.arrays[index][::-1]
+        self._device[...] = self._pictures[index][::-1]
         self._device.get(out=self._host[index])
 
 
