@@ -284,9 +284,14 @@ def input_nodes(document: Document) -> dict[str, ArrayType | None]:
     return {spec.name: spec.declared_arrays().get("") for spec in specs if ability(spec.kind, "describe_given")}
 
 
+def _means_installed_type(name: str) -> bool:
+    """A name with a colon means a class in a file or module, unless a pack has a type of that very name."""
+    return ":" not in name or registry().get(name) is not None
+
+
 def _find_type(spec: NodeSpec, name: str) -> type[Node[Any]]:
     with spec.blame("type"):
-        if ":" not in name or registry().get(name):
+        if _means_installed_type(name):
             return registry().find(name)
         as_given = spec.document.data["nodes"][spec.key[1]]["type"]  # which knows if it came from the command line
         return load_type(spec.check(_ClassInFile, {"type": as_given}, folder=spec.folder).type)
@@ -294,7 +299,7 @@ def _find_type(spec: NodeSpec, name: str) -> type[Node[Any]]:
 
 def type_named(name: str) -> type[Node[Any]]:
     """The class that `type: name` would mean in a pipeline in the working directory."""
-    if ":" not in name or registry().get(name):
+    if _means_installed_type(name):
         return registry().find(name)
     try:
         return load_type(_ClassInFile.model_validate({"type": name}).type)
